@@ -1,0 +1,3 @@
+# Figure 1 on MUTAG. Grids and protocol default to the paper's.
+dataset: MUTAG
+pair_survey: true

@@ -1,0 +1,6 @@
+"""``python -m halting``."""
+
+from halting.cli import main
+
+if __name__ == "__main__":
+    main()
