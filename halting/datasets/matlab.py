@@ -1,0 +1,131 @@
+"""Shervashidze's MATLAB format: a struct array of graphs, and a vector of classes."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.sparse import issparse
+
+from halting.datasets.dataset import Dataset, ReadOptions, as_labels, make_dataset
+from halting.datasets.edges import check_edge_rows, report_repairs
+from halting.errors import HaltingError
+from halting.graphs.collection import Graphs, Indices
+
+
+def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
+    """Read graphs with the fields ``am``, and optionally ``al``, ``nl.values``, ``el.values``."""
+    shown = shown or str(path)
+    variables = _load(path, shown)
+    found = [key for key, value in variables.items() if "am" in (value.dtype.names or ())]
+    if len(found) != 1:
+        raise HaltingError(
+            f"{shown} must hold one struct array with the field 'am', but has {len(found)}."
+        )
+    structs = variables[found[0]].ravel()
+    if len(structs) == 0:
+        raise HaltingError(f"{shown} holds no graphs.")
+    sizes, edges, vertex_labels, edge_labels = [], [], [], []
+    for number, struct in enumerate(structs, 1):
+        try:
+            size, arcs = _arcs(struct["am"])
+            vertex_labels += _vertex_labels(struct, size)
+            edge_labels += _edge_labels(struct, arcs)
+        except (ValueError, TypeError, IndexError) as error:
+            raise HaltingError(f"{shown}, graph {number}: {error}.") from error
+        sizes.append(size)
+        edges.append(arcs)
+    owners = np.repeat(np.arange(len(sizes)), [len(arcs) for arcs in edges])
+    rows = np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None]
+    edge_labels = as_labels(edge_labels)
+    repairs = check_edge_rows(
+        rows,
+        edge_labels,
+        lambda row: f"{shown}, graph {owners[row] + 1}",
+        merge_edges=options.merge_edges,
+        both_directions=not options.undirected,
+    )
+    report_repairs(shown, repairs)
+    graphs = Graphs.from_edges(sizes, rows, as_labels(vertex_labels), edge_labels)
+
+    keys = ["label", f"l{found[0].lower()}"]
+    key = next((key for key in keys if key in variables), None)
+    if key is None:
+        return make_dataset(path.stem, graphs, None, f"{shown} has no vector {' or '.join(keys)}.")
+    classes = variables[key].ravel()
+    if len(classes) != len(graphs) or classes.dtype.kind not in "biuf":
+        raise HaltingError(
+            f"{shown}: {key} must hold a number for each of the {len(graphs):,} graphs, "
+            f"but has {len(classes):,} values of type {classes.dtype}."
+        )
+    return make_dataset(path.stem, graphs, classes.tolist(), shown)
+
+
+def _load(path: Path, shown: str) -> dict[str, np.ndarray]:
+    with path.open("rb") as file:
+        try:
+            variables = loadmat(file)
+        except Exception as error:  # SciPy has no one error for a damaged file.
+            raise HaltingError(
+                f"{shown} is damaged, or is not a MATLAB file of version 7 or earlier ({error}). "
+                "In MATLAB, save it with the flag -v7."
+            ) from error
+    return {key: value for key, value in variables.items() if isinstance(value, np.ndarray)}
+
+
+def _arcs(adjacency: Any) -> tuple[int, Indices]:
+    """Return the number of vertices and the arcs in row order, however the matrix is stored."""
+    if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
+        raise ValueError(f"the adjacency matrix am has the shape {adjacency.shape}")
+    if issparse(adjacency):
+        targets = np.repeat(np.arange(adjacency.shape[1]), np.diff(adjacency.indptr))
+        arcs = np.column_stack([adjacency.indices, targets])[adjacency.data != 0]
+        return adjacency.shape[0], arcs[np.lexsort(arcs.T[::-1])]
+    return len(adjacency), np.argwhere(adjacency)
+
+
+def _values(struct: np.void, field: str) -> np.ndarray | None:
+    if field not in (struct.dtype.names or ()) or struct[field].size == 0:
+        return None
+    if "values" not in (struct[field].dtype.names or ()):
+        raise ValueError(f"{field} is not a struct with the field 'values'")
+    return struct[field]["values"].item()
+
+
+def _vertex_labels(struct: np.void, size: int) -> list[Hashable]:
+    values = _values(struct, "nl")
+    if values is None:
+        return [None] * size
+    if values.size != size or values.dtype.kind not in "biuf":
+        raise ValueError(f"nl.values must hold a number for each of the {size} vertices")
+    return values.ravel().tolist()
+
+
+def _edge_labels(struct: np.void, arcs: Indices) -> list[Hashable]:
+    values = _values(struct, "el")
+    if values is None or len(arcs) == 0:
+        return [None] * len(arcs)
+    if values.dtype == object:
+        if "al" not in (struct.dtype.names or ()):
+            raise ValueError("el.values has a list per vertex, but there is no al to follow")
+        neighbours = [cell.ravel().tolist() for cell in struct["al"].ravel()]
+        labels = [cell.ravel().tolist() for cell in values.ravel()]
+        if list(map(len, neighbours)) != list(map(len, labels)):
+            raise ValueError("el.values is not parallel to the adjacency lists al")
+        label_of = {
+            (source, target): label
+            for source, lists in enumerate(zip(neighbours, labels, strict=True), 1)
+            for target, label in zip(*lists, strict=True)
+        }
+    elif values.shape[1:] == (3,):
+        label_of = {(source, target): label for source, target, label in values.tolist()}
+    else:
+        raise ValueError("el.values must be rows of (from, to, label), or one list per vertex")
+    result = []
+    for source, target in (arcs + 1).tolist():
+        label = label_of.get((source, target), label_of.get((target, source)))
+        if label is None:
+            raise ValueError(f"el.values has no label for the edge ({source}, {target})")
+        result.append(label)
+    return result

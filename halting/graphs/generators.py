@@ -1,0 +1,81 @@
+"""Random graphs that are the same on every platform.
+
+Results are stored under the digest of their graphs, so all draws come from `RandomState`, whose
+streams NumPy has frozen; those of `Generator` may change between releases.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from halting.errors import HaltingError
+from halting.graphs.collection import Graphs, Indices
+
+
+def _random_state(seed: int) -> np.random.RandomState:
+    if seed < 0:
+        raise HaltingError(f"The seed is {seed}. Give a whole number from 0 up.")
+    return np.random.RandomState(np.random.MT19937(seed))
+
+
+def _sample(random: np.random.RandomState, population: int, count: int) -> Indices:
+    """Draw `count` distinct numbers below `population` in time O(count), by Floyd's method."""
+    tops = np.arange(population - count, population, dtype=np.int64)
+    draws = (random.random_sample(count) * (tops + 1)).astype(np.int64)
+    chosen: set[int] = set()
+    for draw, top in zip(draws.tolist(), tops.tolist(), strict=True):
+        chosen.add(top if draw in chosen else draw)
+    return np.array(sorted(chosen), np.int64)
+
+
+def _absent_edges(random: np.random.RandomState, size: int, edges: Indices, count: int) -> Indices:
+    """Draw up to `count` pairs u > v that are not among `edges`, which are sorted such pairs."""
+    row_starts = np.arange(size, dtype=np.int64) * np.arange(-1, size - 1) // 2
+    taken = row_starts[edges[:, 0]] + edges[:, 1]
+    free = size * (size - 1) // 2 - len(taken)
+    ranks = _sample(random, free, min(count, free))
+    # taken[i] − i pairs are free before the i-th taken one.
+    positions = ranks + np.searchsorted(taken - np.arange(len(taken)), ranks, side="right")
+    rows = np.searchsorted(row_starts, positions, side="right") - 1
+    return np.column_stack([rows, positions - row_starts[rows]])
+
+
+def add_edges(graphs: Graphs, mean: float, seed: int) -> Graphs:
+    """Return the graphs with random edges added, as in the paper's Figure 3.
+
+    Each graph gains a rounded normal number of edges, with the given mean and standard deviation
+    1, or as many as make it complete. They join distinct vertices that were not adjacent, chosen
+    uniformly, and their labels follow the distribution of the collection's edge labels. A mean
+    of 0 adds none.
+
+    >>> add_edges(Graphs.from_edges([4], [(0, 1)]), mean=100, seed=0)
+    <Graphs: 1 graphs, 4 vertices, 6 edges>
+    """
+    if not 0 <= mean < np.inf:
+        raise HaltingError(f"The mean number of added edges is {mean}. Give a number from 0 up.")
+    if mean == 0 or len(graphs) == 0:
+        return graphs
+    random = _random_state(seed)
+    counts = np.rint(random.normal(mean, 1, len(graphs))).clip(min=0)
+    arcs = np.column_stack([graphs.sources, graphs.targets])
+    proper = arcs[arcs[:, 0] > arcs[:, 1]]
+    bounds = np.searchsorted(proper[:, 0], graphs.vertex_offsets)
+    added = np.concatenate(
+        [
+            start + _absent_edges(random, size, proper[low:high] - start, int(count))
+            for start, size, low, high, count in zip(
+                graphs.vertex_offsets, graphs.sizes, bounds, bounds[1:], counts, strict=False
+            )
+        ]
+    )
+    pool = graphs.arc_labels[arcs[:, 0] >= arcs[:, 1]] if len(arcs) else np.zeros(1, np.int64)
+    labels = pool[(random.random_sample(len(added)) * len(pool)).astype(np.int64)]
+    sources, targets = np.concatenate([arcs, added, added[:, ::-1]]).T
+    order = np.lexsort([targets, sources])
+    return replace(
+        graphs,
+        arc_offsets=np.searchsorted(sources[order], np.arange(len(graphs.arc_offsets))),
+        targets=targets[order],
+        arc_labels=np.concatenate([graphs.arc_labels, labels, labels])[order],
+        edge_alphabet=graphs.edge_alphabet or (None,),
+    )
