@@ -1,0 +1,157 @@
+"""Gram matrices on disk, keyed by the graphs' content and the kernel's setting.
+
+An entry is a header (format version, key, CRC-32) followed by the unnormalised lower triangle,
+row by row, as little-endian doubles.
+"""
+
+import json
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+from struct import Struct
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from tqdm import tqdm
+
+from halting.errors import HaltingError, HaltingWarning
+from halting.files import atomic_path
+from halting.graphs.convert import as_graphs
+from halting.kernels.base import Floats, normalize_matrix, require_matrix
+from halting.kernels.catalog import Setting
+from halting.kernels.core.passes import Walks, unfold
+from halting.kernels.core.series import Series
+from halting.kernels.limits import require_finite
+from halting.kernels.walk import WalkKernel
+from halting.resources import available_memory
+
+# Raise this when the layout or any kernel's values change: it is part of every key.
+_VERSION = 1
+_MAGIC = b"halting gram"
+_HEADER = Struct("<12sI32sI")
+
+
+class GramCache:
+    """The Gram matrices of one collection. Threads and processes may share a directory."""
+
+    def __init__(self, graphs: Any, directory: Path | str, n_jobs: int | None = None) -> None:
+        self.graphs = as_graphs(graphs)
+        self.directory = Path(directory)
+        self.n_jobs = n_jobs
+        self._entries = len(self.graphs) * (len(self.graphs) + 1) // 2
+        self._walks: dict[tuple[str, str], Walks] = {}
+
+    def path(self, setting: Setting) -> Path:
+        """Return the file that holds, or would hold, a setting's matrix."""
+        name = f"{setting.kernel}-{self._key(setting).hex()[:16]}.gram"
+        return self.directory / self.graphs.digest[:16] / name
+
+    def is_cached(self, setting: Setting) -> bool:
+        """Return whether an entry of the right size exists. `get` verifies its content."""
+        try:
+            return self.path(setting).stat().st_size == _HEADER.size + 8 * self._entries
+        except FileNotFoundError:
+            return False
+
+    def check(self, settings: Iterable[Setting]) -> None:
+        """Refuse settings that diverge, overflow or cannot fit in memory, computing no matrix."""
+        require_matrix(len(self.graphs), len(self.graphs))
+        self._plan(setting for setting in settings if not self.is_cached(setting))
+
+    def prepare(self, settings: Iterable[Setting], progress: bool = False) -> None:
+        """Compute every matrix that is missing, with as few passes over the pairs as fit."""
+        wanted = [setting for setting in dict.fromkeys(settings) if not self.is_cached(setting)]
+        if not wanted:
+            return
+        self.check(wanted)
+        with self._lock(wanted[0]):
+            missing = [setting for setting in wanted if not self.is_cached(setting)]
+            hidden = None if progress and len(missing) > 1 else True
+            matrices = self._compute(missing, progress)
+            for setting, matrix in tqdm(
+                matrices, "Kernels", len(missing), leave=False, unit="matrix", disable=hidden
+            ):
+                self._write(setting, matrix)
+
+    def get(self, setting: Setting, normalize: bool = False) -> Floats:
+        """Return a Gram matrix, computing it if its entry is missing or damaged."""
+        matrix = self._read(setting)
+        if matrix is None:
+            self.check([setting])
+            with self._lock(setting):
+                matrix = self._read(setting)  # Whoever held the lock may have written it.
+                if matrix is None:
+                    matrix = self._replace(setting)
+        if normalize:
+            normalize_matrix(matrix, matrix.diagonal(), matrix.diagonal())
+        return matrix
+
+    def _key(self, setting: Setting) -> bytes:
+        content = [_VERSION, self.graphs.digest, setting.kernel, setting.params]
+        return sha256(json.dumps(content, sort_keys=True).encode()).digest()
+
+    def _lock(self, setting: Setting) -> FileLock:
+        """One lock for the collection: its holder uses every core, and others wait for it."""
+        folder = self.path(setting).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / "lock")
+
+    def _plan(self, settings: Iterable[Setting]) -> dict[Walks, dict[Setting, Series]]:
+        """Check the walk settings, and group those that read the same labels."""
+        plan: dict[Walks, dict[Setting, Series]] = {}
+        for setting in settings:
+            kernel = setting.estimator()
+            if isinstance(kernel, WalkKernel):
+                labels = (kernel.vertices, kernel.edges)
+                if labels not in self._walks:
+                    self._walks[labels] = Walks(kernel._read(self.graphs), self.n_jobs)
+                walks = self._walks[labels]
+                series = plan.setdefault(walks, {})[setting] = kernel._series(walks.graphs)
+                try:
+                    require_finite(walks, series)
+                except HaltingError as error:
+                    raise HaltingError(f"{setting}: {error}") from None
+        return plan
+
+    def _compute(self, settings: list[Setting], progress: bool) -> Iterator[tuple[Setting, Floats]]:
+        plan = self._plan(settings)
+        for walks, series_of in plan.items():
+            # The triangles of one pass may take half of the memory.
+            width = max(1, available_memory() // (16 * self._entries))
+            for start in range(0, len(series_of), width):
+                group = list(series_of)[start : start + width]
+                matrices = walks.matrices([series_of[setting] for setting in group], progress)
+                yield from zip(group, matrices, strict=True)
+        for setting in settings:
+            if not any(setting in series_of for series_of in plan.values()):
+                yield setting, setting.estimator(n_jobs=self.n_jobs).fit_transform(self.graphs)
+
+    def _replace(self, setting: Setting) -> Floats:
+        if self.path(setting).exists():
+            message = f"{self.path(setting)} is damaged, so it is computed again."
+            warnings.warn(message, HaltingWarning, stacklevel=3)
+        [(_, matrix)] = self._compute([setting], progress=False)
+        self._write(setting, matrix)
+        return matrix
+
+    def _header(self, setting: Setting, triangle: Floats) -> bytes:
+        return _HEADER.pack(_MAGIC, _VERSION, self._key(setting), zlib.crc32(triangle.data))
+
+    def _write(self, setting: Setting, matrix: Floats) -> None:
+        triangle = np.concatenate([row[: i + 1] for i, row in enumerate(matrix)], dtype="<f8")
+        with atomic_path(self.path(setting)) as temporary, temporary.open("wb") as file:
+            file.write(self._header(setting, triangle))
+            file.write(triangle.data)
+
+    def _read(self, setting: Setting) -> Floats | None:
+        if not self.is_cached(setting):
+            return None
+        with self.path(setting).open("rb") as file:
+            header, triangle = file.read(_HEADER.size), np.fromfile(file, "<f8")
+        if header != self._header(setting, triangle):
+            return None
+        rows = np.arange(len(self.graphs))
+        return unfold(triangle, np.cumsum(rows), rows)

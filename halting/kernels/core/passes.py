@@ -1,0 +1,184 @@
+"""One pass over many pairs of graphs, on several threads."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from halting.errors import HaltingError
+from halting.graphs.collection import Graphs, Indices
+from halting.kernels.core import packing, spectrum
+from halting.kernels.core.packing import Floats
+from halting.kernels.core.series import SLOW_RATIO, Series, sum_series, tabulate
+from halting.kernels.core.solve import solve_missing
+from halting.kernels.threads import run_chunks
+from halting.resources import job_count, require_memory
+
+# Conjugate gradients hold this many vectors on the product at once.
+_VECTORS = 5
+_TILE = 64
+
+
+class Walks:
+    """A collection prepared for counting walks. Graphs with equal quotients are computed once.
+
+    The caller makes sure that every series converges; see `halting.kernels.limits`. A sum too
+    large for a float comes back as infinity.
+    """
+
+    def __init__(self, graphs: Graphs, n_jobs: int | None = None) -> None:
+        self.graphs = graphs
+        self.n_jobs = n_jobs
+        self._quotients, self._positions = packing.quotients(graphs)
+        self._sizes = np.diff(self._quotients.vertex_offsets)
+        self._eigenvalues: dict[int, float] = {}
+        labels = self._quotients.labels
+        owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        shape = (len(self._sizes), len(graphs.vertex_alphabet))
+        counts = sparse.csr_array((np.ones(len(labels)), (owners, labels)), shape=shape)
+        largest = counts.power(2).sum(axis=1).max(initial=0)
+        require_memory(
+            8 * _VECTORS * largest * min(job_count(n_jobs), len(self._sizes)),
+            f"Counting walks on a product graph of {largest:,.0f} vertices",
+            "Use fewer jobs, or leave out the largest graphs.",
+        )
+
+    @cached_property
+    def _singles(self) -> packing.Batches:
+        count = len(self._sizes)
+        return packing.batches(
+            self._quotients, np.zeros(count), np.arange(count), np.arange(count + 1)
+        )
+
+    @cached_property
+    def _radii(self) -> Floats:
+        radii, singles = np.empty(len(self._sizes)), self._singles
+
+        def bound(chunk: slice) -> None:
+            for graph in range(len(radii))[chunk]:
+                radii[graph] = spectrum.upper_bound(self._quotients, graph, singles, graph)
+
+        run_chunks(bound, self._sizes**2, self.n_jobs)
+        return radii
+
+    @property
+    def radii(self) -> Floats:
+        """A quick upper bound on μ× of each graph with itself."""
+        return self._radii[self._positions]
+
+    def eigenvalue(self, graph: int) -> float:
+        """Return μ× of one graph with itself."""
+        own = int(self._positions[graph])
+        if own not in self._eigenvalues:
+            self._eigenvalues[own] = (
+                spectrum.eigenvalue(self._quotients, own, self._singles, own)
+                if self._radii[own]
+                else 0.0
+            )
+        return self._eigenvalues[own]
+
+    @cached_property
+    def max_eigenvalue(self) -> float:
+        """The largest μ× of any pair. By Cauchy–Schwarz a graph with itself reaches it."""
+        radii, largest = self.radii, 0.0
+        for graph in np.argsort(-radii, kind="stable"):
+            if radii[graph] <= largest * (1 + spectrum.PRECISION):
+                break
+            largest = max(largest, self.eigenvalue(graph))
+        return largest
+
+    def pairs(self, series: Sequence[Series], pairs: Indices) -> Floats:
+        """Return the sums for chosen pairs, of shape (n_pairs, n_series)."""
+        rows, columns = self._positions[pairs].T
+        # As in `matrices`, the later graph gives the rows, so that both round alike.
+        rank = np.argsort(self._in_order(np.arange(len(self._sizes))))
+        rows, columns = np.where(rank[rows] < rank[columns], (columns, rows), (rows, columns))
+        singles = self._singles._replace(radii=self._radii)
+        return self._run(series, singles, rows, columns, columns + 1)[0].T
+
+    def block(self, series: Series, rows: slice, columns: slice) -> Floats:
+        """Return the sums between two parts of the collection."""
+        own_rows, row_of = np.unique(self._positions[rows], return_inverse=True)
+        order = self._in_order(np.unique(self._positions[columns]))
+        column_of = np.empty(len(self._sizes), np.int64)
+        column_of[order] = np.arange(len(order))
+        batches = self._batches(order)
+        ends = np.full(len(own_rows), len(batches.partner_offsets) - 1)
+        sums, _ = self._run([series], batches, own_rows, np.zeros_like(ends), ends)
+        distinct = sums.reshape(len(own_rows), len(order))
+        return distinct[np.ix_(row_of, column_of[self._positions[columns]])]
+
+    def matrices(self, series: Sequence[Series], progress: bool = False) -> Iterator[Floats]:
+        """Compute the lower triangles of all the Gram matrices, then yield each one in full."""
+        order = self._in_order(np.arange(len(self._sizes)))
+        batches = self._batches(order)
+        ends = np.searchsorted(batches.partner_offsets, np.arange(len(order)), side="right")
+        triangles, starts = self._run(series, batches, order, np.zeros_like(ends), ends, progress)
+        ranks = np.argsort(order)[self._positions]
+        for triangle in triangles:
+            yield unfold(triangle, starts, ranks)
+
+    def _in_order(self, distinct: Indices) -> Indices:
+        """Sort by radius, so that the partners in a batch need about as many terms each."""
+        return distinct[np.argsort(self._radii[distinct], kind="stable")]
+
+    def _batches(self, order: Indices) -> packing.Batches:
+        offsets = packing.batch_offsets(self._quotients, order)
+        return packing.batches(self._quotients, self._radii, order, offsets)
+
+    def _run(
+        self,
+        series: Sequence[Series],
+        batches: packing.Batches,
+        rows: Indices,
+        firsts: Indices,
+        ends: Indices,
+        progress: bool = False,
+    ) -> tuple[Floats, Indices]:
+        """Sum each row against a range of batches. Return the sums, and where each row starts."""
+        widths = batches.partner_offsets[ends] - batches.partner_offsets[firsts]
+        starts = np.cumsum(widths) - widths
+        tasks = np.column_stack([rows, firsts, ends, starts])
+        out, cancel = np.empty((len(series), widths.sum())), np.zeros(1, bool)
+        table, radii = tabulate(series), self._radii
+        goals = {
+            index: one.tolerance * (1 - one.rate * self.max_eigenvalue)
+            for index, one in enumerate(series)
+            if not one.factorial and one.rate * radii.max(initial=0) >= SLOW_RATIO
+        }
+
+        def work(chunk: slice) -> None:
+            own = tasks[chunk]
+            sum_series(self._quotients, radii, batches, table, own, out, cancel)
+            for index, goal in goals.items():
+                decay = table.rates[index]
+                solve_missing(self._quotients, batches, decay, goal, own, out[index], cancel)
+
+        costs = self._sizes[rows] * (batches.column_offsets[ends] - batches.column_offsets[firsts])
+        label = "Counting walks" if progress else None
+        run_chunks(work, costs, self.n_jobs, progress=label, cancel=cancel)
+        for index in goals:
+            if np.isnan(out[index]).any():
+                raise HaltingError(
+                    f"The geometric series at lambda={series[index].rate!r} did not reach the "
+                    f"tolerance {series[index].tolerance:g}. Lower lambda or raise the tolerance."
+                )
+        return out, starts
+
+
+@njit(cache=True, nogil=True)
+def unfold(triangle: Floats, starts: Indices, ranks: Indices) -> Floats:
+    """Read each pair from the row of its later graph, then mirror it, a tile at a time."""
+    count = len(ranks)
+    matrix = np.empty((count, count))
+    for i in range(count):
+        for j in range(count):
+            matrix[i, j] = triangle[starts[ranks[i]] + min(ranks[i], ranks[j])]
+    for left in range(0, count, _TILE):
+        for i in range(count):
+            for j in range(left, min(left + _TILE, count)):
+                if ranks[i] < ranks[j]:
+                    matrix[i, j] = matrix[j, i]
+    return matrix

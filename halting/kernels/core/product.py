@@ -1,0 +1,166 @@
+"""Vectors on the direct products of one graph with a batch of partners, and A× times them.
+
+A vector has a row for each vertex v of the graph, with an entry for each vertex of the batch that
+has v's label. No product edge is ever stored. Every sum runs in an order that the pair alone
+fixes, so a result does not depend on the batch, and whole numbers below 2⁵³ stay exact.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from halting.graphs.collection import Indices
+from halting.kernels.core.packing import Batches, Floats, Quotients
+
+
+class Product(NamedTuple):
+    """One graph lined up with one batch."""
+
+    row_offsets: Indices
+    first_columns: Indices  # per row
+    row_weights: Floats
+    port_offsets: Indices  # per row
+    neighbour_offsets: Indices  # per port
+    neighbours: Indices
+    matches: Indices  # per port: the start and end of the batch's arcs of its kind
+    sources: NDArray[np.uint32]
+    targets: NDArray[np.uint32]
+    partners: NDArray[np.uint32]  # per column
+    column_weights: Floats
+    scratch: Floats  # three numbers per column
+
+
+@njit(cache=True, nogil=True)
+def _first_at_least(values: Indices, start: int, end: int, wanted: int) -> int:
+    """Bisect with a fixed number of steps, which leaves the processor no branch to guess."""
+    size = end - start
+    while size > 1:
+        half = size // 2
+        start += half * (values[start + half - 1] < wanted)
+        size -= half
+    return start + (size > 0 and values[start] < wanted)
+
+
+@njit(cache=True, nogil=True)
+def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Product:
+    """Find the columns that match each of the graph's vertices, and the arcs for each port."""
+    first, last = graphs.vertex_offsets[graph], graphs.vertex_offsets[graph + 1]
+    left, right = batches.column_offsets[batch], batches.column_offsets[batch + 1]
+    row_offsets = np.zeros(last - first + 1, np.int64)
+    first_columns = np.empty(last - first, np.int64)
+    for row in range(last - first):
+        label = graphs.labels[first + row]
+        start = _first_at_least(batches.labels, left, right, label)
+        end = _first_at_least(batches.labels, left, right, label + 1)
+        first_columns[row] = start - left
+        row_offsets[row + 1] = row_offsets[row] + end - start
+
+    first_port, last_port = graphs.port_offsets[first], graphs.port_offsets[last]
+    low, high = batches.arc_offsets[batch], batches.arc_offsets[batch + 1]
+    matches = np.empty((last_port - first_port, 2), np.int64)
+    for port in range(len(matches)):
+        kind = graphs.port_kinds[first_port + port]
+        matches[port, 0] = _first_at_least(batches.arc_kinds, low, high, kind)
+        matches[port, 1] = _first_at_least(batches.arc_kinds, low, high, kind + 1)
+    return Product(
+        row_offsets,
+        first_columns,
+        graphs.weights[first:last],
+        graphs.port_offsets[first : last + 1],
+        graphs.arc_offsets[first_port : last_port + 1],
+        graphs.targets,
+        matches,
+        batches.sources,
+        batches.targets,
+        batches.partners[left:right],
+        batches.weights[left:right],
+        np.zeros((3, right - left)),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _add_rows(a: Floats, b: Floats, out: Floats) -> None:
+    for k in range(len(b)):
+        out[k] = a[k] + b[k]
+
+
+@njit(cache=True, nogil=True)
+def _add_row(row: Floats, out: Floats) -> None:
+    for k in range(len(row)):
+        out[k] += row[k]
+
+
+@njit(cache=True, nogil=True)
+def _follow_arcs(sources: NDArray, targets: NDArray, row: Floats, out: Floats) -> None:
+    for k in range(len(sources)):
+        out[sources[k]] += row[targets[k]]
+
+
+@njit(cache=True, nogil=True)
+def _add_products(weight: float, a: Floats, b: Floats, out: Floats) -> None:
+    for k in range(len(a)):
+        out[k] += weight * a[k] * b[k]
+
+
+@njit(cache=True, nogil=True)
+def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
+    """Sum the columns of each partner into `out`, and clear them for their next use."""
+    out[:] = 0.0
+    for column in range(len(by_column)):
+        out[product.partners[column]] += product.column_weights[column] * by_column[column]
+        by_column[column] = 0.0
+
+
+@njit(cache=True, nogil=True)
+def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
+    """Set y = A×x, and for each partner odd = x·y and even = y·y.
+
+    A port's neighbours are added first, as whole rows, so the batch's arcs are followed once per
+    port rather than once per arc of the graph.
+    """
+    rows, ports, neighbours = product.row_offsets, product.port_offsets, product.neighbours
+    summed, xy, yy = product.scratch[0], product.scratch[1], product.scratch[2]
+    for v in range(len(rows) - 1):
+        out = y[rows[v] : rows[v + 1]]
+        out[:] = 0.0
+        for port in range(ports[v] - ports[0], ports[v + 1] - ports[0]):
+            start, end = product.matches[port, 0], product.matches[port, 1]
+            if start == end:
+                continue
+            first, last = product.neighbour_offsets[port], product.neighbour_offsets[port + 1]
+            row = x[rows[neighbours[first]] : rows[neighbours[first] + 1]]
+            if last - first > 1:
+                u = neighbours[first + 1]
+                _add_rows(row, x[rows[u] : rows[u + 1]], summed)
+                for arc in range(first + 2, last):
+                    _add_row(x[rows[neighbours[arc]] : rows[neighbours[arc] + 1]], summed)
+                row = summed
+            _follow_arcs(product.sources[start:end], product.targets[start:end], row, out)
+        column, weight = product.first_columns[v], product.row_weights[v]
+        _add_products(weight, out, x[rows[v] : rows[v + 1]], xy[column:])
+        _add_products(weight, out, out, yy[column:])
+    _total_by_partner(product, xy, odd)
+    _total_by_partner(product, yy, even)
+
+
+@njit(cache=True, nogil=True)
+def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
+    """Set out = a·b for each partner."""
+    rows, by_column = product.row_offsets, product.scratch[1]
+    for v in range(len(rows) - 1):
+        start, end, column = rows[v], rows[v + 1], product.first_columns[v]
+        _add_products(product.row_weights[v], a[start:end], b[start:end], by_column[column:])
+    _total_by_partner(product, by_column, out)
+
+
+@njit(cache=True, nogil=True)
+def blend(product: Product, alpha: Floats, a: Floats, beta: Floats, b: Floats) -> None:
+    """Set a = α·a + β·b, where each partner has its own α and β."""
+    rows = product.row_offsets
+    for v in range(len(rows) - 1):
+        partners = product.partners[product.first_columns[v] :]
+        own, other = a[rows[v] : rows[v + 1]], b[rows[v] : rows[v + 1]]
+        for k in range(len(own)):
+            own[k] = alpha[partners[k]] * own[k] + beta[partners[k]] * other[k]

@@ -1,0 +1,168 @@
+"""Summing Σ c_l·W_l for many series from one sequence of products.
+
+A× is symmetric, so with x_j = A×ʲ1 each product gives two counts: W_2j+1 = x_j·x_j+1 and
+W_2j+2 = x_j+1·x_j+1. If ρ bounds its eigenvalues, then W_l+i ≤ ρⁱW_l for even l. So the terms
+after an even one sum to at most that term times r/(1 − r), where r = ρ·c_l+1/c_l.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from halting.graphs.collection import Indices
+from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.kernels.core.product import Product, blend, inner, line_up, multiply
+
+TOLERANCE = 1e-10
+# From this λρ on, conjugate gradients need far fewer products than the series does.
+SLOW_RATIO = 0.8
+# Counts are scaled down by this power of two, which is exact, before they can overflow.
+_SHIFT = 400
+_LARGE = 2.0**_SHIFT
+
+
+@dataclass(frozen=True)
+class Series:
+    """The coefficients c_l: `weights` if there are any, else rateˡ, over l! if `factorial`."""
+
+    weights: tuple[float, ...] = ()
+    rate: float = 0.0
+    factorial: bool = False
+    tolerance: float = TOLERANCE
+
+
+class Table(NamedTuple):
+    """Several series, as arrays."""
+
+    weights: Floats
+    lengths: Indices  # 0 for an infinite series
+    rates: Floats
+    factorial: NDArray[np.bool_]
+    tolerances: Floats
+
+
+def tabulate(series: Sequence[Series]) -> Table:
+    lengths = np.array([len(one.weights) for one in series], np.int64)
+    weights = np.zeros((len(series), lengths.max(initial=0) + 2))
+    for row, one in zip(weights, series, strict=True):
+        row[: len(one.weights)] = one.weights
+    return Table(
+        weights,
+        lengths,
+        np.array([one.rate for one in series], float),
+        np.array([one.factorial for one in series], bool),
+        np.array([one.tolerance for one in series], float),
+    )
+
+
+class Sums(NamedTuple):
+    """The running state of every series (rows) for every partner (columns)."""
+
+    totals: Floats
+    coefficients: Floats  # c_l, scaled like the counts; 0 once a sum is complete
+    radii: Floats  # per partner
+    shifts: Indices  # per partner: a true count is the one in hand times 2^shift
+
+
+@njit(cache=True, nogil=True)
+def start_sums(table: Table, counts: Floats, radius: float, partner_radii: Floats) -> Sums:
+    """Take the term of W_0. A geometric sum that would be slow is left as NaN, for `solve`."""
+    shape = (len(table.rates), len(counts))
+    sums = Sums(np.empty(shape), np.ones(shape), np.empty(shape[1]), np.zeros(shape[1], np.int64))
+    for p in range(len(counts)):
+        # Cauchy–Schwarz on walk counts: μ×(G, G′)² ≤ μ×(G, G)·μ×(G′, G′).
+        sums.radii[p] = math.sqrt(radius * partner_radii[p])
+    for s in range(len(table.rates)):
+        for p in range(len(counts)):
+            sums.totals[s, p] = counts[p] * (table.weights[s, 0] if table.lengths[s] else 1.0)
+            if not table.factorial[s] and table.rates[s] * sums.radii[p] >= SLOW_RATIO:
+                sums.totals[s, p], sums.coefficients[s, p] = np.nan, 0.0
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
+    """Add the terms of W_length−1 and W_length, and return whether any sum needs more.
+
+    Each sum stops on its own bound, so it is the same whatever is computed beside it.
+    """
+    totals, coefficients, radii, shifts = sums
+    unfinished = False
+    for s in range(len(table.rates)):
+        if table.lengths[s] >= length:
+            unfinished |= table.lengths[s] > length + 1
+            for p in range(len(odd)):
+                term = table.weights[s, length - 1] * odd[p] + table.weights[s, length] * even[p]
+                totals[s, p] += math.ldexp(term, shifts[p]) if shifts[p] else term
+        elif table.lengths[s] == 0:
+            first = second = third = table.rates[s]
+            if table.factorial[s]:
+                first, second, third = first / (length - 1), second / length, third / (length + 1)
+            for p in range(len(odd)):
+                if coefficients[s, p] == 0.0 or even[p] == 0.0:
+                    continue
+                coefficient = coefficients[s, p] * first
+                term, ratio = coefficient * second * even[p], third * radii[p]
+                total = totals[s, p] + (coefficient * odd[p] + term)
+                more = total < np.inf and term * ratio > table.tolerances[s] * total * (1 - ratio)
+                totals[s, p], coefficients[s, p] = total, coefficient * second if more else 0.0
+                unfinished |= more
+    return unfinished
+
+
+@njit(cache=True, nogil=True)
+def _rescale(product: Product, x: Floats, even: Floats, sums: Sums) -> None:
+    factors = np.ones(len(even))
+    large = False
+    for p in range(len(even)):
+        if even[p] > _LARGE:
+            large, factors[p] = True, 1 / math.sqrt(_LARGE)
+            sums.shifts[p] += _SHIFT
+            for s in range(len(sums.coefficients)):
+                sums.coefficients[s, p] *= _LARGE
+    if large:
+        blend(product, factors, x, np.zeros(len(even)), x)
+
+
+@njit(cache=True, nogil=True)
+def store(totals: Floats, out: Floats, position: int) -> None:
+    for s in range(totals.shape[0]):
+        for p in range(totals.shape[1]):
+            out[s, position + p] = totals[s, p]
+
+
+@njit(cache=True, nogil=True)
+def sum_series(
+    graphs: Quotients,
+    radii: Floats,
+    batches: Batches,
+    table: Table,
+    tasks: Indices,
+    out: Floats,
+    cancel: NDArray[np.bool_],
+) -> None:
+    """For each task (graph, first batch, end batch, position), write its sums at that position."""
+    for task in range(len(tasks)):
+        graph, position = tasks[task, 0], tasks[task, 3]
+        for batch in range(tasks[task, 1], tasks[task, 2]):
+            first, last = batches.partner_offsets[batch], batches.partner_offsets[batch + 1]
+            product = line_up(graphs, graph, batches, batch)
+            x, y = np.ones(product.row_offsets[-1]), np.empty(product.row_offsets[-1])
+            odd, even = np.empty(last - first), np.empty(last - first)
+            inner(product, x, x, even)
+            sums = start_sums(table, even, radii[graph], batches.radii[first:last])
+            length, unfinished = np.int64(0), True
+            while unfinished:
+                if cancel[0]:
+                    return
+                multiply(product, x, y, odd, even)
+                x, y, length = y, x, length + 2
+                unfinished = add_terms(table, length, odd, even, sums)
+                _rescale(product, x, even, sums)
+            store(sums.totals, out, position)
+            position += last - first

@@ -1,0 +1,93 @@
+"""The geometric sum near its limit, as 1ᵀM⁻¹1 with M = I − λA×, by conjugate gradients.
+
+For any x with residual r = 1 − Mx, the value is 1ᵀx + xᵀr + rᵀM⁻¹r, and the last term lies
+between 0 and rᵀr/gap, where the gap 1 − λμ× bounds M's eigenvalues from below.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from halting.graphs.collection import Indices
+from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.kernels.core.product import Product, blend, inner, line_up, multiply
+
+_MAX_STEPS = 100_000
+
+
+@njit(cache=True, nogil=True)
+def _apply(product: Product, decay: float, x: Floats, out: Floats, count: int) -> None:
+    """Set out = Mx."""
+    multiply(product, x, out, np.empty(count), np.empty(count))
+    for k in range(len(x)):
+        out[k] = x[k] - decay * out[k]
+
+
+@njit(cache=True, nogil=True)
+def _iterate(
+    product: Product, decay: float, goal: float, values: Floats, cancel: NDArray[np.bool_]
+) -> Floats:
+    """Return an x with rᵀr ≤ goal·1ᵀx for each partner whose value is still NaN."""
+    size, count = product.row_offsets[-1], len(values)
+    x, residual, direction, image = np.zeros(size), np.ones(size), np.ones(size), np.empty(size)
+    ones, estimates = np.ones(count), np.zeros(count)
+    squares, dots, steps = np.empty(count), np.empty(count), np.empty(count)
+    inner(product, residual, residual, squares)
+    for _ in range(_MAX_STEPS):
+        _apply(product, decay, direction, image, count)
+        inner(product, direction, image, dots)
+        moving = False
+        for p in range(count):
+            steps[p] = 0.0
+            if np.isnan(values[p]) and squares[p] > goal * estimates[p]:
+                moving, steps[p] = True, squares[p] / dots[p]
+                estimates[p] += steps[p] * squares[p]
+        if not moving or cancel[0]:
+            break
+        blend(product, ones, x, steps, direction)
+        blend(product, ones, residual, -steps, image)
+        inner(product, residual, residual, dots)
+        for p in range(count):
+            steps[p] = dots[p] / squares[p] if steps[p] else 0.0
+            squares[p] = dots[p]
+        blend(product, steps, direction, ones, residual)
+    return x
+
+
+@njit(cache=True, nogil=True)
+def _accept(product: Product, decay: float, goal: float, x: Floats, values: Floats) -> None:
+    """Fill in the values that meet the goal by their true residual, not the running one."""
+    residual, lifted = np.empty(len(x)), np.empty(len(x))
+    squares, estimates = np.empty(len(values)), np.empty(len(values))
+    _apply(product, decay, x, residual, len(values))
+    for k in range(len(x)):
+        residual[k] = 1.0 - residual[k]
+        lifted[k] = 1.0 + residual[k]
+    inner(product, residual, residual, squares)
+    inner(product, x, lifted, estimates)
+    for p in range(len(values)):
+        if np.isnan(values[p]) and squares[p] <= goal * estimates[p]:
+            values[p] = estimates[p]
+
+
+@njit(cache=True, nogil=True)
+def solve_missing(
+    graphs: Quotients,
+    batches: Batches,
+    decay: float,
+    goal: float,
+    tasks: Indices,
+    out: Floats,
+    cancel: NDArray[np.bool_],
+) -> None:
+    """Replace the NaNs that `sum_series` left, where rᵀr/value reaches goal = tolerance·gap."""
+    for task in range(len(tasks)):
+        position = tasks[task, 3]
+        for batch in range(tasks[task, 1], tasks[task, 2]):
+            count = batches.partner_offsets[batch + 1] - batches.partner_offsets[batch]
+            values = out[position : position + count]
+            position += count
+            if not cancel[0] and np.isnan(values.sum()):
+                product = line_up(graphs, tasks[task, 0], batches, batch)
+                x = _iterate(product, decay, goal / 4, values, cancel)
+                _accept(product, decay, goal, x, values)

@@ -1,0 +1,186 @@
+"""Kernels on histograms of labels. Every edge is counted in both directions."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from halting.errors import HaltingError
+from halting.graphs.collection import Graphs
+from halting.kernels.base import Floats, GraphKernel
+from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
+from halting.kernels.limits import resolve_decay
+from halting.kernels.parameters import checked
+
+
+def vertex_counts(graphs: Graphs) -> Counts:
+    matrix = tally(len(graphs), graphs.owners, graphs.vertex_labels)
+    return Counts(matrix, lambda: list(map(repr, graphs.vertex_alphabet[: matrix.shape[1]])))
+
+
+def edge_counts(graphs: Graphs) -> Counts:
+    matrix = tally(len(graphs), graphs.owners[graphs.sources], graphs.arc_labels)
+    return Counts(matrix, lambda: list(map(repr, graphs.edge_alphabet[: matrix.shape[1]])))
+
+
+def vertex_edge_counts(graphs: Graphs) -> Counts:
+    vertices, edges, labels = graphs.vertex_alphabet, graphs.edge_alphabet, graphs.vertex_labels
+    shape = (len(vertices), len(edges), len(vertices))
+    triples = (labels[graphs.sources], graphs.arc_labels, labels[graphs.targets])
+    kinds, columns = np.unique(np.ravel_multi_index(triples, shape), return_inverse=True)
+
+    def names() -> list[str]:
+        found = zip(*np.unravel_index(kinds, shape), strict=True)
+        return [repr((vertices[u], edges[e], vertices[v])) for u, e, v in found]
+
+    return Counts(tally(len(graphs), graphs.owners[graphs.sources], columns), names)
+
+
+class VertexHistogram(FeatureKernel):
+    """K_VH = W_0, the dot product of the counts of vertex labels.
+
+    Takes the parameters of `GraphKernel`.
+
+    >>> graphs = Graphs.from_edges([2, 3], [(0, 1), (2, 3), (3, 4)], "COCCO")
+    >>> VertexHistogram().fit_transform(graphs)
+    array([[2., 3.],
+           [3., 5.]])
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return vertex_counts(graphs)
+
+
+class EdgeHistogram(FeatureKernel):
+    """K_EH, the dot product of the counts of edge labels.
+
+    Takes the parameters of `GraphKernel`.
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return edge_counts(graphs)
+
+
+class VertexEdgeHistogram(FeatureKernel):
+    """K_VEH = W_1, the dot product of the counts of (vertex label, edge label, vertex label).
+
+    Takes the parameters of `GraphKernel`.
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return vertex_edge_counts(graphs)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Histogram(FeatureKernel):
+    """K_H = K_VH + λ·K_VEH = W_0 + λW_1, the first two terms of the geometric kernel.
+
+    Parameters
+    ----------
+    decay : float or "max", default="max"
+        λ. "max" is 1/max Δ× of the fitted graphs. The other parameters are `GraphKernel`'s.
+
+    Attributes
+    ----------
+    decay_ : float
+    """
+
+    decay: float | str = "max"
+
+    def _fit(self, graphs: Graphs) -> None:
+        self.decay_ = resolve_decay(graphs, self.decay)
+
+    def _count(self, graphs: Graphs) -> Counts:
+        vertices, edges = vertex_counts(graphs), vertex_edge_counts(graphs)
+        matrix = hstack([vertices.matrix, edges.matrix], format="csr")
+        return Counts(matrix, lambda: vertices.names() + edges.names())
+
+    def _features(self, graphs: Graphs) -> csr_array:
+        scaled = vertex_edge_counts(graphs).matrix * np.sqrt(self.decay_)
+        return hstack([vertex_counts(graphs).matrix, scaled], format="csr")
+
+    def _gram(self, graphs: Graphs) -> Floats:
+        return self._values(graphs, slice(None), slice(None))[0]
+
+    def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
+        return self._values(graphs, slice(split, None), slice(split))
+
+    def _values(self, graphs: Graphs, rows: slice, columns: slice) -> tuple[Floats, Floats]:
+        """Weigh the exact products rather than the features, whose √λ is rounded."""
+        vertices, edges = vertex_counts(graphs).matrix, vertex_edge_counts(graphs).matrix
+        if float(squared_norms(edges).max()) * self.decay_ == np.inf:
+            raise HaltingError(f"Kernel values overflow at lambda={self.decay_!r}. Lower it.")
+        matrix = dot_products(edges[rows], edges[columns], self.n_jobs)
+        matrix *= self.decay_
+        matrix += dot_products(vertices[rows], vertices[columns], self.n_jobs)
+        return matrix, self.decay_ * squared_norms(edges) + squared_norms(vertices)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _GaussianHistogram(GraphKernel):
+    sigma: float = 1.0
+
+    @abstractmethod
+    def _count(self, graphs: Graphs) -> Counts: ...
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        checked("sigma", self.sigma)
+
+    def _gram(self, graphs: Graphs) -> Floats:
+        counts = self._count(graphs).matrix
+        return self._gaussian(counts, counts)
+
+    def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
+        counts = self._count(graphs).matrix
+        return self._gaussian(counts[split:], counts[:split]), np.ones(len(graphs))
+
+    def _gaussian(self, rows: csr_array, columns: csr_array) -> Floats:
+        # Whole numbers and halves are exact, so nothing cancels and equal graphs give exactly 1.
+        matrix = dot_products(rows, columns, self.n_jobs)
+        matrix -= squared_norms(rows)[:, None] / 2
+        matrix -= squared_norms(columns) / 2
+        with np.errstate(over="ignore", under="ignore"):
+            matrix /= float(self.sigma)  # Twice, because σ² can round to 0.
+            matrix /= float(self.sigma)
+            return np.exp(matrix, out=matrix)
+
+
+class GaussianVertexHistogram(_GaussianHistogram):
+    """K_VH,G = exp(−‖h − h′‖²/2σ²), where h counts vertex labels.
+
+    Parameters
+    ----------
+    sigma : float, default=1.0
+        σ. The other parameters are `GraphKernel`'s.
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return vertex_counts(graphs)
+
+
+class GaussianEdgeHistogram(_GaussianHistogram):
+    """K_EH,G = exp(−‖h − h′‖²/2σ²), where h counts edge labels.
+
+    Parameters
+    ----------
+    sigma : float, default=1.0
+        σ. The other parameters are `GraphKernel`'s.
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return edge_counts(graphs)
+
+
+class GaussianVertexEdgeHistogram(_GaussianHistogram):
+    """K_VEH,G = exp(−‖h − h′‖²/2σ²), where h counts (vertex label, edge label, vertex label).
+
+    Parameters
+    ----------
+    sigma : float, default=1.0
+        σ. The other parameters are `GraphKernel`'s.
+    """
+
+    def _count(self, graphs: Graphs) -> Counts:
+        return vertex_edge_counts(graphs)

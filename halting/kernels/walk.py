@@ -1,0 +1,171 @@
+"""Random walk kernels: Σ c_l·W_l, where W_l = 1ᵀA×ˡ1 counts the matching walks of length l."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halting.errors import HaltingError
+from halting.graphs.collection import Graphs, Indices
+from halting.graphs.convert import as_graphs
+from halting.kernels.base import Floats, GraphKernel
+from halting.kernels.core.passes import Walks
+from halting.kernels.core.series import TOLERANCE, Series
+from halting.kernels.limits import require_finite, resolve_decay
+from halting.kernels.parameters import checked
+
+DEFAULT_STEPS = 3
+
+
+class WalkKernel(GraphKernel):
+    """A kernel that the walk core sums."""
+
+    @abstractmethod
+    def _series(self, graphs: Graphs) -> Series:
+        """Return the coefficients that the parameters stand for on these graphs."""
+
+    def _fit(self, graphs: Graphs) -> None:
+        series = self._series(graphs)
+        require_finite(Walks(graphs, self.n_jobs), series)
+        self._fitted_series = series
+
+    def _gram(self, graphs: Graphs) -> Floats:
+        return next(Walks(graphs, self.n_jobs).matrices([self._fitted_series]))
+
+    def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
+        walks, series = Walks(graphs, self.n_jobs), self._fitted_series
+        require_finite(walks, series, new_from=split)
+        itself = np.arange(len(graphs)).repeat(2).reshape(-1, 2)
+        matrix = walks.block(series, slice(split, None), slice(split))
+        return matrix, walks.pairs([series], itself)[:, 0]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GeometricRandomWalk(WalkKernel):
+    """K_GR = Σ λˡW_l = 1ᵀ(I − λA×)⁻¹1.
+
+    Parameters
+    ----------
+    decay : float or "max", default="max"
+        λ. "max" is 1/max Δ× of the fitted graphs. A λ at which the series diverges is refused.
+    tolerance : float, default=1e-10
+        A proven bound on the relative error of cutting the series short.
+        The other parameters are `GraphKernel`'s.
+
+    Attributes
+    ----------
+    decay_ : float
+
+    Examples
+    --------
+    >>> graphs = Graphs.from_edges([2, 3], [(0, 1), (2, 3), (3, 4)], "COCCO")
+    >>> GeometricRandomWalk(decay=0.2).fit_transform(graphs).round(6)
+    array([[2.5     , 3.5     ],
+           [3.5     , 6.603774]])
+    """
+
+    decay: float | str = "max"
+    tolerance: float = TOLERANCE
+
+    @property
+    def decay_(self) -> float:
+        return self._fitted_series.rate
+
+    def _series(self, graphs: Graphs) -> Series:
+        tolerance = checked("tolerance", self.tolerance)
+        return Series(rate=resolve_decay(graphs, self.decay), tolerance=tolerance)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExponentialRandomWalk(WalkKernel):
+    """K_EXP = Σ βˡW_l/l! = 1ᵀexp(βA×)1, which converges for every β.
+
+    Parameters
+    ----------
+    beta : float, default=0.1
+        β. Walks of about β·μ× steps weigh the most.
+    tolerance : float, default=1e-10
+        A proven bound on the relative error of cutting the series short.
+        The other parameters are `GraphKernel`'s.
+    """
+
+    beta: float = 0.1
+    tolerance: float = TOLERANCE
+
+    def _series(self, graphs: Graphs) -> Series:
+        tolerance = checked("tolerance", self.tolerance)
+        return Series(rate=checked("beta", self.beta), factorial=True, tolerance=tolerance)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class KStepRandomWalk(WalkKernel):
+    """K×ᵏ = λ_0·W_0 + … + λ_k·W_k.
+
+    Parameters
+    ----------
+    steps : int, optional
+        k. The default is 3, or the last length that `weights` covers.
+    weights : sequence of float, optional
+        λ_0 … λ_k, none negative. The default is all ones, as in the paper.
+        The other parameters are `GraphKernel`'s.
+    """
+
+    steps: int | None = None
+    weights: Sequence[float] | None = None
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._weights()
+
+    def _weights(self) -> list[float]:
+        steps = DEFAULT_STEPS if self.steps is None else checked("steps", self.steps)
+        weights = [1.0] * (steps + 1) if self.weights is None else checked("weights", self.weights)
+        if self.steps is not None and len(weights) != steps + 1:
+            raise HaltingError(
+                f"steps={steps} takes {steps + 1} weights, for lengths 0 to {steps}, but there "
+                f"are {len(weights)}. Leave out steps."
+            )
+        return weights
+
+    def _series(self, graphs: Graphs) -> Series:
+        return Series(weights=tuple(self._weights()))
+
+
+def walk_counts(graphs: Any, pairs: ArrayLike, steps: int, *, n_jobs: int | None = None) -> Floats:
+    """Return W_0 … W_steps for chosen pairs of positions, of shape (n_pairs, steps + 1).
+
+    Counts are exact up to 2⁵³.
+
+    >>> graphs = Graphs.from_edges([2, 3], [(0, 1), (2, 3), (3, 4)])
+    >>> walk_counts(graphs, [(0, 1)], 3)
+    array([[ 6.,  8., 12., 16.]])
+    """
+    lengths = range(checked("steps", steps) + 1)
+    series = [Series(weights=(0.0,) * length + (1.0,)) for length in lengths]
+    return _chosen(as_graphs(graphs), pairs, series, n_jobs)
+
+
+def geometric_values(
+    graphs: Any, pairs: ArrayLike, decays: Iterable[float | str], *, n_jobs: int | None = None
+) -> Floats:
+    """Return K_GR for chosen pairs of positions, of shape (n_pairs, n_decays).
+
+    "max" and the test of convergence refer to the whole collection.
+    """
+    graphs = as_graphs(graphs)
+    series = [Series(rate=resolve_decay(graphs, decay)) for decay in decays]
+    return _chosen(graphs, pairs, series, n_jobs)
+
+
+def _chosen(graphs: Graphs, pairs: ArrayLike, series: list[Series], n_jobs: int | None) -> Floats:
+    chosen: Indices = np.asarray(pairs) if np.size(pairs) else np.empty((0, 2), np.int64)
+    listed = chosen.shape[1:] == (2,) and chosen.dtype.kind in "iu"
+    if not listed or ((chosen < 0) | (chosen >= len(graphs))).any():
+        raise HaltingError(f"pairs must be a list of (i, j), each from 0 to {len(graphs) - 1}.")
+    walks = Walks(graphs, n_jobs)
+    for one in series:
+        require_finite(walks, one)
+    return walks.pairs(series, chosen)
