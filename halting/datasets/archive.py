@@ -55,6 +55,11 @@ class Archive:
         if self._zip:
             self._zip.close()
 
+    @property
+    def stem(self) -> str:
+        """The name of the folder, or of the zip without its suffix."""
+        return self.path.stem if self._zip else self.path.resolve().name
+
     def place(self, name: str) -> str:
         """Return what messages call a member."""
         return f"{self.shown}/{name}"

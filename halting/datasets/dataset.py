@@ -60,6 +60,8 @@ class Dataset:
         The graphs' names in their files, or their numbers from 1.
     edition : {"paper", "tu"} or None
         The edition of a downloaded dataset.
+    why_no_classes : str
+        Why `classes` is None, and what to do about it.
     """
 
     name: str
@@ -67,12 +69,12 @@ class Dataset:
     classes: np.ndarray | None = field(repr=False)
     ids: tuple[str, ...] = field(repr=False)
     edition: str | None = None
-    _why_no_classes: str = field(default="", repr=False)
+    why_no_classes: str = field(default="", repr=False)
 
     def require_classes(self) -> np.ndarray:
         """Return the classes, or explain why this dataset cannot be classified."""
         if self.classes is None:
-            raise HaltingError(f"{self.name} has no usable classes. {self._why_no_classes}".strip())
+            raise HaltingError(f"{self.name} has no usable classes. {self.why_no_classes}".strip())
         if len(np.unique(self.classes)) < 2:
             raise HaltingError(
                 f"Every graph of {self.name} has the class {str(self.classes[0])!r}. "

@@ -11,6 +11,7 @@ import time
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from halting.datasets.archive import Archive
 from halting.datasets.dataset import Dataset, ReadOptions
@@ -184,10 +185,11 @@ def _download(url: str, target: Path) -> bool:
             downloader(url, str(target), None)
             return True
         except requests.HTTPError as error:
-            status = error.response.status_code
+            response: Any = error.response
+            status = response.status_code
             if status == 404:
                 return False
-            cause = f"the server answered {status} {error.response.reason}"
+            cause = f"the server answered {status} {response.reason}"
             if status < 500 and status not in (408, 429):
                 break
         except requests.exceptions.ChunkedEncodingError:

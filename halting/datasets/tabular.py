@@ -26,7 +26,7 @@ def read_table(
     The header is the first line that names the `required` columns, in any letter case, and it
     decides between commas, semicolons and tabs. Lines above it and blank rows are skipped, and
     cells are stripped of spaces. Only the columns asked for are returned, each under its first
-    spelling; ``table.attrs["header"]`` lists all that the file has.
+    spelling; ``table.attrs["header"]`` lists all that the file has, and ``"unused"`` the rest.
     """
     return parse_table(decode(Path(path).read_bytes(), str(path)), str(path), required, optional)
 
@@ -65,6 +65,7 @@ def parse_table(
             rows.append([cells[position] for position in positions.values()])
     table = pd.DataFrame(rows, pd.Index(lines, name="line"), list(positions), dtype=object)
     table.attrs["header"] = [name for name in header if name]
+    table.attrs["unused"] = [n for i, n in enumerate(header) if n and i not in positions.values()]
     return table
 
 

@@ -61,8 +61,13 @@ def _check_networkx(graph: Any, position: int) -> None:
         )
 
 
-def from_networkx(graphs: Sequence[Any], vertex_label: Hashable, edge_label: Hashable) -> Graphs:
-    """Return a collection from simple undirected NetworkX graphs."""
+def from_networkx(
+    graphs: Sequence[Any], vertex_label: Hashable, edge_label: Hashable, option: str = "{}_label"
+) -> Graphs:
+    """Return a collection from simple undirected NetworkX graphs.
+
+    `option` is how messages spell the way to choose an attribute.
+    """
     edges: list[tuple[int, int]] = []
     vertex_data: list[Mapping] = []
     edge_data: list[Mapping] = []
@@ -75,12 +80,14 @@ def from_networkx(graphs: Sequence[Any], vertex_label: Hashable, edge_label: Has
     return Graphs.from_edges(
         [len(graph) for graph in graphs],
         edges,
-        _labels(vertex_data, vertex_label, "vertex"),
-        _labels(edge_data, edge_label, "edge"),
+        _labels(vertex_data, vertex_label, "vertex", option),
+        _labels(edge_data, edge_label, "edge", option),
     )
 
 
-def _labels(data: list[Mapping], attribute: Hashable, kind: str) -> list[Hashable] | None:
+def _labels(
+    data: list[Mapping], attribute: Hashable, kind: str, option: str
+) -> list[Hashable] | None:
     if attribute is None or not data:
         return None
     if not any(attribute in item for item in data):
@@ -88,9 +95,10 @@ def _labels(data: list[Mapping], attribute: Hashable, kind: str) -> list[Hashabl
         absent = f"No {kind} has the attribute {attribute!r}"
         if attribute != "label":
             raise HaltingError(f"{absent}. {suggest(attribute, others) if others else ''}".rstrip())
-        if set(others) - {"weight", "pos"}:
+        if set(others) - {"id", "pos", "weight"}:
             warnings.warn(
-                f"{absent}, so all are alike. Set {kind}_label to one of: {', '.join(others)}.",
+                f"{absent}, so all are alike. "
+                f"Set {option.format(kind)} to one of: {', '.join(others)}.",
                 HaltingWarning,
                 stacklevel=2,
             )

@@ -5,6 +5,7 @@ streams NumPy has frozen; those of `Generator` may change between releases.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -79,3 +80,36 @@ def add_edges(graphs: Graphs, mean: float, seed: int) -> Graphs:
         arc_labels=np.concatenate([graphs.arc_labels, labels, labels])[order],
         edge_alphabet=graphs.edge_alphabet or (None,),
     )
+
+
+def chain_graphs(count: int, seed: int) -> tuple[Graphs, Indices]:
+    """Return (graphs, classes) of two classes that only walks of two or more steps tell apart.
+
+    A graph is a path of 8 to 16 vertices, labelled x, y or z at random, from which two chains
+    hang. Both have d = 2, 3, 4 or 5 edges, and inner vertices labelled c. In class 0 they run from
+    A to A and from B to B, and in class 1 from A to B and from B to A. So the histograms of
+    vertices and edges have one distribution in both classes, and it takes a walk of d steps to see
+    the class.
+
+    >>> graphs, classes = chain_graphs(4, seed=0)
+    >>> classes.tolist()
+    [0, 1, 0, 1]
+    """
+    random = _random_state(seed)
+    classes = np.arange(count, dtype=np.int64) % 2
+    sizes, labels = [], ""
+    edges: list[tuple[int, int]] = []
+    for index in range(count):
+        start, length = len(labels), 8 + int(9 * random.random_sample())
+        labels += "".join("xyz"[int(3 * draw)] for draw in random.random_sample(length))
+        edges += pairwise(range(start, len(labels)))
+        inner = "c" * (1 + index // 2 % 4)
+        anchors = start + _sample(random, length, 2)
+        for anchor, first, last in zip(
+            anchors, "AB", "BA" if classes[index] else "AB", strict=True
+        ):
+            chain = first + inner + last
+            edges += pairwise([anchor, *range(len(labels), len(labels) + len(chain))])
+            labels += chain
+        sizes.append(len(labels) - start)
+    return Graphs.from_edges(sizes, edges, labels), classes

@@ -1,0 +1,38 @@
+"""``halting stats``"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from halting.cli.options import dataset_options
+
+_SUMMARY = """\
+Graphs              {graphs:,}
+Classes             {classes}
+Vertices            {vertices:,} (per graph: mean {mean_vertices:.2f}, max {max_vertices:,})
+Edges               {edges:,} (per graph: mean {mean_edges:.2f}, max {max_edges:,})
+Vertex labels       {vertex_labels:,}
+Edge labels         {edge_labels:,}
+Max product degree  {max_product_degree:,}"""
+
+
+@click.command("stats")
+@dataset_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(load: Callable[[], Any], as_json: bool) -> None:
+    """Describe a dataset, as in the paper's Table 1.
+
+    DATASET is a name, such as MUTAG or synthetic, or the path of your own graphs.
+    """
+    from halting.graphs.statistics import statistics
+
+    dataset = load()
+    values = statistics(dataset.graphs, dataset.classes)
+    if as_json:
+        click.echo(json.dumps(values, indent=2))
+        return
+    click.echo(dataset.name + (f" ({dataset.edition} edition)" if dataset.edition else ""))
+    classes = values["classes"] or f"none. {dataset.why_no_classes}"
+    click.echo(_SUMMARY.format_map({**values, "classes": classes}))
