@@ -1,0 +1,241 @@
+"""One undirected weighted graph, its two Laplacians and their spectra."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+
+from halting.errors import HaltingError, suggest
+from halting.resources import require_memory
+
+LAPLACIANS = ("normalized", "combinatorial")
+
+
+def check_laplacian(kind: str) -> None:
+    """Refuse a name that is neither Laplacian's."""
+    if kind not in LAPLACIANS:
+        raise HaltingError(f"There is no {kind!r} Laplacian. {suggest(kind, LAPLACIANS)}")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise HaltingError(f"{name} is {value!r}. Give a whole number of at least {least}.")
+
+
+class WeightedGraph:
+    """An undirected graph with non-negative weights W.
+
+    Parameters
+    ----------
+    weights : array or SciPy sparse matrix of shape (n, n)
+        Symmetric. Zero means no edge. A self loop counts once in its vertex's degree.
+    vertices : iterable of n distinct names, default 0 … n − 1
+
+    Examples
+    --------
+    >>> WeightedGraph([[0, 2], [2, 0]]).laplacian("combinatorial").toarray()
+    array([[ 2., -2.],
+           [-2.,  2.]])
+    """
+
+    def __init__(self, weights: Any, vertices: Iterable[Hashable] | None = None) -> None:
+        try:
+            matrix = sparse.csr_array(weights, dtype=np.float64, copy=True)
+        except (TypeError, ValueError) as error:
+            raise HaltingError(
+                f"Cannot use this {type(weights).__name__} as a graph. Give a NetworkX graph or a "
+                "square matrix of weights, or read a file with read_graph."
+            ) from error
+        if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
+            raise HaltingError(
+                f"The weights have shape {matrix.shape}, but must be square and not empty. "
+                "For points, use WeightedGraph.from_points."
+            )
+        size = matrix.shape[0]
+        self.vertices = range(size) if vertices is None else tuple(vertices)
+        if len(self.vertices) != size:
+            raise HaltingError(f"There are {len(self.vertices)} names for {size} vertices.")
+        if vertices is not None and len(set(self.vertices)) < size:
+            repeated = Counter(self.vertices).most_common(1)[0][0]
+            raise HaltingError(f"More than one vertex is named {repeated!r}.")
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        self._check_signs(matrix)
+        self.weights = self._symmetric(matrix)
+        self.degrees = self.weights.sum(axis=1)
+        if not np.isfinite(self.degrees).all():
+            raise HaltingError("The weights are so large that their sum overflows. Scale them.")
+
+    def _check_signs(self, matrix: sparse.csr_array) -> None:
+        bad = np.flatnonzero(~(np.isfinite(matrix.data) & (matrix.data > 0)))
+        if bad.size:
+            row = int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1
+            raise HaltingError(
+                f"The edge from {self.vertices[row]!r} to {self.vertices[matrix.indices[bad[0]]]!r}"
+                f" has weight {matrix.data[bad[0]]:g}. Weights must be finite and not negative, "
+                "or the Laplacian is not positive semidefinite."
+            )
+
+    def _symmetric(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        mirror = matrix.T.tocsr()
+        if all(
+            np.array_equal(getattr(matrix, part), getattr(mirror, part))
+            for part in ("indptr", "indices", "data")
+        ):
+            return matrix
+        # Similarities computed in floating point are symmetric only up to rounding.
+        rows, columns = (abs(matrix - mirror) > 1e-10 * matrix).nonzero()
+        if rows.size:
+            i, j = rows[0], columns[0]
+            raise HaltingError(
+                f"The weight from {self.vertices[i]!r} to {self.vertices[j]!r} is "
+                f"{matrix[i, j]:g}, but the weight back is {matrix[j, i]:g}. Laplacian kernels "
+                "need an undirected graph: use W + W.T, or to_undirected() in NetworkX."
+            )
+        return (matrix + mirror) / 2
+
+    @classmethod
+    def from_networkx(cls, graph: Any, *, weight: str | None = "weight") -> "WeightedGraph":
+        """Convert a NetworkX graph. A missing weight is 1, and parallel edges add up."""
+        import networkx as nx
+
+        if not len(graph):
+            raise HaltingError("The graph has no vertices.")
+        try:
+            weights = nx.to_scipy_sparse_array(graph, weight=weight, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise HaltingError(f"The edge attribute {weight!r} is not a number: {error}") from error
+        return cls(weights, graph)
+
+    @classmethod
+    def from_points(
+        cls, points: ArrayLike, *, neighbors: int = 10, bandwidth: float | None = None
+    ) -> "WeightedGraph":
+        """Join two rows of `points` if either is among the other's nearest `neighbors`.
+
+        The weight is 1, or exp(−distance² / (2 bandwidth²)) with a `bandwidth`.
+        """
+        from sklearn.neighbors import kneighbors_graph
+
+        check_count("neighbors", neighbors)
+        if bandwidth is not None and not bandwidth > 0:
+            raise HaltingError(f"bandwidth is {bandwidth!r}. Give a positive number.")
+        try:
+            weights = kneighbors_graph(points, neighbors, mode="distance")
+        except ValueError as error:
+            raise HaltingError(f"Cannot find the points' nearest neighbours: {error}") from error
+        weights.data = np.exp(-0.5 * (weights.data / (bandwidth or np.inf)) ** 2)
+        return cls(weights.maximum(weights.T))
+
+    def __len__(self) -> int:
+        return len(self.vertices)
+
+    def __repr__(self) -> str:
+        edges = (self.weights.nnz + np.count_nonzero(self.weights.diagonal())) // 2
+        return f"<WeightedGraph: {len(self):,} vertices, {edges:,} edges>"
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """The number of each vertex's connected component, from 0."""
+        return connected_components(self.weights, directed=False)[1]
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components, isolated vertices included."""
+        return int(self.components.max()) + 1
+
+    def largest_component(self) -> "WeightedGraph":
+        """Return the component with the most vertices, which keep their names and order."""
+        members = np.flatnonzero(self.components == np.bincount(self.components).argmax())
+        return WeightedGraph(self.weights[members][:, members], (self.vertices[i] for i in members))
+
+    def laplacian(self, kind: str = "normalized") -> sparse.csr_array:
+        """Return N = I − D^-½WD^-½ (``normalized``) or L = D − W (``combinatorial``).
+
+        An isolated vertex has a zero row in both, so both have one zero eigenvalue per component.
+        """
+        check_laplacian(kind)
+        if kind == "combinatorial":
+            return sparse.diags_array(self.degrees, format="csr") - self.weights
+        weights = self.weights
+        scale = 1 / null_direction(self, kind)
+        values = np.repeat(scale, np.diff(weights.indptr))
+        values *= scale[weights.indices]
+        values *= weights.data
+        scaled = sparse.csr_array((values, weights.indices, weights.indptr), shape=weights.shape)
+        return sparse.diags_array((self.degrees > 0) * 1.0, format="csr") - scaled
+
+    def smoothness(self, values: ArrayLike, kind: str = "normalized") -> float:
+        """Return fᵀNf or fᵀLf = ½ Σᵢⱼ Wᵢⱼ(fᵢ − fⱼ)², which is small for a smooth function f."""
+        check_laplacian(kind)
+        f = np.asarray(values, dtype=np.float64)
+        if f.shape != (len(self),):
+            raise HaltingError(f"The function has shape {f.shape}, for {len(self)} vertices.")
+        f = f / null_direction(self, kind)
+        edges = self.weights.tocoo()
+        return float(edges.data @ (f[edges.row] - f[edges.col]) ** 2) / 2
+
+    def spectrum(self, kind: str = "normalized") -> tuple[np.ndarray, np.ndarray]:
+        """Return a Laplacian's eigenvalues, ascending, and its eigenvectors as dense columns.
+
+        Each eigenvector lies in one component. Exactly one eigenvalue per component is 0.
+        """
+        size = len(self)
+        require_memory(
+            4 * 8 * size**2,
+            f"The dense spectrum of {size:,} vertices",
+            "A kernel's operator(), and classify, regress and cluster, need no dense matrix.",
+        )
+        laplacian = self.laplacian(kind)
+        values, vectors = np.empty(size), np.zeros((size, size))
+        by_component = np.argsort(self.components, kind="stable")
+        for members in np.split(by_component, np.cumsum(np.bincount(self.components))[:-1]):
+            block = laplacian[members][:, members].toarray(order="F")
+            found, vectors[np.ix_(members, members)] = linalg.eigh(
+                block, overwrite_a=True, driver="evd"
+            )
+            values[members] = np.r_[0, found[1:].clip(min=np.finfo(float).tiny)]
+        if kind == "normalized":
+            values = values.clip(max=2)
+        order = np.argsort(values, kind="stable")
+        return values[order], vectors[:, order]
+
+
+def as_graph(graph: Any) -> WeightedGraph:
+    """Return a WeightedGraph for itself, a NetworkX graph or a matrix of weights."""
+    if isinstance(graph, WeightedGraph):
+        return graph
+    return WeightedGraph.from_networkx(graph) if hasattr(graph, "adj") else WeightedGraph(graph)
+
+
+def null_direction(graph: WeightedGraph, kind: str) -> np.ndarray:
+    """Return 1 for L or D^½1 for N. Restricted to any component, it has eigenvalue zero."""
+    if kind == "combinatorial":
+        return np.ones(len(graph))
+    return np.sqrt(np.where(graph.degrees > 0, graph.degrees, 1))
+
+
+def null_space(graph: WeightedGraph, kind: str) -> sparse.csr_array:
+    """Return an orthonormal basis of a Laplacian's null space, one column per component."""
+    direction = null_direction(graph, kind)
+    norms = np.sqrt(np.bincount(graph.components, direction**2))
+    entries = direction / norms[graph.components]
+    return sparse.csr_array((entries, (np.arange(len(graph)), graph.components)))
+
+
+def spectral_bound(graph: WeightedGraph, kind: str) -> float:
+    """Return a positive number that no eigenvalue of the Laplacian exceeds."""
+    joined = graph.degrees > 0
+    if kind == "normalized" or not joined.any():
+        return 2.0
+    # λ_max(D − W) ≤ λ_max(D + W) ≤ maxᵢ ((D + W)d)ᵢ / dᵢ. Around a hub it is half of 2 max d.
+    relative = graph.degrees / graph.degrees.max()
+    return float(
+        np.max(graph.degrees[joined] + (graph.weights @ relative)[joined] / relative[joined])
+    )

@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from laplacian_graphs import L, assert_close, literal_kernel
+
+from halting import resources
+from halting.cli import main
+from halting.laplacian import Diffusion, Google, PStep
+
+EDGES = ["c 007", "007 NA", "NA c", "NA x", "x y", "y z", "z x"]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("g.edges").write_text("\n".join(EDGES))
+    Path("labels.csv").write_text("node,label\nc,01\n007,01\ny,2\nz,2\n")
+
+
+def run(arguments, code=0):
+    result = CliRunner().invoke(main, ["laplacian", *arguments.split()], catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def column(name):
+    return [line.split(",")[1] for line in Path(name).read_text().splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kernel"),
+    [
+        ("--kernel diffusion --param sigma=5", Diffusion(5)),
+        ("--kernel p-step --param p=2 --param a=9 --laplacian combinatorial", PStep(2, 9, **L)),
+        ("--kernel google", Google()),
+    ],
+)
+def test_kernel(arguments, kernel):
+    run(f"kernel g.edges {arguments} -o out/K.npy")
+    assert_close(np.load("out/K.npy"), literal_kernel(nx.parse_edgelist(EDGES), kernel))
+    assert Path("out/K.vertices.csv").read_text() == "node\nc\n007\nNA\nx\ny\nz\n"
+
+
+def test_classify():
+    output = run("classify g.edges --labels labels.csv -o p.csv")
+    assert output.count("cross-validated accuracy") == 5
+    assert Path("p.csv").read_text() == "node,label\nc,01\n007,01\nNA,01\nx,2\ny,2\nz,2\n"
+
+
+def test_regress():
+    output = run("regress g.edges --labels labels.csv --param sigma=1,2 -o p.csv")
+    assert output.count("RMS error") == 2
+    values = [float(value) for value in column("p.csv")]
+    assert values[0] == 1 < values[2] < 1.5 < values[3] < 2 == values[5]
+
+
+def test_cluster():
+    Path("g.edges").write_text("\n".join([*EDGES, "p q"]))
+    run("cluster g.edges --clusters 3 -o c.csv")
+    assert column("c.csv") == list("00011122")
+    run("cluster g.edges --clusters 2 --largest-component -o c.csv")
+    assert column("c.csv") == [*"000111", "", ""]
+
+
+def test_formulas_are_written_as_text():
+    Path("g.edges").write_text("=1+1 -1\n-1 @home\n")
+    assert "formulas" in run("cluster g.edges --clusters 1 -o c.csv")
+    assert Path("c.csv").read_text() == "node,cluster\n'=1+1,0\n-1,0\n@home,0\n"
+
+
+def test_only_the_matrix_needs_dense_memory(monkeypatch):
+    monkeypatch.setattr(resources, "available_memory", lambda: 20e6)
+    nx.write_edgelist(nx.grid_graph([3000]), "g.edges")
+    Path("labels.csv").write_text("node,label\n0,a\n9,a\n2990,b\n2999,b\n")
+    assert "3,000 vertices needs 288 MB" in run("kernel g.edges -o K.npy", 1)
+    run("classify g.edges --labels labels.csv -o p.csv")
+    assert column("p.csv") == ["a"] * 1500 + ["b"] * 1500
+    run("cluster g.edges --clusters 2 -o c.csv")
+    assert column("c.csv")[1490:1511:20] == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("kernel g.edges --kernel difusion -o K.npy", "Did you mean 'diffusion'"),
+        ("kernel g.edges --param sgima=1 -o K.npy", "Did you mean 'sigma'"),
+        ("kernel g.edges --param sigma -o K.npy", "NAME=VALUE"),
+        ("kernel g.edges --param sigma=x -o K.npy", "must be a number"),
+        ("kernel g.edges --param sigma=1,5 -o K.npy", "one value"),
+        ("kernel g.edges --kernel p-step --param a=1 -o K.npy", "not positive semidefinite"),
+        ("kernel g.edges -o K.csv", ".npy"),
+        ("classify g.edges --labels labels.csv -o labels.csv", "is an input"),
+        ("cluster g.edges --clusters 7 -o c.csv", "6 vertices"),
+    ],
+)
+def test_refusals_write_nothing(arguments, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(arguments, 1)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
