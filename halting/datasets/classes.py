@@ -35,22 +35,20 @@ def require_filled(table: pd.DataFrame, place: str, *columns: str) -> None:
             raise HaltingError(f"{place}, line {empty.idxmax()}: the column {column!r} is empty.")
 
 
-def require_unique(table: pd.DataFrame, place: str, columns: list[str], remedy: str = "") -> None:
+def require_unique(table: pd.DataFrame, place: str, columns: list[str]) -> None:
     """Refuse two rows that agree in all the columns."""
     if (repeated := table.duplicated(columns)).any():
         line = repeated.idxmax()
         values = table.loc[line, columns]
         first = (table[columns] == values).all(axis=1).idxmax()
         what = ", ".join(f"{column} {value!r}" for column, value in values.items())
-        raise HaltingError(
-            f"{place}, line {line}: {what} is also on line {first}. {remedy}".strip()
-        )
+        raise HaltingError(f"{place}, line {line}: {what} is also on line {first}.")
 
 
 def with_class_table(dataset: Dataset, text: str, place: str, options: ReadOptions) -> Dataset:
     """Return the dataset with its classes looked up in a table of graph ids and classes."""
     table = parse_table(text, place, [id_column(options), class_column(options)])
-    graph, name = table.columns
+    graph, name = id_column(options)[0], class_column(options)[0]
     require_filled(table, place, graph)
     # The id of a GraphML file is its name without the suffix, but a table may give either.
     known = set(dataset.ids)

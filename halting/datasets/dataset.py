@@ -2,18 +2,21 @@
 
 import json
 import re
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from hashlib import sha256
+from unicodedata import normalize
 
 import numpy as np
 
-from halting.errors import HaltingError
+from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
 # Fractional values with more distinct ones than this are measurements, not classes.
 _MAX_FRACTIONAL_CLASSES = 10
 
@@ -110,6 +113,32 @@ def as_labels(values: Iterable[Hashable]) -> list[Hashable]:
     return [label_of[value] for value in values]
 
 
+def warn_of_look_alikes(values: Iterable[Hashable], place: str, what: str) -> None:
+    """Point out two values that may be spellings of one, such as Active and active, or 1 and 1.0.
+
+    They stay distinct, since C and c can well be different labels.
+    """
+    seen: dict[Hashable, Hashable] = {}
+    for value in dict.fromkeys(values):
+        text = normalize("NFKC", str(value)).casefold().rstrip(".")
+        # Decimal, as long ids would collide as floats.
+        other = seen.setdefault(
+            Decimal(text.replace(",", ".")) if _is_number(text) else text, value
+        )
+        if other != value and value is not None:
+            warnings.warn(
+                f"{place}: {str(other)!r} and {str(value)!r} are read as different {what}. "
+                "If they are the same, spell them alike.",
+                HaltingWarning,
+                stacklevel=2,
+            )
+            return
+
+
+def _is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
 def make_dataset(
     name: str,
     graphs: Graphs,
@@ -139,6 +168,7 @@ def make_dataset(
             "targets. Group them into classes."
         )
     else:
+        warn_of_look_alikes(labels, place, "classes")
         return Dataset(name, graphs, np.array([str(label) for label in labels]), ids)
     return Dataset(name, graphs, None, ids, None, problem)
 
@@ -146,6 +176,6 @@ def make_dataset(
 def _are_measurements(values: set[Hashable]) -> bool:
     return (
         len(values) > _MAX_FRACTIONAL_CLASSES
-        and all(_NUMBER.fullmatch(str(value)) for value in values)
+        and all(_is_number(str(value)) for value in values)
         and any(float(str(value).replace(",", ".")) % 1 for value in values)
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from halting.datasets.classes import class_column, id_column, require_filled, require_unique
+from halting.datasets.classes import class_column, id_column, require_filled
 from halting.datasets.dataset import Dataset, ReadOptions, make_dataset
 from halting.datasets.tabular import parse_table
 from halting.errors import HaltingError
@@ -31,9 +31,6 @@ def read_smiles(text: str, path: Path, options: ReadOptions) -> Dataset:
     if len(table) == 0:
         raise HaltingError(f"{place} has no rows, so there are no molecules.")
     require_filled(table, place, smiles[0])
-    if ids[0] in table:
-        require_filled(table, place, ids[0])
-        require_unique(table, place, [ids[0]], "Ids must differ; see --id-column.")
     graphs = _molecules(table[smiles[0]].to_dict(), place)
     names = list(table[ids[0] if ids[0] in table else smiles[0]])
     if classes[0] in table:

@@ -10,12 +10,17 @@ import pandas as pd
 from halting.datasets.archive import Archive
 from halting.datasets.classes import (
     HOW_TO_GIVE,
-    id_column,
     require_filled,
     require_unique,
     with_class_table,
 )
-from halting.datasets.dataset import Dataset, ReadOptions, as_labels, make_dataset
+from halting.datasets.dataset import (
+    Dataset,
+    ReadOptions,
+    as_labels,
+    make_dataset,
+    warn_of_look_alikes,
+)
 from halting.datasets.edges import check_edge_rows, report_repairs
 from halting.datasets.tabular import parse_table
 from halting.errors import HaltingError
@@ -23,7 +28,7 @@ from halting.graphs import Graphs
 
 SOURCE = ("source", "from", "src")
 TARGET = ("target", "to", "dst")
-_VERTEX = ("vertex", "node", "vertex_id", "node_id")
+_VERTEX = ("vertex", "node", "vertex_id", "node_id", "id")
 CLASS_TABLE = "classes.[ct]sv"
 
 _Text = tuple[str, str]  # A file's content, and what messages call it.
@@ -71,10 +76,12 @@ def _read(name: str, edge_text: _Text, vertex_text: _Text | None, options: ReadO
         raise HaltingError(f"{place} comes with no vertices.csv to take vertex labels from.")
     else:
         vertices, labels = ends.drop_duplicates(), None
+        warn_of_look_alikes(vertices["vertex"], place, "vertices")
     if len(vertices) == 0:
         raise HaltingError(f"{(vertex_text or edge_text)[1]} has no rows, so there are no graphs.")
 
     owners, ids = pd.factorize(vertices["graph"])
+    warn_of_look_alikes(ids, (vertex_text or edge_text)[1], "graphs")
     order = np.argsort(owners, kind="stable")
     index = pd.MultiIndex.from_frame(vertices.iloc[order])
     rows = index.get_indexer(pd.MultiIndex.from_frame(ends)).astype(np.int64)
@@ -104,13 +111,15 @@ def _table(
 ) -> tuple[pd.DataFrame, list[Hashable] | None]:
     """Return the columns ``graph`` and `keys`, and the labels if there are any."""
     place = text[1]
-    required = [id_column(options), *keys]
+    # Unlike in a table of graphs, a column named id or name would be the row's own.
+    required = [(options.id_column,) if options.id_column else ("graph", "graph_id"), *keys]
     if label == "label":
         table = parse_table(*text, required, [("label", f"{kind}_label")])
     else:
         table = parse_table(*text, [*required, label])
     require_filled(table, place, *(column[0] for column in required))
     labels = as_labels(table[label]) if label in table else None
+    warn_of_look_alikes(labels or (), place, "labels")
     if labels and None in labels:
         line = table.index[labels.index(None)]
         blanks = f"{labels.count(None):,} empty labels, the first on line {line}"

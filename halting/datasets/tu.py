@@ -77,6 +77,8 @@ def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
     )
     if empty := int((sizes == 0).sum()):
         repairs.append(f"kept {empty:,} graphs that have no vertices")
+    if len(edges) == 0:
+        repairs.append(f"found no edges in {adjacency.place}")
     report_repairs(archive.shown, repairs)
 
     # The format does not promise that a graph's vertices are consecutive.

@@ -1,0 +1,96 @@
+import pytest
+from dataset_files import EXPECTED, describe, write_files, zipped
+
+from halting import HaltingError, HaltingWarning, load_dataset
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TABLES = {
+    "edges.csv": "graph,source,target,label\nNA,a,b,7\n007,a,b,7\n007,c,b,8\n007,b,a,7\n",
+    "vertices.csv": "graph,vertex,label\n007,a,0\nNA,a,2\n007,b,1\n007,c,1\nNA,b,0\n",
+    "classes.csv": "graph,class\nNA,01\n007,1.5\n",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(options=None, **changes):
+        files = TABLES | {f"{name}.csv": text for name, text in changes.items()}
+        return load_dataset(write_files(tmp_path, files), **options or {})
+
+    return load
+
+
+def test_labels_match_other_formats_and_names_stay_as_typed(load, tmp_path):
+    (tmp_path / "own.zip").write_bytes(zipped(TABLES, "own/"))
+    for data in (load(), load_dataset(tmp_path / "own.zip")):
+        assert describe(data.graphs) == EXPECTED
+        assert (data.ids, data.classes.tolist()) == (("007", "NA"), ["1.5", "01"])
+
+
+def test_edges_alone_with_a_class_file(tmp_path):
+    write_files(tmp_path, TABLES | {"vertices.csv": None})
+    data = load_dataset(tmp_path / "edges.csv", class_file=str(tmp_path / "classes.csv"))
+    assert (data.ids, data.graphs.sizes.tolist()) == (("NA", "007"), [2, 3])
+    assert data.classes.tolist() == ["01", "1.5"]
+
+
+def test_edges_are_not_read_without_the_vertices_beside_them(tmp_path):
+    with pytest.raises(HaltingError, match="Give the folder"):
+        load_dataset(write_files(tmp_path, TABLES) / "edges.csv")
+
+
+def test_graphs_without_edges(load):
+    assert load(edges="graph,source,target\n").graphs.edge_counts.tolist() == [0, 0]
+
+
+def test_columns_can_be_named(load):
+    renamed = {
+        "edges": TABLES["edges.csv"].replace("label", "Bond").replace("graph", "mol"),
+        "vertices": TABLES["vertices.csv"].replace("label", "atom").replace("graph", "mol"),
+        "classes": "mol,toxic\n007,yes\nNA,no\n",
+    }
+    options = {"id_column": "mol", "class_column": "toxic", "vertex_label": "atom"}
+    with pytest.warns(HaltingWarning, match="one of Bond, name it with --edge-label"):
+        load(options, **renamed)
+    data = load(options | {"edge_label": "bond"}, **renamed)
+    assert (describe(data.graphs), data.classes.tolist()) == (EXPECTED, ["yes", "no"])
+
+
+def test_a_missing_class_matters_only_when_classes_are_needed(load):
+    with pytest.warns(HaltingWarning, match="'7' on line 3"):
+        data = load(classes="graph,class\nNA,x\n7,y\n")
+    with pytest.raises(HaltingError, match=r"classes\.csv gives none for 1 of 2 .* '007'"):
+        data.require_classes()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"classes": "graph,class\nNA,Yes\n007,yes"}, "'yes' and 'Yes' .* different classes"),
+        ({"edges": "graph,source,target,label\nNA,a,b,1\n007,a,b,1.0"}, "different labels"),
+        ({"edges": "graph,source,target\nNA,1,2\n007,2.0,3", "vertices": None}, "nt vertices"),
+        ({"edges": "graph,source,target,label\nNA,a,b,1\n007,a,b,"}, "1 empty labels, .* line 3"),
+        ({"edges": "graph,source,target\nNA,a,b\nNA,a,b"}, "1 repeated edge rows"),
+    ],
+)
+def test_likely_slips_are_pointed_out(load, changes, message):
+    with pytest.warns(HaltingWarning, match=message):
+        load(**changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"edges": "graph,source,target\nNA,a,b\nNA,a,c"}, "line 3: .*no vertex 'c' in graph 'NA'"),
+        ({"edges": "graph,source,target\nNA,a,"}, "line 2: the column 'target' is empty"),
+        ({"edges": "id,source,target\nNA,a,b"}, "no column named 'graph'"),
+        ({"edges": "graph,source,target,label\nNA,a,b,1\nNA,b,a,2"}, "line 3: .*--merge-edges"),
+        ({"vertices": "graph,vertex\nNA,a\nNA,a"}, "line 3: .*vertex 'a' is also on line 2"),
+        ({"vertices": "graph,vertex\n"}, "no graphs"),
+        ({"classes": "graph,class\nNA,a\nNA,b"}, "line 3: graph 'NA' is also on line 2"),
+    ],
+)
+def test_inconsistent_tables_are_refused(load, changes, message):
+    with pytest.raises(HaltingError, match=rf"{next(iter(changes))}\.csv.*{message}"):
+        load(**changes)

@@ -1,0 +1,51 @@
+import pytest
+
+from halting import HaltingError
+from halting.datasets.tabular import read_table
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / "t.csv", [("node", "vertex_id"), "label"], ["weight"])
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("node,label\n007,NA\nb,é\n", [2, 3]),
+        ("\ufeffnode,label\r\n007,NA\r\nb,é", [2, 3]),
+        ("node,label\r007,NA\rb,é", [2, 3]),
+        ("sep=;\nNode;LABEL\n007;NA\n;\n\nb;é\n", [3, 6]),
+        ("Vertex ID\tlabel\n007\tNA\nb\té\n", [2, 3]),
+        ('My "nodes, by label\n\nlabel, node\n NA , "007"\né,b\n', [4, 5]),
+        (",node,label,\n0,007,NA,\n1,b,é,\n", [2, 3]),
+        ('node,note,label\n007,"two\nlines",NA\nb,,é\n', [2, 4]),
+        ("node,label\n007,NA\nnode,label\nb,é\n", [2, 4]),
+    ],
+)
+def test_files_as_people_save_them(read, text, lines):
+    table = read(text)
+    assert table.to_dict("list") == {"node": ["007", "b"], "label": ["NA", "é"]}
+    assert table.index.tolist() == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\n", "is empty"),
+        ("node;class\na;b", "no column named 'label'. Line 1, .* reads 'node;class'"),
+        ("node,label,Label\n", "line 1: two columns are named"),
+        ("node,label\na,b\nc\n", "line 3: the header has 2 columns, but this row has 1"),
+        ("node,label\na,1,5\n", "line 2: the header has 2 columns, but this row has 3"),
+        ('node,label\na,"b\nc,d\n', "line 2: .*quotation marks"),
+        ("node,label\na,é".encode("cp1252"), "line 2: this is not UTF-8"),
+        ("node,label".encode("utf-16-le"), "not UTF-8"),
+    ],
+)
+def test_unreadable_files_are_explained(read, content, message):
+    with pytest.raises(HaltingError, match=rf"t\.csv.*{message}"):
+        read(content)
