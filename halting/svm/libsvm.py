@@ -1,0 +1,62 @@
+"""LIBSVM's solver on a precomputed Gram matrix, through the libsvm-official binding."""
+
+import ctypes
+import threading
+
+import numpy as np
+from libsvm import svm
+
+from halting.errors import HaltingError
+from halting.svm.native import Floats
+
+ITERATION_CAP = 10_000_000
+_FINISHED = b"\noptimization finished, #iter = "
+_latest = threading.local()
+
+
+@svm.PRINT_STRING_FUN
+def _listen(message: bytes) -> None:
+    # A model carries no sign of having hit the cap; LIBSVM's log is the only witness.
+    if message.startswith(_FINISHED):
+        _latest.iterations = int(message.removeprefix(_FINISHED))
+
+
+class NodeTable:
+    """A Gram matrix in LIBSVM's row format, converted once; a fold is a list of row pointers."""
+
+    def __init__(self, gram: Floats) -> None:
+        largest = np.abs(gram.diagonal()).max()
+        if largest > np.finfo(np.float32).max:
+            raise HaltingError(
+                f"The Gram matrix has entries of {largest:.1e}, which overflow LIBSVM's "
+                "single-precision cache. Use the solver 'newton', or normalise the kernel."
+            )
+        n = len(gram)
+        self._nodes = np.zeros((n, n + 2), dtype=svm.svm_node)
+        self._nodes["index"] = np.r_[: n + 1, -1]
+        self._nodes["value"][:, 0] = np.arange(1, n + 1)
+        self._nodes["value"][:, 1:-1] = gram
+
+    def solve(self, low: Floats, high: Floats, tolerance: float) -> tuple[Floats, bool]:
+        """Return β, and whether LIBSVM stopped at its cap. Each class has one bound."""
+        train = np.flatnonzero(low < high)
+        signs = np.where(high[train] > 0, 1.0, -1.0)
+        rows = (self._nodes.ctypes.data + train * self._nodes.strides[0]).astype(np.uintp)
+        problem = svm.svm_problem([], [])
+        problem.l = len(train)
+        problem.y = signs.ctypes.data_as(type(problem.y))
+        problem.x = rows.ctypes.data_as(type(problem.x))
+        # The binding's constructor would reset the process-wide log while other threads train.
+        parameter = svm.svm_parameter.__new__(svm.svm_parameter)
+        parameter.set_to_default_values()
+        parameter.kernel_type, parameter.eps = svm.kernel_names.PRECOMPUTED, tolerance
+        parameter.nr_weight = 2
+        parameter.weight_label = (ctypes.c_int * 2)(1, -1)
+        parameter.weight = (ctypes.c_double * 2)(high.max(), -low.min())
+        svm.libsvm.svm_set_print_string_function(_listen)
+        _latest.iterations = 0
+        model = svm.toPyModel(svm.libsvm.svm_train(problem, parameter))
+        beta = np.zeros(len(low))
+        support = np.array(model.sv_indices[: model.l], dtype=np.int64) - 1
+        beta[train[support]] = model.sv_coef[0][: model.l]
+        return beta, _latest.iterations >= ITERATION_CAP
