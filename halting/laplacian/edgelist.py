@@ -33,7 +33,7 @@ def parse_edges(text: str, place: str, header: bool | None, weight: str | None) 
     if not table.strip():
         raise HaltingError(f"{place} has no edges.")
     named = header is not False and has_columns(table, place, [_SOURCE, _TARGET])
-    if named and (edges := _named_columns(table, place, weight)):
+    if named and (edges := _named_columns(table, place, header, weight)):
         return edges
     rows = list(_split(lines, place))
     names = None
@@ -46,10 +46,11 @@ def parse_edges(text: str, place: str, header: bool | None, weight: str | None) 
 
 def _without_comments(lines: list[str], place: str) -> list[str]:
     """Blank the comments, so that line numbers hold."""
-    kept, started = [], False
+    kept = []
     for number, line in enumerate(lines, 1):
         if "#" in line or "%" in line:
-            if started and re.fullmatch(r"\s*[#%]\w[^\s,;]*[,;].*", line):
+            glued = re.fullmatch(r"\s*[#%](\w[^\s,;]*)[,;].*", line)
+            if glued and glued[1].casefold() not in _SOURCE:
                 raise HaltingError(
                     f"{place}, line {number}: {line.strip()[:60]!r} may be an edge or a comment. "
                     "Put a name that starts with # or % in quotes, or a space after a comment mark."
@@ -58,12 +59,11 @@ def _without_comments(lines: list[str], place: str) -> list[str]:
                 line = ""
             elif not re.search('[,;"]', line.partition("#")[0]):
                 line = _TRAILING_COMMENT.sub("", line)
-        started = started or bool(line)
         kept.append(line)
     return kept
 
 
-def _named_columns(text: str, place: str, weight: str | None) -> list[Edge]:
+def _named_columns(text: str, place: str, header: bool | None, weight: str | None) -> list[Edge]:
     """Read a CSV file whose header names the two ends. Return nothing if that line is an edge."""
     table = parse_table(text, place, [_SOURCE, _TARGET], [weight] if weight else [])
     names = table.attrs["header"]
@@ -74,10 +74,11 @@ def _named_columns(text: str, place: str, weight: str | None) -> list[Edge]:
         weights = [1.0] * len(table)
     else:
         weights = table[weight].tolist()
-    if set(names) & {*sources, *targets}:
+    ends = {name for name in names if name.casefold() in _SOURCE + _TARGET}
+    if not header and ends & {*sources, *targets}:
         raise HaltingError(
-            f"{place}: {', '.join(names)} looks like a header, but also names a vertex. If that "
-            "line is an edge, say --no-header. If not, rename the columns and say --header."
+            f"{place}: {', '.join(names)} looks like a header, but also names a vertex. "
+            "Say --header if it is one, or --no-header if it is an edge."
         )
     return list(zip(table.index.tolist(), sources, targets, weights, strict=True))
 
@@ -170,6 +171,11 @@ def _by_position(
     width = len(names or first)
     if names:
         column = _weight_column(names, place, weight)
+        if column in (0, 1):
+            raise HaltingError(
+                f"{place} has the columns {', '.join(names)}. Two columns of vertices must come "
+                "before the weight."
+            )
     else:
         column = 2 if weight and width > 2 else None
         if column and (width > 3 or (weight != "weight" and not first[2].startswith("{"))):

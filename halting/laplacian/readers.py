@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -86,6 +86,7 @@ def _assemble(vertices: Sequence[str], edges: list[Edge], place: str) -> Weighte
                 f"{where(edge)}: the weight {value} is negative, so the Laplacian would not be "
                 "positive semidefinite. Weights are similarities of at least 0."
             )
+    _warn_of_respelt_numbers(position, place)
     size, values = len(position), np.array(weights)
     sources, targets = np.array(ends, dtype=np.int64).reshape(-1, 2).T
     low, high = np.minimum(sources, targets), np.maximum(sources, targets)
@@ -104,6 +105,15 @@ def _assemble(vertices: Sequence[str], edges: list[Edge], place: str) -> Weighte
         warnings.warn(message, HaltingWarning, stacklevel=3)
     upper = sparse.csr_array((values[first], (low[first], high[first])), shape=(size, size))
     return WeightedGraph(upper + sparse.triu(upper, 1).T, position)
+
+
+def _warn_of_respelt_numbers(names: Collection[str], place: str) -> None:
+    """Names are text, but a table that saved one column as floats writes 7 as 7.0."""
+    for name in names:
+        if name.endswith(".0") and name[:-2] in names:
+            message = f"{place}: {name[:-2]!r} and {name!r} are read as different vertices."
+            warnings.warn(message, HaltingWarning, stacklevel=4)
+            return
 
 
 def read_labels(

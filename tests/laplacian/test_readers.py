@@ -22,6 +22,7 @@ def save(tmp_path):
         "007 NA 2\nNA 7 0.5\n",
         "\ufeff007\tNA\t2\r\n\r\nNA\t7\t.5",
         "# a comment\n% another\n  007   NA 2 # heavy\nNA\t7 5e-1\n",
+        "#source,target,weight\n007,NA,2\nNA,7,0.5\n",
         "007,NA,2\rNA, 7, 0.5,\r",
         '"007";"NA";"2"\n;;\nNA;7;0.5\n',
         "source target weight\n007 NA 2\nNA 7 0.5\n",
@@ -63,6 +64,16 @@ def test_a_doubtful_first_row_is_reported_and_can_be_settled(save):
     assert (len(read_graph(path, header=True)), len(read_graph(path, header=False))) == (3, 5)
 
 
+def test_a_vertex_may_share_a_columns_name(save):
+    path = save("source,target\ntarget,aim\n")
+    assert read_graph(path, header=True).vertices == ("target", "aim")
+
+
+def test_names_saved_as_floats_are_reported(save):
+    with pytest.warns(HaltingWarning, match="'2' and '2.0'"):
+        assert len(read_graph(save("1,2.0\n2,3.0\n"))) == 4
+
+
 def test_choosing_the_weight(save):
     path = save("source,target,score\na,b,3\n")
     with pytest.warns(HaltingWarning, match="None is named 'weight'"):
@@ -92,6 +103,8 @@ def test_repeats_and_loops_count_once(save):
         ("1 2 1\n2 1 3\n", "line 2: .* on line 1"),
         ("1 2 1 99\n", "no header to say which"),
         ("source,target\na,\n", "line 2: a vertex has no name"),
+        ("source,weight\na,2\n", "Two columns of vertices"),
+        ("#a,b\nb,c\n", "line 1: .* an edge or a comment"),
         ("source,target\n#a,b\n", "line 2: .* an edge or a comment"),
         ("a,b\nsource,target\nsource,a\n", "--no-header"),
         ('a,b\n"a,c\n', "line 2: .* quotation"),
