@@ -87,9 +87,11 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the Gram matrix of X, of shape (n_graphs, n_graphs)."""
+        self._check_parameters()
         graphs = self._read(X)
         require_matrix(len(graphs), len(graphs))
-        matrix = self.fit(graphs)._gram(self.graphs_)
+        matrix = self._fit_gram(graphs)
+        self.graphs_ = graphs
         if self.normalize:
             normalize_matrix(matrix, matrix.diagonal(), matrix.diagonal())
         return matrix
@@ -137,8 +139,8 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         """Settle the parameters that depend on the graphs."""
 
     @abstractmethod
-    def _gram(self, graphs: Graphs) -> Floats:
-        """Return the unnormalised Gram matrix, exactly symmetric."""
+    def _fit_gram(self, graphs: Graphs) -> Floats:
+        """Do what `_fit` does, and return the unnormalised Gram matrix, exactly symmetric."""
 
     @abstractmethod
     def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:

@@ -109,7 +109,7 @@ class FeatureKernel(GraphKernel):
     def _features(self, graphs: Graphs) -> csr_array:
         return self._count(graphs).matrix
 
-    def _gram(self, graphs: Graphs) -> Floats:
+    def _fit_gram(self, graphs: Graphs) -> Floats:
         matrix = self._features(graphs)
         return dot_products(matrix, matrix, self.n_jobs)
 

@@ -100,7 +100,8 @@ class Histogram(FeatureKernel):
         scaled = vertex_edge_counts(graphs).matrix * np.sqrt(self.decay_)
         return hstack([vertex_counts(graphs).matrix, scaled], format="csr")
 
-    def _gram(self, graphs: Graphs) -> Floats:
+    def _fit_gram(self, graphs: Graphs) -> Floats:
+        self._fit(graphs)
         return self._values(graphs, slice(None), slice(None))[0]
 
     def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
@@ -128,7 +129,7 @@ class _GaussianHistogram(GraphKernel):
         super()._check_parameters()
         checked("sigma", self.sigma)
 
-    def _gram(self, graphs: Graphs) -> Floats:
+    def _fit_gram(self, graphs: Graphs) -> Floats:
         counts = self._count(graphs).matrix
         return self._gaussian(counts, counts)
 

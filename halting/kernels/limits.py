@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Indices
 from halting.graphs.convert import as_graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.core.passes import Walks
@@ -26,7 +26,8 @@ _LARGEST_VALUE = 1e308
 def max_product_eigenvalue(graphs: Any) -> float:
     """Return max μ× over all pairs. The geometric series converges exactly if λ < 1/max μ×.
 
-    >>> round(max_product_eigenvalue(Graphs.from_edges([3], [(0, 1), (1, 2)])), 9)
+    >>> import networkx as nx
+    >>> round(max_product_eigenvalue([nx.path_graph(3)]), 9)
     2.0
     """
     return Walks(as_graphs(graphs)).max_eigenvalue
@@ -35,7 +36,8 @@ def max_product_eigenvalue(graphs: Any) -> float:
 def resolve_decay(graphs: Any, decay: float | str) -> float:
     """Return λ as a number. "max" is 1/max Δ×, or 1 if no graph has an edge.
 
-    >>> resolve_decay(Graphs.from_edges([3], [(0, 1), (1, 2)]), "max")
+    >>> import networkx as nx
+    >>> resolve_decay([nx.path_graph(3)], "max")
     0.25
     """
     value = checked("decay", decay)
@@ -64,7 +66,7 @@ def _require_convergence(walks: Walks, decay: float, new_from: int | None) -> No
         raise HaltingError(
             f"The geometric series diverges on these graphs at lambda={decay:.12g}{cause}. {usable}"
         )
-    suspects = np.flatnonzero(walks.radii > ceiling)
+    suspects = np.flatnonzero(walks.radii > ceiling).tolist()
     culprits = np.array([graph for graph in suspects if walks.eigenvalue(graph) > ceiling])
     raise HaltingError(
         f"The geometric series diverges on {_name(culprits, new_from)} at the fitted "

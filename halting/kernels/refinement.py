@@ -41,7 +41,7 @@ def _heapsort(values: Indices) -> None:
         _sift_down(values, root, len(values))
     for end in range(len(values) - 1, 0, -1):
         values[0], values[end] = values[end], values[0]
-        _sift_down(values, np.int64(0), end)
+        _sift_down(values, 0, end)
 
 
 @njit(cache=True, nogil=True)

@@ -45,7 +45,7 @@ def _count_paths(
             for k in range(1, _search(offsets, targets, source, first, distances, queue)):
                 ends = labels[first + source] * shape[1] + labels[first + queue[k]]
                 key = ends * shape[2] + distances[queue[k]]
-                counts[key] = counts[key] + 1 if key in counts else 1  # noqa: SIM401
+                counts[key] = counts[key] + 1 if key in counts else 1
         for key, count in counts.items():
             rows.append((graph, key, count))
     table = np.empty((len(rows), 3), np.int64)

@@ -28,12 +28,17 @@ class WalkKernel(GraphKernel):
         """Return the coefficients that the parameters stand for on these graphs."""
 
     def _fit(self, graphs: Graphs) -> None:
-        series = self._series(graphs)
-        require_finite(Walks(graphs, self.n_jobs), series)
-        self._fitted_series = series
+        self._fit_walks(graphs)
 
-    def _gram(self, graphs: Graphs) -> Floats:
-        return next(Walks(graphs, self.n_jobs).matrices([self._fitted_series]))
+    def _fit_gram(self, graphs: Graphs) -> Floats:
+        walks = self._fit_walks(graphs)
+        return next(walks.matrices([self._fitted_series]))
+
+    def _fit_walks(self, graphs: Graphs) -> Walks:
+        series, walks = self._series(graphs), Walks(graphs, self.n_jobs)
+        require_finite(walks, series)
+        self._fitted_series = series
+        return walks
 
     def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
         walks, series = Walks(graphs, self.n_jobs), self._fitted_series
@@ -64,7 +69,7 @@ class GeometricRandomWalk(WalkKernel):
     >>> graphs = Graphs.from_edges([2, 3], [(0, 1), (2, 3), (3, 4)], "COCCO")
     >>> GeometricRandomWalk(decay=0.2).fit_transform(graphs).round(6)
     array([[2.5     , 3.5     ],
-           [3.5     , 6.603774]])
+           [3.5     , 6.630435]])
     """
 
     decay: float | str = "max"

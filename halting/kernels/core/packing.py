@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from halting.graphs.collection import Graphs, Indices, encode_labels
 from halting.kernels.refinement import refine
@@ -12,9 +13,9 @@ Floats = NDArray[np.float64]
 
 # Long paths need a round per vertex. Graphs still unsettled after these are used as they are.
 _REFINEMENT_ROUNDS = 16
-# A batch has about this many vertices of the commonest label: long loops over rows that stay in
-# the fastest cache.
-_BATCH_WIDTH = 384
+# A batch has up to about this many vertices of one label: long loops over rows that stay in the
+# fastest cache.
+_BATCH_WIDTH = 768
 
 
 class Quotients(NamedTuple):
@@ -34,19 +35,33 @@ class Quotients(NamedTuple):
     targets: Indices  # counted from the graph's first vertex
 
 
+class Runs(NamedTuple):
+    """Where each group keeps its items that share a key."""
+
+    group_offsets: Indices
+    keys: Indices  # rising within a group
+    item_offsets: Indices
+
+
 class Batches(NamedTuple):
     """Groups of graphs, each merged into one with its vertices sorted by label and arcs by kind."""
 
     partner_offsets: Indices
-    radii: Floats  # per partner: a bound on the eigenvalues of its product with itself
+    graphs: Indices  # per partner
     column_offsets: Indices
-    labels: Indices
+    labels: Runs
     weights: Floats
     partners: NDArray[np.uint32]  # per column, counted from the batch's first partner
-    arc_offsets: Indices
-    arc_kinds: Indices
+    kinds: Runs
     sources: NDArray[np.uint32]  # both ends count from the batch's first column of their label
     targets: NDArray[np.uint32]
+
+
+def _runs(groups: Indices, keys: Indices, n_groups: int) -> Runs:
+    """Index items that are sorted by group, and then by key."""
+    starts = np.flatnonzero(np.diff(groups, prepend=-1) | np.diff(keys, prepend=-1))
+    offsets = np.searchsorted(groups[starts], np.arange(n_groups + 1))
+    return Runs(offsets, keys[starts], np.append(starts, len(keys)))
 
 
 def _offsets(sizes: Indices) -> Indices:
@@ -101,10 +116,10 @@ def quotients(graphs: Graphs) -> tuple[Quotients, Indices]:
         return_inverse=True,
         return_counts=True,
     )
-    # Classes follow their first members, so a quotient does not depend on the other graphs.
-    leaders = np.sort(first)
-    class_of = np.searchsorted(leaders, first)[group]
-    vertex_offsets = np.searchsorted(leaders, graphs.vertex_offsets)
+    # Classes are ordered by label and first member, which do not depend on the other graphs.
+    order = np.lexsort((first, graphs.vertex_labels[first], owners[first]))
+    leaders, class_of = first[order], np.argsort(order)[group]
+    vertex_offsets = np.searchsorted(owners[leaders], np.arange(len(graphs) + 1))
     labels = graphs.vertex_labels[leaders]
 
     arcs, sources = _members(graphs.arc_offsets, leaders)
@@ -112,29 +127,29 @@ def quotients(graphs: Graphs) -> tuple[Quotients, Indices]:
     ends = labels[sources] * len(graphs.vertex_alphabet) + labels[targets]
     kinds = ends * len(graphs.edge_alphabet) + graphs.arc_labels[arcs]
     order = np.lexsort((kinds, sources))
-    kinds, targets = kinds[order], targets[order]
-    ports = np.flatnonzero(np.diff(sources, prepend=-1) | np.diff(kinds, prepend=-1))
-    packed = Quotients(
-        vertex_offsets,
-        labels,
-        sizes[group[leaders]].astype(float),
-        np.searchsorted(sources[ports], np.arange(len(leaders) + 1)),
-        kinds[ports],
-        np.append(ports, len(arcs)),
-        targets - vertex_offsets[owners[leaders[sources]]],
-    )
+    ports = _runs(sources, kinds[order], len(leaders))
+    local_targets = targets[order] - vertex_offsets[owners[leaders[sources]]]
+    weights = sizes[group[leaders]].astype(float)
+    packed = Quotients(vertex_offsets, labels, weights, *ports, local_targets)
     return packed, positions
+
+
+def label_counts(graphs: Quotients) -> csr_array:
+    """Return how many classes of each label each graph has."""
+    sizes = np.diff(graphs.vertex_offsets)
+    places = (np.repeat(np.arange(len(sizes)), sizes), graphs.labels)
+    shape = (len(sizes), graphs.labels.max(initial=0) + 1)
+    return csr_array((np.ones(len(graphs.labels), np.int64), places), shape=shape)
 
 
 def batch_offsets(graphs: Quotients, order: Indices) -> Indices:
     """Cut a sequence of graphs into batches of a good width."""
-    commonest = np.bincount(graphs.labels, minlength=1).argmax()
-    widths = np.diff(_offsets(graphs.labels == commonest)[graphs.vertex_offsets])[order]
+    widths = label_counts(graphs).max(axis=1).toarray().ravel()[order]
     batch_of = _offsets(np.maximum(widths, 1))[:-1] // _BATCH_WIDTH
     return np.append(np.flatnonzero(np.diff(batch_of, prepend=-1)), len(order))
 
 
-def batches(graphs: Quotients, radii: Floats, order: Indices, offsets: Indices) -> Batches:
+def batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:
     """Merge the graphs ``order[offsets[b]:offsets[b + 1]]`` into batch b."""
     vertices, partners = _members(graphs.vertex_offsets, order)
     batch = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[partners]
@@ -154,13 +169,12 @@ def batches(graphs: Quotients, radii: Floats, order: Indices, offsets: Indices) 
     by_kind = np.lexsort((turn, kinds, batch[sources]))
     return Batches(
         offsets,
-        radii[order],
+        order,
         np.searchsorted(batch, np.arange(len(offsets))),
-        graphs.labels[vertices[columns]],
+        _runs(batch, graphs.labels[vertices[columns]], len(offsets) - 1),
         graphs.weights[vertices[columns]],
         (partners - offsets[batch])[columns].astype(np.uint32),
-        np.searchsorted(batch[sources], np.arange(len(offsets))),
-        kinds[by_kind],
+        _runs(batch[sources], kinds[by_kind], len(offsets) - 1),
         rank[sources[by_kind]],
         rank[targets[by_kind]],
     )

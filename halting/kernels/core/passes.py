@@ -1,17 +1,16 @@
 """One pass over many pairs of graphs, on several threads."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from numba import njit
-from scipy import sparse
 
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs, Indices
-from halting.kernels.core import packing, spectrum
+from halting.kernels.core import packing, spectrum, unlabelled
 from halting.kernels.core.packing import Floats
-from halting.kernels.core.series import SLOW_RATIO, Series, sum_series, tabulate
+from halting.kernels.core.series import SLOW_RATIO, Series, Table, sum_series, tabulate
 from halting.kernels.core.solve import solve_missing
 from halting.kernels.threads import run_chunks
 from halting.resources import job_count, require_memory
@@ -34,31 +33,38 @@ class Walks:
         self._quotients, self._positions = packing.quotients(graphs)
         self._sizes = np.diff(self._quotients.vertex_offsets)
         self._eigenvalues: dict[int, float] = {}
-        labels = self._quotients.labels
-        owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        shape = (len(self._sizes), len(graphs.vertex_alphabet))
-        counts = sparse.csr_array((np.ones(len(labels)), (owners, labels)), shape=shape)
-        largest = counts.power(2).sum(axis=1).max(initial=0)
+        self._loop = (
+            unlabelled.unit(self._quotients) if unlabelled.applies(self._quotients) else None
+        )
+        if self._loop is None:
+            self._require_vectors()
+
+    def _require_vectors(self) -> None:
+        largest = packing.label_counts(self._quotients).power(2).sum(axis=1).max()
         require_memory(
-            8 * _VECTORS * largest * min(job_count(n_jobs), len(self._sizes)),
-            f"Counting walks on a product graph of {largest:,.0f} vertices",
+            8 * _VECTORS * largest * min(job_count(self.n_jobs), len(self._sizes)),
+            f"Counting walks on a product graph of {largest:,} vertices",
             "Use fewer jobs, or leave out the largest graphs.",
         )
 
     @cached_property
     def _singles(self) -> packing.Batches:
-        count = len(self._sizes)
-        return packing.batches(
-            self._quotients, np.zeros(count), np.arange(count), np.arange(count + 1)
-        )
+        offsets = np.arange(len(self._sizes) + 1)
+        return packing.batches(self._quotients, offsets[:-1], offsets)
+
+    def _with_itself(self, measure: Callable[..., float], graph: int) -> float:
+        """Return an eigenvalue, or a bound on it, of a distinct graph's product with itself."""
+        if self._loop is None:
+            return measure(self._quotients, graph, self._singles, graph)
+        return measure(self._quotients, graph, self._loop, 0) ** 2
 
     @cached_property
     def _radii(self) -> Floats:
-        radii, singles = np.empty(len(self._sizes)), self._singles
+        radii = np.empty(len(self._sizes))
 
         def bound(chunk: slice) -> None:
             for graph in range(len(radii))[chunk]:
-                radii[graph] = spectrum.upper_bound(self._quotients, graph, singles, graph)
+                radii[graph] = self._with_itself(spectrum.upper_bound, graph)
 
         run_chunks(bound, self._sizes**2, self.n_jobs)
         return radii
@@ -72,10 +78,8 @@ class Walks:
         """Return μ× of one graph with itself."""
         own = int(self._positions[graph])
         if own not in self._eigenvalues:
-            self._eigenvalues[own] = (
-                spectrum.eigenvalue(self._quotients, own, self._singles, own)
-                if self._radii[own]
-                else 0.0
+            self._eigenvalues[own] = self._radii[own] and self._with_itself(
+                spectrum.eigenvalue, own
             )
         return self._eigenvalues[own]
 
@@ -95,8 +99,7 @@ class Walks:
         # As in `matrices`, the later graph gives the rows, so that both round alike.
         rank = np.argsort(self._in_order(np.arange(len(self._sizes))))
         rows, columns = np.where(rank[rows] < rank[columns], (columns, rows), (rows, columns))
-        singles = self._singles._replace(radii=self._radii)
-        return self._run(series, singles, rows, columns, columns + 1)[0].T
+        return self._run(series, self._singles, rows, columns, columns + 1)[0].T
 
     def block(self, series: Series, rows: slice, columns: slice) -> Floats:
         """Return the sums between two parts of the collection."""
@@ -126,7 +129,22 @@ class Walks:
 
     def _batches(self, order: Indices) -> packing.Batches:
         offsets = packing.batch_offsets(self._quotients, order)
-        return packing.batches(self._quotients, self._radii, order, offsets)
+        return packing.batches(self._quotients, order, offsets)
+
+    def _summation(self, table: Table) -> Callable[..., None]:
+        """Return `sum_series` for these graphs, or its equal for graphs without labels."""
+        loop = self._loop
+        if loop is None:
+            return partial(sum_series, self._quotients)
+        shape = (len(self._sizes), unlabelled.longest_walk(table, float(self._radii.max())) + 1)
+        own = unlabelled.OwnCounts(np.empty(shape), np.zeros(shape, np.int64))
+
+        def count(chunk: slice) -> None:
+            for graph in range(shape[0])[chunk]:
+                unlabelled.count_own_walks(self._quotients, graph, loop, own)
+
+        run_chunks(count, self._sizes * shape[1], self.n_jobs)
+        return partial(unlabelled.sum_unlabelled, own)
 
     def _run(
         self,
@@ -148,10 +166,13 @@ class Walks:
             for index, one in enumerate(series)
             if not one.factorial and one.rate * radii.max(initial=0) >= SLOW_RATIO
         }
+        if goals:
+            self._require_vectors()
+        summation = self._summation(table)
 
         def work(chunk: slice) -> None:
             own = tasks[chunk]
-            sum_series(self._quotients, radii, batches, table, own, out, cancel)
+            summation(radii, batches, table, own, out, cancel)
             for index, goal in goals.items():
                 decay = table.rates[index]
                 solve_missing(self._quotients, batches, decay, goal, own, out[index], cancel)

@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from halting.graphs.collection import Indices
-from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.kernels.core.packing import Batches, Floats, Quotients, Runs
 
 
 class Product(NamedTuple):
@@ -33,14 +33,16 @@ class Product(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def _first_at_least(values: Indices, start: int, end: int, wanted: int) -> int:
-    """Bisect with a fixed number of steps, which leaves the processor no branch to guess."""
-    size = end - start
+def _find(runs: Runs, group: int, key: int) -> tuple[int, int]:
+    """Return the start and end of a group's items with a key. They are equal if it has none."""
+    run, size = runs.group_offsets[group], runs.group_offsets[group + 1] - runs.group_offsets[group]
+    # A bisection with a fixed number of steps leaves the processor no branch to guess.
     while size > 1:
         half = size // 2
-        start += half * (values[start + half - 1] < wanted)
+        run += half * (runs.keys[run + half] <= key)
         size -= half
-    return start + (size > 0 and values[start] < wanted)
+    found = size > 0 and runs.keys[run] == key
+    return runs.item_offsets[run], runs.item_offsets[run + found]
 
 
 @njit(cache=True, nogil=True)
@@ -51,19 +53,15 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
     row_offsets = np.zeros(last - first + 1, np.int64)
     first_columns = np.empty(last - first, np.int64)
     for row in range(last - first):
-        label = graphs.labels[first + row]
-        start = _first_at_least(batches.labels, left, right, label)
-        end = _first_at_least(batches.labels, left, right, label + 1)
+        start, end = _find(batches.labels, batch, graphs.labels[first + row])
         first_columns[row] = start - left
         row_offsets[row + 1] = row_offsets[row] + end - start
 
     first_port, last_port = graphs.port_offsets[first], graphs.port_offsets[last]
-    low, high = batches.arc_offsets[batch], batches.arc_offsets[batch + 1]
     matches = np.empty((last_port - first_port, 2), np.int64)
     for port in range(len(matches)):
         kind = graphs.port_kinds[first_port + port]
-        matches[port, 0] = _first_at_least(batches.arc_kinds, low, high, kind)
-        matches[port, 1] = _first_at_least(batches.arc_kinds, low, high, kind + 1)
+        matches[port, 0], matches[port, 1] = _find(batches.kinds, batch, kind)
     return Product(
         row_offsets,
         first_columns,
@@ -105,6 +103,14 @@ def _add_products(weight: float, a: Floats, b: Floats, out: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
+def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floats) -> None:
+    for k in range(len(x)):
+        old, new = x[k], y[k]
+        xy[k] += weight * new * old
+        yy[k] += weight * new * new
+
+
+@njit(cache=True, nogil=True)
 def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
     """Sum the columns of each partner into `out`, and clear them for their next use."""
     out[:] = 0.0
@@ -139,8 +145,7 @@ def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) 
                 row = summed
             _follow_arcs(product.sources[start:end], product.targets[start:end], row, out)
         column, weight = product.first_columns[v], product.row_weights[v]
-        _add_products(weight, out, x[rows[v] : rows[v + 1]], xy[column:])
-        _add_products(weight, out, out, yy[column:])
+        _add_both_products(weight, x[rows[v] : rows[v + 1]], out, xy[column:], yy[column:])
     _total_by_partner(product, xy, odd)
     _total_by_partner(product, yy, even)
 

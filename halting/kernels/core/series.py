@@ -70,13 +70,13 @@ class Sums(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def start_sums(table: Table, counts: Floats, radius: float, partner_radii: Floats) -> Sums:
+def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners: Indices) -> Sums:
     """Take the term of W_0. A geometric sum that would be slow is left as NaN, for `solve`."""
     shape = (len(table.rates), len(counts))
     sums = Sums(np.empty(shape), np.ones(shape), np.empty(shape[1]), np.zeros(shape[1], np.int64))
     for p in range(len(counts)):
         # Cauchy–Schwarz on walk counts: μ×(G, G′)² ≤ μ×(G, G)·μ×(G′, G′).
-        sums.radii[p] = math.sqrt(radius * partner_radii[p])
+        sums.radii[p] = math.sqrt(radii[graph] * radii[partners[p]])
     for s in range(len(table.rates)):
         for p in range(len(counts)):
             sums.totals[s, p] = counts[p] * (table.weights[s, 0] if table.lengths[s] else 1.0)
@@ -116,15 +116,21 @@ def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) 
 
 
 @njit(cache=True, nogil=True)
+def shift_sums(sums: Sums, partner: int, shift: int) -> None:
+    """Note that a partner's counts will be smaller by 2^shift from now on."""
+    sums.shifts[partner] += shift
+    for s in range(len(sums.coefficients)):
+        sums.coefficients[s, partner] = math.ldexp(sums.coefficients[s, partner], shift)
+
+
+@njit(cache=True, nogil=True)
 def _rescale(product: Product, x: Floats, even: Floats, sums: Sums) -> None:
     factors = np.ones(len(even))
     large = False
     for p in range(len(even)):
         if even[p] > _LARGE:
             large, factors[p] = True, 1 / math.sqrt(_LARGE)
-            sums.shifts[p] += _SHIFT
-            for s in range(len(sums.coefficients)):
-                sums.coefficients[s, p] *= _LARGE
+            shift_sums(sums, p, _SHIFT)
     if large:
         blend(product, factors, x, np.zeros(len(even)), x)
 
@@ -147,16 +153,21 @@ def sum_series(
     cancel: NDArray[np.bool_],
 ) -> None:
     """For each task (graph, first batch, end batch, position), write its sums at that position."""
+    space = np.empty(0)
     for task in range(len(tasks)):
         graph, position = tasks[task, 0], tasks[task, 3]
         for batch in range(tasks[task, 1], tasks[task, 2]):
             first, last = batches.partner_offsets[batch], batches.partner_offsets[batch + 1]
             product = line_up(graphs, graph, batches, batch)
-            x, y = np.ones(product.row_offsets[-1]), np.empty(product.row_offsets[-1])
+            size = product.row_offsets[-1]
+            if len(space) < 2 * size:
+                space = np.empty(2 * size)
+            x, y = space[:size], space[size : 2 * size]
+            x[:] = 1.0
             odd, even = np.empty(last - first), np.empty(last - first)
             inner(product, x, x, even)
-            sums = start_sums(table, even, radii[graph], batches.radii[first:last])
-            length, unfinished = np.int64(0), True
+            sums = start_sums(table, even, radii, graph, batches.graphs[first:last])
+            length, unfinished = 0, True
             while unfinished:
                 if cancel[0]:
                     return

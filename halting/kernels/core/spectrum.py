@@ -1,4 +1,4 @@
-"""μ×, the largest eigenvalue of a graph's direct product with itself."""
+"""μ×, the largest eigenvalue of a graph's direct product with a batch of one partner."""
 
 import numpy as np
 from numba import njit

@@ -1,0 +1,102 @@
+"""Graphs without labels, where W_l(G, G′) = w_l(G)·w_l(G′) and μ×(G, G′) = μ(G)·μ(G′).
+
+w_l and μ are the graph's own count of walks and largest eigenvalue, so no product is needed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from halting.graphs.collection import Indices
+from halting.kernels.core.packing import Batches, Floats, Quotients, batches
+from halting.kernels.core.product import inner, line_up, multiply
+from halting.kernels.core.series import SLOW_RATIO, Table, add_terms, shift_sums, start_sums, store
+
+# Half of the shift in `series`, since two counts are multiplied.
+_SHIFT = 200
+
+
+class OwnCounts(NamedTuple):
+    """w_l of each graph (rows). w_l−1 and w_l, for even l, are scaled alike."""
+
+    counts: Floats
+    shifts: Indices  # how far the counts after this even length are scaled down further
+
+
+def applies(graphs: Quotients) -> bool:
+    return len(np.unique(graphs.labels)) == 1 and len(np.unique(graphs.port_kinds)) == 1
+
+
+def unit(graphs: Quotients) -> Batches:
+    """Return a batch of one vertex with a loop, whose product with any graph is that graph."""
+    zero, span = np.zeros(1, np.int64), np.arange(2)
+    loop = Quotients(span, graphs.labels[:1], np.ones(1), span, graphs.port_kinds[:1], span, zero)
+    return batches(loop, zero, span)
+
+
+def longest_walk(table: Table, radius: float) -> int:
+    """Return an even length by which every sum has met the tightest tolerance, or overflowed.
+
+    A geometric term is at most SLOW_RATIOˡ·W_0. From l = 2eβρ on, an exponential one is at most
+    2⁻ˡ·W_0, and with βμ× above 1,000 the sum overflows well before that length.
+    """
+    tightest = table.tolerances.min(initial=1) * (1 - SLOW_RATIO)
+    peak = 2 * math.e * min(float(table.rates[table.factorial].max(initial=0)) * radius, 1000)
+    return 2 * math.ceil(max(table.weights.shape[1], peak, math.log(tightest, SLOW_RATIO)) / 2 + 1)
+
+
+@njit(cache=True, nogil=True)
+def count_own_walks(graphs: Quotients, graph: int, loop: Batches, own: OwnCounts) -> None:
+    product = line_up(graphs, graph, loop, 0)
+    x, y = np.ones(product.row_offsets[-1]), np.empty(product.row_offsets[-1])
+    counts = own.counts[graph]
+    inner(product, x, x, counts[:1])
+    for length in range(2, len(counts), 2):
+        multiply(product, x, y, counts[length - 1 : length], counts[length : length + 1])
+        x, y = y, x
+        if counts[length] > 2.0**_SHIFT:
+            own.shifts[graph, length] = _SHIFT
+            for k in range(len(x)):
+                x[k] *= 0.5 ** (_SHIFT // 2)
+
+
+@njit(cache=True, nogil=True)
+def sum_unlabelled(
+    own: OwnCounts,
+    radii: Floats,
+    batches: Batches,
+    table: Table,
+    tasks: Indices,
+    out: Floats,
+    cancel: NDArray[np.bool_],
+) -> None:
+    """Do what `series.sum_series` does, from the graphs' own counts."""
+    counts, shifts = own
+    for task in range(len(tasks)):
+        graph, position = tasks[task, 0], tasks[task, 3]
+        for batch in range(tasks[task, 1], tasks[task, 2]):
+            if cancel[0]:
+                return
+            first, last = batches.partner_offsets[batch], batches.partner_offsets[batch + 1]
+            partners = batches.graphs[first:last]
+            odd, even = np.empty(len(partners)), np.empty(len(partners))
+            for p in range(len(partners)):
+                even[p] = counts[graph, 0] * counts[partners[p], 0]
+            sums = start_sums(table, even, radii, graph, partners)
+            for length in range(2, counts.shape[1], 2):
+                for p in range(len(partners)):
+                    odd[p] = counts[graph, length - 1] * counts[partners[p], length - 1]
+                    even[p] = counts[graph, length] * counts[partners[p], length]
+                if not add_terms(table, length, odd, even, sums):
+                    break
+                for p in range(len(partners)):
+                    shift = shifts[graph, length] + shifts[partners[p], length]
+                    if shift:
+                        shift_sums(sums, p, shift)
+            else:
+                raise AssertionError("A series needed longer walks than were counted.")
+            store(sums.totals, out, position)
+            position += len(partners)
