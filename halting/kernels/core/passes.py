@@ -141,7 +141,7 @@ class Walks:
 
         def count(chunk: slice) -> None:
             for graph in range(shape[0])[chunk]:
-                unlabelled.count_own_walks(self._quotients, graph, loop, own)
+                unlabelled.count_own_walks(self._quotients, graph, loop, 0, own)
 
         run_chunks(count, self._sizes * shape[1], self.n_jobs)
         return partial(unlabelled.sum_unlabelled, own)

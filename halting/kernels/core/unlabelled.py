@@ -49,8 +49,10 @@ def longest_walk(table: Table, radius: float) -> int:
 
 
 @njit(cache=True, nogil=True)
-def count_own_walks(graphs: Quotients, graph: int, loop: Batches, own: OwnCounts) -> None:
-    product = line_up(graphs, graph, loop, 0)
+def count_own_walks(
+    graphs: Quotients, graph: int, loop: Batches, batch: int, own: OwnCounts
+) -> None:
+    product = line_up(graphs, graph, loop, batch)
     x, y = np.ones(product.row_offsets[-1]), np.empty(product.row_offsets[-1])
     counts = own.counts[graph]
     inner(product, x, x, counts[:1])

@@ -1,0 +1,81 @@
+"""Writing a Gram matrix as .npy, .csv or in LIBSVM's precomputed format."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halting.datasets.dataset import Dataset
+from halting.errors import HaltingError, HaltingWarning
+from halting.files import atomic_path
+
+FORMATS = (".npy", ".csv", ".libsvm")
+
+
+def matrix_format(path: Path) -> str:
+    """Return the format that a file's extension stands for."""
+    if path.suffix.lower() not in FORMATS:
+        raise HaltingError(
+            f"{path}: cannot tell the format from this name. End it in one of {', '.join(FORMATS)}."
+        )
+    return path.suffix.lower()
+
+
+def require_writable(path: Path) -> None:
+    """Find out, before a long computation, whether its result can be saved."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        cause = "Not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise HaltingError(f"Cannot write {path}: {path.parent}: {cause}.") from error
+
+
+def libsvm_labels(classes: NDArray) -> dict[str, int]:
+    """Return the integer that stands for each class, since LIBSVM knows no other kind.
+
+    Plain integers stand for themselves. Otherwise the classes are numbered from 1, in sorted order.
+
+    >>> libsvm_labels(np.array([1, -1])), libsvm_labels(np.array(["toxic", "safe"]))
+    ({'-1': -1, '1': 1}, {'safe': 1, 'toxic': 2})
+    """
+    names = [str(name) for name in np.unique(classes)]
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,8}", name) for name in names):
+        return {name: int(name) for name in names}
+    return {name: number for number, name in enumerate(names, 1)}
+
+
+def write_matrix(path: Path, matrix: NDArray, data: Dataset) -> None:
+    """Write a Gram matrix. Text holds the shortest digits that read back as the same doubles."""
+    format_ = matrix_format(path)
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        if format_ == ".npy":
+            np.save(file, matrix)
+        else:
+            lines = _csv_lines(matrix) if format_ == ".csv" else _libsvm_lines(matrix, data)
+            file.writelines(f"{line}\n".encode() for line in lines)
+
+
+def _csv_lines(matrix: NDArray) -> Iterator[str]:
+    return (",".join(map(repr, row.tolist())) for row in matrix)
+
+
+def _libsvm_lines(matrix: NDArray, data: Dataset) -> Iterator[str]:
+    if matrix.max() > np.finfo(np.float32).max:
+        warnings.warn(
+            f"The largest value, {matrix.max():.3g}, overflows the single precision in which "
+            "LIBSVM keeps kernel values. Use --normalize.",
+            HaltingWarning,
+            stacklevel=2,
+        )
+    classes = data.require_classes()
+    label_of = libsvm_labels(classes)
+    cells = " ".join(f"{column}:%r" for column in range(1, len(matrix) + 1))
+    for serial, (name, row) in enumerate(zip(classes, matrix, strict=True), 1):
+        # LIBSVM's reader rejects a line with a subnormal number, which Gaussian kernels produce.
+        values = np.where(row < np.finfo(float).smallest_normal, 0.0, row)
+        yield f"{label_of[str(name)]} 0:{serial} {cells % tuple(values.tolist())}"
