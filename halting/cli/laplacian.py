@@ -1,5 +1,6 @@
 """``halting laplacian``: kernels between the vertices of one graph, and their uses."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
@@ -78,8 +79,8 @@ def _kernel_options(function: Command) -> Command:
 def _learning_options(function: Command) -> Command:
     for option in (
         _seed_option,
-        click.option("--folds", type=click.IntRange(2), default=5, show_default=True),
-        click.option("--ridge", type=float, default=0.01, show_default=True),
+        click.option("--folds", default=5, show_default=True, help="Of the cross-validation."),
+        click.option("--ridge", default=0.01, show_default=True, help="Added to K's diagonal."),
         _kernel_options,
         click.option(
             "--labels", type=_INPUT, required=True, help="CSV with the columns node and label."
@@ -161,10 +162,10 @@ def _learn(
     if not params:
         candidates = learning.sigma_grid(candidates[0], graph)
     learn = learning.regress if regression else learning.classify
-    result = learn(graph, known, candidates, **settings)
+    result = learn(graph, known, candidates, progress=sys.stderr.isatty(), **settings)
     write_rows(output, ["node", "label"], result.labels.items())
     for candidate, score in result.validation:
-        shown = f"RMS error {score:.4g}" if regression else f"accuracy {100 * score:.1f} %"
+        shown = f"RMS error {score:.3g}" if regression else f"accuracy {100 * score:.1f} %"
         click.echo(f"{candidate!s:<24} cross-validated {shown}")
     click.echo(f"Kernel: {result.kernel}, {result.kernel.laplacian} Laplacian")
     if result.unreached:

@@ -10,6 +10,7 @@ from scipy import linalg
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import aslinearoperator
 from sklearn.model_selection import KFold, StratifiedKFold
+from tqdm import tqdm
 
 from halting.errors import HaltingError, HaltingWarning
 from halting.laplacian.graph import WeightedGraph, as_graph, check_count
@@ -19,8 +20,9 @@ from halting.resources import require_memory
 
 SIGMAS = (1.0, 3.0, 10.0, 30.0, 100.0)
 DENSE_LIMIT = 500  # vertices; beyond it the operators are quicker than a full spectrum
-_TYPICAL_ITERATIONS = 15  # of conjugate gradients on K + ridge·I
+_TYPICAL_ITERATIONS = 10  # of conjugate gradients on K + ridge·I
 _BLOCK_WIDTH = 16
+_TOLERANCE = 1e-8
 
 Kernels = LaplacianKernel | Sequence[LaplacianKernel] | None
 
@@ -57,6 +59,7 @@ def classify(
     ridge: float = 0.01,
     folds: int = 5,
     seed: int = 0,
+    progress: bool = False,
 ) -> Prediction:
     """Give every vertex a class, by kernel ridge regression on one-hot classes.
 
@@ -68,6 +71,7 @@ def classify(
         The default is diffusion on N with σ = 1, 3, 10, 30 or 100.
     ridge : added to the diagonal of the labelled vertices' Gram matrix
     folds, seed : of the cross-validation
+    progress : whether to show a progress bar
 
     Examples
     --------
@@ -87,7 +91,7 @@ def classify(
     targets = np.zeros((len(known), len(classes)))
     targets[np.arange(len(known)), [code_of[label] for label in given]] = 1
     task = _Task(graph, known, targets, ridge, regression=False)
-    chosen, validation = task.choose(kernel, folds, seed)
+    chosen, validation = task.choose(kernel, folds, seed, progress)
     scores, unreached = task.predict(chosen)
     predicted = [classes[code] for code in scores.argmax(axis=1)]
     return Prediction(
@@ -103,6 +107,7 @@ def regress(
     ridge: float = 0.01,
     folds: int = 5,
     seed: int = 0,
+    progress: bool = False,
 ) -> Prediction:
     """Give every vertex a number, by kernel ridge regression around the labels' mean.
 
@@ -117,7 +122,7 @@ def regress(
                 "finite number. For classes, use classify."
             )
     task = _Task(graph, known, np.array(given, dtype=float)[:, None], ridge, regression=True)
-    chosen, validation = task.choose(kernel, folds, seed)
+    chosen, validation = task.choose(kernel, folds, seed, progress)
     scores, unreached = task.predict(chosen)
     return Prediction(
         dict(zip(graph.vertices, scores[:, 0].tolist(), strict=True)), chosen, validation, unreached
@@ -165,7 +170,9 @@ class _Ridge:
         if len(graph) <= DENSE_LIMIT or singular:
             self.operator = aslinearoperator(kernel.matrix(graph))
         else:
-            self.operator = kernel.operator(graph, tolerance=task.tolerance)
+            self.operator = kernel.operator(graph, tolerance=_TOLERANCE)
+        # ‖K‖ is g(0) for the kernels that fade with distance.
+        self.noise = _TOLERANCE * (kernel._remap(np.zeros(1), len(graph))[0] or 1)
         # The Gram matrix costs one product per label; iterating costs several per class and fit.
         self.gram = None
         count = len(self.known)
@@ -184,7 +191,8 @@ class _Ridge:
         block[positions] = weights
         return self.operator @ block
 
-    def solve(self, train: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def solve(self, train: np.ndarray, targets: np.ndarray, residual: float) -> np.ndarray:
+        """Return α. An iterative solution leaves this relative `residual` at most."""
         if self.gram is not None:
             system = self.gram[np.ix_(train, train)] + self.ridge * np.eye(len(train))
             try:
@@ -198,7 +206,7 @@ class _Ridge:
         return conjugate_gradients(
             lambda block: self.spread(positions, block)[positions] + self.ridge * block,
             targets,
-            1e-6 * np.linalg.norm(targets, axis=0),
+            residual * np.linalg.norm(targets, axis=0),
         )
 
 
@@ -211,10 +219,9 @@ class _Task:
     targets: np.ndarray
     ridge: float
     regression: bool
-    tolerance: float = 1e-8
 
     def choose(
-        self, kernel: Kernels, folds: int, seed: int
+        self, kernel: Kernels, folds: int, seed: int, progress: bool
     ) -> tuple[LaplacianKernel, list[tuple[LaplacianKernel, float]]]:
         """Return the best candidate and every candidate's score. Squared error breaks ties."""
         check_positive("ridge", self.ridge)
@@ -228,7 +235,7 @@ class _Task:
             warnings.warn(message, HaltingWarning, stacklevel=3)
             return middle, []
         ranks, scores = [], []
-        for candidate in candidates:
+        for candidate in tqdm(candidates, "Cross-validating", leave=False, disable=not progress):
             solver, held_out = _Ridge(self, candidate, len(splits)), np.empty_like(self.targets)
             for train, test in splits:
                 held_out[test] = self._scores(solver, train, test)[0]
@@ -265,7 +272,8 @@ class _Task:
         wanted = np.arange(len(self.graph)) if test is None else self.known[test]
         prior = targets.mean(axis=0)
         offset = prior if self.regression else 0
-        weights = solver.solve(train, targets - offset)
+        # Ranking the candidates needs fewer digits than the answer, and takes most of the time.
+        weights = solver.solve(train, targets - offset, 1e-6 if test is None else 1e-3)
         if test is not None and solver.gram is not None:
             scores = solver.gram[np.ix_(test, train)] @ weights
         else:
@@ -273,7 +281,7 @@ class _Task:
         cut_off = ~np.isin(self.graph.components[wanted], self.graph.components[sources])
         # Far from every label a regression rightly fades to the mean, but the largest of a few
         # scores that are all below the operator's error would be a class picked by noise.
-        faint = np.abs(scores).max(axis=1) <= self.tolerance * np.abs(weights).max()
+        faint = np.abs(scores).max(axis=1) <= solver.noise * np.abs(weights).max()
         faint &= ~cut_off & (not self.regression)
         scores += offset
         scores[cut_off] = prior

@@ -100,3 +100,12 @@ def test_refusals_write_nothing(arguments, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(arguments, 1)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_figures_are_reproducible():
+    run("figures")
+    run("figures --results-dir again")
+    first = {path.name: path.read_bytes() for path in Path("results/laplacian").iterdir()}
+    assert len(first) == 6
+    assert first == {path.name: path.read_bytes() for path in Path("again/laplacian").iterdir()}
+    assert not any(b"CreationDate" in content for content in first.values())

@@ -60,10 +60,10 @@ def test_cross_validation_scores_and_chooses(path):
         mean = values[train].mean()
         fitted = ridge_oracle(matrix, known[train], values[train] - mean) + mean
         errors[test] = fitted[known[test]] - values[test]
-    assert result.validation[1][1] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-3)
+    assert result.validation[1][1] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-2)
 
 
-@pytest.mark.parametrize("kernel", [Diffusion(1), PStep(2)], ids=repr)
+@pytest.mark.parametrize("kernel", [Diffusion(1), PStep(2), PStep(100)], ids=repr)
 def test_vertices_beyond_the_kernels_reach_take_the_nearest_label(kernel, path):
     result = classify(nx.path_graph(200), {0: "left", 199: "right"}, kernel)
     assert list(result.labels.values()) == ["left"] * 100 + ["right"] * 100
