@@ -53,7 +53,8 @@ def _draw_edges(axes: Axes, points: np.ndarray, graph: WeightedGraph, color: str
 def _draw_column(axes: Axes, points: np.ndarray, vertex: int, **style: Any) -> Any:
     """Colour the vertices, and ring the one whose column of the kernel this is."""
     dots = axes.scatter(*points.T, edgecolors="0.25", linewidths=0.3, zorder=2, **style)
-    axes.scatter(*points[vertex], s=4 * style["s"], c="none", edgecolors="k", lw=0.9, zorder=3)
+    x, y = points[vertex]
+    axes.scatter(x, y, s=4 * style["s"], c="none", edgecolors="k", lw=0.9, zorder=3)
     return dots
 
 
