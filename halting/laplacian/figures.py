@@ -99,7 +99,7 @@ def _two_moons() -> Figure:
         for count in range(2, len(points))
         if (graph := WeightedGraph.from_points(points, neighbors=count)).n_components == 1
     )
-    inverse, vertex = Pseudoinverse(laplacian="combinatorial").matrix(graph), 5
+    inverse, vertex = Pseudoinverse(laplacian="combinatorial").matrix(graph), 0
     figure = Figure((_WIDTH, 4.6), layout="constrained")
     data, edges, column, matrix = figure.subplots(2, 2).flat
     for side, marker in enumerate("o^"):
