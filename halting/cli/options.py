@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from halting.errors import HaltingError
+
 data_dir_option = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -71,3 +73,17 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(shared + flags):
         decorated = option(decorated)
     return decorated
+
+
+def require_new_output(output: Path, *inputs: Path | str | None) -> None:
+    """Refuse an output that is one of the command's inputs, or that cannot be written."""
+    from halting.datasets.export import require_writable
+
+    given = click.get_current_context().params
+    sources = [Path(path) for path in (given["dataset"], given["class_file"], *inputs) if path]
+    tables = ("edges", "vertices", "nodes", "classes")
+    for source in filter(Path.exists, sources):
+        is_table = output.stem.lower() in tables and output.resolve().parent == source.resolve()
+        if output.exists() and (is_table or output.samefile(source)):
+            raise HaltingError(f"{output} is an input of this command. Give another output.")
+    require_writable(output)

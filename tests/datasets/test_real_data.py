@@ -5,11 +5,13 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.optimize import linear_sum_assignment
 
-from halting import HaltingWarning, load_dataset
+from halting import Graphs, HaltingWarning, WeisfeilerLehman, load_dataset
 from halting.cli import main
 from halting.datasets import data_directory
 from halting.graphs.statistics import statistics
+from halting.kernels.catalog import KERNELS, Setting
 
 # Stored results are keyed by these, so the order of graphs, vertices and labels is fixed.
 DIGESTS = {
@@ -54,3 +56,20 @@ def test_other_tu_datasets(shared):
         edges = load_dataset("IMDB-BINARY").graphs.edge_counts.sum()
     assert len(caught) == 1
     assert f"{2 * edges:,}" in str(caught[0].message)
+
+
+def test_mutag_as_graphml_gives_the_same_gram_matrices(shared):
+    matlab = load_dataset("MUTAG", edition="paper")
+    graphml = load_dataset(shared / "datasets" / "mutag-graphml.zip")
+    # Pair each graph with one that has the same refined labels, which also needs the two formats
+    # to agree on the labels themselves.
+    both = Graphs.concatenate([matlab.graphs, graphml.graphs])
+    gram = WeisfeilerLehman(iterations=6, edges="labelled", normalize=True).fit_transform(both)
+    rows, order = linear_sum_assignment(gram[:188, 188:], maximize=True)
+    assert (gram[rows, 188 + order] == 1).all()
+    assert len(set(zip(matlab.classes, graphml.classes[order], strict=True))) == 2
+    for name in KERNELS:
+        kernel = Setting.create(name).estimator(n_jobs=1)
+        expected = kernel.fit_transform(matlab.graphs)
+        actual = kernel.fit_transform(graphml.graphs)[np.ix_(order, order)]
+        np.testing.assert_allclose(actual, expected, rtol=1e-9, err_msg=name)
