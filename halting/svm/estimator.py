@@ -89,7 +89,9 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise HaltingError("y has only one class; a classifier needs at least two.")
-        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+        self.class_weight_ = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=labels
+        )
         if not (np.isfinite(self.class_weight_) & (self.class_weight_ > 0)).all():
             raise HaltingError(f"class_weight must be positive, not {self.class_weight!r}.")
         problem = OneAgainstOne(

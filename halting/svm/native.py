@@ -19,7 +19,9 @@ Mask = NDArray[np.bool_]
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
-binding.add_symbol("halting_dsyrk", get_cython_function_address("scipy.linalg.cython_blas", "dsyrk"))
+binding.add_symbol(
+    "halting_dsyrk", get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
+)
 _dsyrk = types.ExternalFunction("halting_dsyrk", types.void(*[types.voidptr] * 10))
 
 

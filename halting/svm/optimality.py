@@ -114,7 +114,11 @@ def judge(
     gradients, diagonal = np.dot(betas, gram), diagonal_of(gram)
     biases, violations = np.empty(len(costs)), np.empty(len(costs))
     for c in range(len(costs)):
-        beta, gradient, exact = betas[c], gradients[c], rounding_matters(diagonal, betas[c], tolerance)
+        beta, gradient, exact = (
+            betas[c],
+            gradients[c],
+            rounding_matters(diagonal, betas[c], tolerance),
+        )
         for i in range(len(y)):
             gradient[i] = y[i] if exact else y[i] - gradient[i]
         if exact:

@@ -27,7 +27,13 @@ def _first_event(
     tableau: Tableau, point: Point, direction: Floats, sign: float, slack: float
 ) -> tuple[int, float]:
     """Return who first meets a bound, or violates by `slack`, along −sign·direction, and when."""
-    basic, beta, gradient, low, high = tableau.basic, point.beta, point.gradient, point.low, point.high
+    basic, beta, gradient, low, high = (
+        tableau.basic,
+        point.beta,
+        point.gradient,
+        point.low,
+        point.high,
+    )
     best = ranked(np.inf, np.int64(0))
     for k in range(len(beta)):
         rate, value = sign * direction[k], gradient[k]

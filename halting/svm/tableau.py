@@ -72,7 +72,7 @@ def build_tableau(
         diagonal[a] = row[0] = row[0] + floor[a]
         row[-1] = 1.0
     matrix[size, size] = 0.0
-    queue = np.empty((2, min(max(size // 16, 16), 64), size + 1))
+    queue = np.empty((2, min(max(size // 24, 16), 128), size + 1))
     basic, queued = np.zeros(size + 1, np.bool_), np.zeros(2, np.int64)
     tableau = Tableau(members, basic, matrix, queue, queued, diagonal, floor)
     while not basic[size]:
@@ -133,7 +133,12 @@ def multiply(tableau: Tableau, vector: Floats) -> Floats:
 @vectorised
 def sweep(tableau: Tableau, k: int, column: Floats) -> None:
     """Move index k into or out of the basic set, given its current column."""
-    matrix, queue, queued, diagonal = tableau.matrix, tableau.queue, tableau.queued, tableau.diagonal
+    matrix, queue, queued, diagonal = (
+        tableau.matrix,
+        tableau.queue,
+        tableau.queued,
+        tableau.diagonal,
+    )
     pivot = column[k]
     # Row and column k are cleared and written anew by the update, which avoids cancellation.
     for a in range(k):

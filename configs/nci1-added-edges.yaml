@@ -1,0 +1,4 @@
+# The paper's Figure 3 on NCI1. Grids and protocol default to the paper's.
+dataset: NCI1
+kernels: [vertex-histogram, histogram, geometric]
+added_edges: [0, 10, 20, 50, 100]

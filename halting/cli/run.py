@@ -1,0 +1,132 @@
+"""``halting run``."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from halting.cli.options import data_dir_option, jobs_option, mirror_option
+
+if TYPE_CHECKING:
+    from halting.experiments.experiment import Experiment
+
+
+@click.command("run")
+@click.option(
+    "--config",
+    "names",
+    metavar="FILE",
+    required=True,
+    multiple=True,
+    help="A path, or a name in configs/ or among the shipped configs. May be repeated.",
+)
+@click.option("--repetitions", type=click.IntRange(1, 1000), help="Override the config's number.")
+@jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+@click.option(
+    "--results-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="Results go to a folder in it, named after the config.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what is left and what it will cost, and stop.")
+@click.option(
+    "--sample", type=click.IntRange(min=1), help="Compute only this many tasks, drawn at random."
+)
+@data_dir_option
+@mirror_option
+def command(
+    names: tuple[str, ...],
+    repetitions: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    results_dir: Path,
+    dry_run: bool,
+    sample: int | None,
+    data_dir: Path | None,
+    mirror: str | None,
+) -> None:
+    """Run nested cross-validation, or resume it, and write accuracy tables."""
+    from halting.experiments.config import find_config, read_config
+    from halting.experiments.experiment import Experiment
+    from halting.experiments.progress import format_duration
+    from halting.resources import job_count
+
+    overrides = {"repetitions": repetitions} if repetitions else {}
+    configs = [(path, read_config(path)) for path in map(find_config, names)]
+    total = 0.0
+    for path, config in configs:
+        config, folder = config.model_copy(update=overrides), results_dir / path.stem
+        experiment = Experiment(config, data_dir=data_dir, mirror=mirror, n_jobs=jobs)
+        if dry_run:
+            total += _describe(experiment, folder, job_count(jobs))
+        else:
+            _run(experiment, folder, scheduler, sample)
+    if total and len(configs) > 1:
+        click.echo(f"In all: roughly {format_duration(total)}.")
+
+
+def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:
+    """Print what is left to do, and return its seconds."""
+    from halting.experiments.estimate import estimate, memory_needed
+    from halting.experiments.progress import format_duration
+    from halting.experiments.runner import stored_so_far
+    from halting.resources import format_bytes
+
+    done = stored_so_far(experiment, folder).records
+    left = [task for task in experiment.tasks() if task not in done]
+    click.echo(f"{folder}: {len(done):,} tasks done, {len(left):,} left")
+    if not left:
+        return 0.0
+    cost = estimate(experiment, left)
+    seconds = (cost.kernel_seconds + cost.fit_seconds) / jobs
+    cache = f"; {format_bytes(cost.cache_bytes)} of new cache on disk" if cost.cache_bytes else ""
+    click.echo(
+        f"  memory: about {format_bytes(memory_needed(experiment, jobs))} for the fits{cache}\n"
+        f"  time:   roughly {format_duration(seconds)} with --jobs {jobs}, "
+        f"from a timed sample of {cost.sampled:,} of the {len(experiment.classes):,} graphs"
+    )
+    return seconds
+
+
+def _run(experiment: "Experiment", folder: Path, scheduler: str | None, sample: int | None) -> None:
+    from halting.experiments.cluster import cluster_executor
+    from halting.experiments.estimate import memory_needed
+    from halting.experiments.executors import local_executor
+    from halting.experiments.runner import run_experiment
+    from halting.report.tables import terminal_table, write_tables
+    from halting.resources import job_count, require_memory
+
+    jobs = 0 if scheduler else job_count(experiment.n_jobs)
+    require_memory(memory_needed(experiment, jobs), "This run", "Lower --jobs." * (jobs > 1))
+    executor = cluster_executor(scheduler) if scheduler else local_executor(jobs)
+    try:
+        with _without_native_stderr() if experiment.config.solver == "libsvm" else nullcontext():
+            run = run_experiment(experiment, folder, executor, sample)
+    except KeyboardInterrupt:
+        click.echo(
+            f"\nStopped. Finished tasks are saved in {folder}; "
+            "run the same command again to resume.",
+            err=True,
+        )
+        os._exit(130)  # a normal exit would wait for the fits in progress, perhaps for minutes
+    write_tables(run)
+    click.echo(terminal_table(run))
+    click.echo(f"Results are in {folder}. For figures: halting plot --results-dir {folder.parent}")
+
+
+@contextmanager
+def _without_native_stderr() -> Iterator[None]:
+    """Hide the warning that LIBSVM prints for every capped fit; the tables count them."""
+    with os.fdopen(os.dup(2), "w", 1, "utf-8") as original, Path(os.devnull).open("w") as sink:
+        os.dup2(sink.fileno(), 2)
+        try:
+            with redirect_stderr(original) if sys.stderr is sys.__stderr__ else nullcontext():
+                yield
+        finally:
+            os.dup2(original.fileno(), 2)

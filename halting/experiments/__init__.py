@@ -1,0 +1,1 @@
+"""Nested cross-validation: config → tasks → fold records in a journal."""

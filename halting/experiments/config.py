@@ -1,0 +1,157 @@
+"""Experiment configs: finding, reading and validating them."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from halting.datasets import ReadOptions
+from halting.errors import HaltingError, suggest
+from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
+from halting.svm.binary import Solver
+
+PAPER_COSTS = tuple(2.0**power for power in range(-7, 8, 2))
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds the configs inside the package; an editable install has them beside it.
+_SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+Edition = Literal["paper", "tu"]
+_CHOICES = {"solver": get_args(Solver), "edition": get_args(Edition)}
+_Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+_Cost = Annotated[float, Field(ge=1e-30, le=1e30)]
+_Mean = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Config(BaseModel):
+    """One experiment. Every default is the paper's protocol."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    dataset: str
+    edition: Edition | None = None
+    read_options: ReadOptions = ReadOptions()
+    kernels: dict[str, dict[str, Any]] = Field({name: {} for name in PAPER_KERNELS}, min_length=1)
+    C: Annotated[tuple[_Cost, ...], _Listed] = Field(PAPER_COSTS, min_length=1)
+    outer_folds: int = Field(10, ge=2)
+    inner_folds: int = Field(10, ge=2)
+    repetitions: int = Field(10, ge=1, le=1000)
+    seed: int = Field(0, ge=0)
+    normalize: bool = False
+    solver: Solver = "auto"
+    added_edges: Annotated[tuple[_Mean, ...], _Listed] = ()
+    pair_survey: bool = False
+
+    @field_validator("C", "added_edges")
+    @classmethod
+    def _rising(cls, values: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(values)))
+
+    @field_validator("kernels", mode="before")
+    @classmethod
+    def _default_grids(cls, kernels: Any) -> Any:
+        if isinstance(kernels, dict):
+            return {name: params or {} for name, params in kernels.items()}
+        names = [kernels] if isinstance(kernels, str) else kernels
+        plain = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        return {name: {} for name in names} if plain else kernels
+
+    @property
+    def settings(self) -> list[Setting]:
+        """Every kernel setting, in the config's order."""
+        return [one for name, grid in self.kernels.items() for one in expand_grid(name, grid)]
+
+
+_READER_KEYS = [field.name for field in fields(ReadOptions)]
+_KEYS = [key for key in Config.model_fields if key != "read_options"] + _READER_KEYS
+_Lines = dict[tuple[str, ...], int]
+
+
+def find_config(name: str | Path) -> Path:
+    """Return the config at the path as given, else in ``configs/``, else among those shipped."""
+    for folder in (Path(), Path("configs"), _SHIPPED):
+        for path in (folder / name, folder / f"{name}.yaml"):
+            if path.is_file():
+                return path
+    known = sorted({path.name for at in (Path("configs"), _SHIPPED) for path in at.glob("*.yaml")})
+    raise HaltingError(f"There is no config {name}. {suggest(Path(name).name, known)}")
+
+
+def read_config(path: Path) -> Config:
+    """Read a YAML config. Paths in it are relative to its folder, if they exist there."""
+    lines: _Lines = {}
+    try:
+        values = _as_text(yaml.compose(path.read_bytes(), yaml.SafeLoader), (), lines, path)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = " Indent with spaces." if "\\t" in str(error.problem) else ""
+        raise HaltingError(f"{path}, line {line}: not YAML: {error.problem}.{hint}") from None
+    except yaml.YAMLError:
+        raise HaltingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(values, dict):
+        raise HaltingError(f"{path} must hold keys and values, such as 'dataset: MUTAG'.")
+
+    def refuse(keys: tuple[str, ...], cause: str) -> HaltingError:
+        line = lines.get(keys[:2]) or lines.get(keys[:1])
+        return HaltingError(f"{path}, line {line}: {cause}" if line else f"{path}: {cause}")
+
+    for key, value in values.items():
+        if key not in _KEYS:
+            raise refuse((key,), f"there is no key {key!r}. {suggest(key, _KEYS)}")
+        if key in ("dataset", "class_file") and _is_beside(path, value):
+            values[key] = str(path.parent / value)
+    reader = {key: values.pop(key) for key in _READER_KEYS if key in values}
+    try:
+        config = Config(**values, read_options=reader)  # type: ignore[arg-type]
+    except ValidationError as errors:
+        raise refuse(*_explain(errors.errors()[0])) from None
+    for name, grid in config.kernels.items():
+        try:
+            expand_grid(name, grid)
+        except HaltingError as error:
+            raise refuse(("kernels", name), str(error)) from None
+    return config
+
+
+def _is_beside(config: Path, value: Any) -> bool:
+    return isinstance(value, str) and (config.parent / value).exists()
+
+
+def _as_text(node: yaml.Node | None, keys: tuple[str, ...], lines: _Lines, path: Path) -> Any:
+    """Return a YAML tree with its scalars left as text, noting each key's line.
+
+    YAML's own typing would turn a column named NO into False, and 1e-5 into text anyway.
+    """
+    if node is None or node.tag.endswith(":null"):
+        return None
+    if len(keys) > 8:
+        raise HaltingError(f"{path}, line {node.start_mark.line + 1}: nested too deeply.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_text(item, (*keys, str(i)), lines, path) for i, item in enumerate(node.value)]
+    if isinstance(node, yaml.ScalarNode):
+        return node.value
+    mapping = {}
+    for key, value in node.value:
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in mapping:
+            first = lines[(*keys, name)]
+            raise HaltingError(f"{path}, line {line}: {name!r} is already given on line {first}.")
+        lines[(*keys, name)] = line
+        mapping[name] = _as_text(value, (*keys, name), lines, path)
+    return mapping
+
+
+def _explain(error: Any) -> tuple[tuple[str, ...], str]:
+    """Return the keys that lead to a validation error, and its cause in words."""
+    keys = tuple(part for part in error["loc"] if isinstance(part, str) and part != "read_options")
+    key, given = keys[0], error["input"]
+    if error["type"] == "missing":
+        return keys, f"the key {key!r} is missing."
+    if given is None or error["type"] == "too_short":
+        return keys, f"{key} has no value. Give one, or remove the key."
+    if key in _CHOICES:
+        return keys, f"{key} cannot be {given!r}. {suggest(given, _CHOICES[key])}"
+    if key == "kernels":
+        return keys, "give each kernel as its name and its grid, as in 'k-step: {steps: [1, 2]}'."
+    return keys, f"{key} cannot be {given!r}: {error['msg'].replace('Input', 'it', 1)}."

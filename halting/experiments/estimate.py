@@ -1,0 +1,93 @@
+"""What a run will cost, from a small timed sample."""
+
+from dataclasses import dataclass
+from random import Random
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from time import perf_counter, process_time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from halting.experiments.experiment import Experiment, Task
+from halting.kernels.cache import GramCache
+from halting.svm.multiclass import OneAgainstOne
+from halting.svm.native import Floats, Indices
+
+_SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
+_FIRST_SAMPLE = 64
+_FIT_GROWTH = 2.2  # a fit's time grows as this power of the graphs, between 500 and 4,000
+_BASE_MEMORY = 500e6  # Python, the libraries and the compiler
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Seconds of one core, extrapolated from `sampled` graphs, and bytes of new cache."""
+
+    kernel_seconds: float
+    fit_seconds: float
+    sampled: int
+    cache_bytes: int
+
+
+def memory_needed(experiment: Experiment, jobs: int) -> float:
+    """Return the peak bytes of the fits: the Gram matrices in use, and each job's workspace."""
+    matrices = 2.5 + (2 * jobs + 2) // experiment.config.outer_folds
+    copies = 0 if experiment.classes.max() == 1 else 2  # each pair of classes has its own block
+    per_job = 2 * (1 + copies) if experiment.config.solver == "libsvm" else 1 + copies
+    return _BASE_MEMORY + 8 * len(experiment.classes) ** 2 * (matrices + jobs * per_job)
+
+
+def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
+    """Time the kernels and one inner fold on a growing sample of the graphs."""
+    n, groups = len(experiment.classes), experiment.grams_of(task.key for task in left)
+    missing = {
+        grams: sum(not grams.is_cached(experiment.setting(key)) for key in keys)
+        for grams, keys in groups.items()
+    }
+    cache_bytes = 4 * n * n * sum(missing.values())
+    sizes = [size for power in range(20) if 1.5 * (size := _FIRST_SAMPLE << power) < n] + [n]
+    with threadpool_limits(1), TemporaryDirectory() as scratch:
+        for step, size in enumerate([sizes[0], *sizes]):  # the first pass only compiles
+            started, chosen = perf_counter(), _stratified_sample(experiment.classes, size)
+            kernel_seconds, samples = 0.0, {}
+            for grams, keys in groups.items():
+                small, before = (
+                    GramCache(grams.graphs[chosen], f"{scratch}/{step}", 1),
+                    process_time(),
+                )
+                # The sample's own `max` may be larger than the dataset's, and diverge.
+                settings = {key: experiment.setting(key, resolved=True) for key in keys}
+                small.prepare(settings.values())
+                kernel_seconds += (process_time() - before) * missing[grams] / len(keys)
+                samples |= {key: (small, setting) for key, setting in settings.items()}
+            times, deadline = {}, perf_counter() + 2 * _SAMPLE_SECONDS
+            for key in Random(0).sample(list(samples), len(samples) if step else 1):
+                gram = samples[key][0].get(samples[key][1], experiment.config.normalize)
+                times[key] = _time_task(experiment, gram, experiment.classes[chosen])
+                if perf_counter() > deadline:
+                    break
+            if step and perf_counter() - started > _SAMPLE_SECONDS:
+                break
+    average, growth = fmean(times.values()), n / len(chosen)
+    fit_seconds = sum(times.get(task.key, average) for task in left) * growth**_FIT_GROWTH
+    return Estimate(kernel_seconds * growth**2, fit_seconds, len(chosen), cache_bytes)
+
+
+def _stratified_sample(classes: Indices, size: int) -> Indices:
+    """Return about `size` samples, sorted by class, with at least two of each that has two."""
+    rng, share = np.random.default_rng(0), size / len(classes)
+    members = [rng.permutation(np.flatnonzero(classes == c)) for c in range(classes.max() + 1)]
+    return np.concatenate([own[: max(2, round(share * len(own)))] for own in members])
+
+
+def _time_task(experiment: Experiment, gram: Floats, classes: Indices) -> float:
+    config, position = experiment.config, np.arange(len(classes))
+    outer = position % config.outer_folds != 0
+    inner = outer & (np.cumsum(outer) % config.inner_folds != 0)
+    inner[np.unique(classes, return_index=True)[1]] = True  # no class may vanish
+    problem, started = OneAgainstOne(gram, classes, solver=config.solver), process_time()
+    start = None if config.solver == "libsvm" else problem.fit(outer | inner, experiment.costs)
+    middle = process_time()
+    problem.predict(problem.fit(inner, experiment.costs, start), np.flatnonzero(outer & ~inner))
+    return middle - started + config.inner_folds * (process_time() - middle)

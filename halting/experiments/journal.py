@@ -1,0 +1,80 @@
+"""An append-only file of entries, one JSON object per line."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from halting.errors import HaltingError, HaltingWarning
+from halting.experiments.records import ENTRY, FORMAT, Entry
+
+JOURNAL = "journal.jsonl"
+_FORMAT = re.compile(rb'\{\s*"format":\s*(\d+)')
+
+
+def _parse(line: bytes) -> Entry | None:
+    try:
+        return ENTRY.validate_json(line)
+    except ValidationError:
+        return None
+
+
+def read_journal(folder: Path) -> list[Entry]:
+    """Return a folder's entries, if any. A last line still being written, or torn, is ignored."""
+    path = folder / JOURNAL
+    lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").split(b"\n") if path.exists() else []
+    entries, damaged = [], []
+    for number, line in enumerate(lines, 1):
+        if (stated := _FORMAT.match(line)) and int(stated[1]) > FORMAT:
+            raise HaltingError(
+                f"{path}, line {number}: format {int(stated[1])} is newer than the {FORMAT} that "
+                "this version reads. Upgrade halting."
+            )
+        if entry := _parse(line):
+            entries.append(entry)
+        elif line.strip() and number < len(lines):
+            damaged.append(number)
+    if damaged:
+        more = f" and {len(damaged) - 1} more" if len(damaged) > 1 else ""
+        warnings.warn(
+            f"{path}, line {damaged[0]}{more}: damaged, and ignored. "
+            "`halting run` computes again whatever is missing.",
+            HaltingWarning,
+            stacklevel=2,
+        )
+    return entries
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Callable[..., None]]:
+    """Become the folder's only writer, and yield a function that appends entries.
+
+    The system releases the lock when its process dies, so a killed run leaves none behind.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "journal.lock").acquire(timeout=0)
+    except Timeout:
+        raise HaltingError(
+            f"Another run is writing to {folder}. Wait for it, or give another --results-dir."
+        ) from None
+    with lock, (folder / JOURNAL).open("a+b") as file:
+        file.seek(0)
+        tail = file.read().rpartition(b"\n")[2]
+        if _parse(tail):
+            file.write(b"\n")
+        elif tail:
+            file.truncate(file.tell() - len(tail))
+
+        def append(*entries: Entry) -> None:
+            file.write(b"".join(entry.model_dump_json().encode() + b"\n" for entry in entries))
+            file.flush()
+
+        yield append
+        file.flush()
+        os.fsync(file.fileno())

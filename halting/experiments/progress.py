@@ -1,0 +1,64 @@
+"""A progress bar whose time remaining allows for tasks of very different lengths."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from tqdm import tqdm
+
+from halting.experiments.experiment import Task
+from halting.experiments.records import Record
+
+
+def format_duration(seconds: float) -> str:
+    """Return a rough duration.
+
+    >>> [format_duration(seconds) for seconds in (0.2, 600, 9000, 400000)]
+    ['1 s', '10 min', '2.5 h', '4.6 days']
+    """
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 172800 else f"{seconds / 86400:.1f} days"
+
+
+class Progress:
+    """Expects a task to last as long as is typical of its series, or else of the others."""
+
+    def __init__(self, name: str, left: list[Task], done: Iterable[Record]) -> None:
+        self._left = Counter(task.key for task in left)
+        self._times: dict[str, list[float]] = defaultdict(list)
+        for record in done:
+            self._times[record.key].append(record.scores.seconds)
+        self._typical = {key: _lower_median(times) for key, times in self._times.items()}
+        n_done = sum(map(len, self._times.values()))
+        self._unconverged = 0
+        self.bar = tqdm(
+            desc=name,
+            total=n_done + len(left),
+            initial=n_done,
+            bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt} tasks, {elapsed}{postfix}",
+            mininterval=0.2 if sys.stderr.isatty() else 30,  # keeps log files short
+            maxinterval=30,
+            miniters=1,
+        )
+
+    def update(self, record: Record, slots: int) -> None:
+        """Count a finished task."""
+        self._left[record.key] -= 1
+        self._times[record.key].append(record.scores.seconds)
+        self._typical[record.key] = _lower_median(self._times[record.key])
+        self._unconverged += record.scores.unconverged
+        average = fmean(self._typical.values())
+        work = sum(count * self._typical.get(key, average) for key, count in self._left.items())
+        notes = [f"about {format_duration(work / slots)} left"] if self._left.total() else []
+        notes += [f"{self._unconverged:,} fits unconverged"] if self._unconverged else []
+        self.bar.set_postfix_str(", ".join(notes), refresh=False)
+        self.bar.update()
+
+
+def _lower_median(times: list[float]) -> float:
+    """The first tasks of a first run include compiling, which a mean would keep projecting."""
+    return sorted(times)[(len(times) - 1) // 2]
