@@ -18,6 +18,13 @@ from halting.kernels.limits import resolve_decay
 LARGE_SAMPLE = 600
 
 
+class UnlabelledWalk(grakel.RandomWalk):
+    """GraKeL's spectral method returns 1 × 1 arrays, which NumPy 2.4 no longer takes as numbers."""
+
+    def pairwise_operation(self, X, Y):
+        return np.real(super().pairwise_operation(X, Y)).item()
+
+
 def per_pair(kernel, graphs):
     start = time.process_time()
     matrix = kernel.fit_transform(graphs)
@@ -55,18 +62,17 @@ def main():
             halting.GeometricRandomWalk(decay=decay),
             grakel.RandomWalkLabeled(lamda=decay),
         )
-        compare(f"{name} geometric", graphs, 150, ours, theirs, tolerance=1e-2)
+        compare(f"{name} geometric", graphs, 250, ours, theirs, tolerance=1e-2)
 
+    graphs = halting.load_dataset("NCI1").graphs
     weights = 0.1 ** np.arange(4)
     for title, ours, params in [
         ("exponential", halting.ExponentialRandomWalk(beta=0.1), {"kernel_type": "exponential"}),
         ("k-step", halting.KStepRandomWalk(weights=weights), {"p": 3}),
     ]:
-        compare(f"NCI1 {title}", graphs, 6, ours, grakel.RandomWalkLabeled(lamda=0.1, **params))
+        compare(f"NCI1 {title}", graphs, 5, ours, grakel.RandomWalkLabeled(lamda=0.1, **params))
         ours.set_params(vertices="unlabelled")
-        compare(
-            f"NCI1 {title}, unlabelled", graphs, 60, ours, grakel.RandomWalk(lamda=0.1, **params)
-        )
+        compare(f"NCI1 {title}, unlabelled", graphs, 60, ours, UnlabelledWalk(lamda=0.1, **params))
 
 
 if __name__ == "__main__":

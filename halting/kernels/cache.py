@@ -29,7 +29,7 @@ from halting.kernels.walk import WalkKernel
 from halting.resources import available_memory
 
 # Raise this when the layout or any kernel's values change: it is part of every key.
-_VERSION = 1
+_VERSION = 2
 _MAGIC = b"halting gram"
 _HEADER = Struct("<12sI32sI")
 

@@ -19,7 +19,7 @@ from halting import (
 )
 from halting.graphs.convert import as_graphs
 from halting.kernels import geometric_values, max_product_eigenvalue, threads, walk_counts
-from halting.kernels.core import packing
+from halting.kernels.core import extrapolate, packing
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import Series
 
@@ -92,6 +92,19 @@ def test_the_tolerance_bounds_the_error(labels, tolerance):
     ]:
         matrix = kernel(tolerance=tolerance, **params).fit_transform(graphs)
         assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 5, 50])
+@pytest.mark.parametrize("ratio", [0.05, 0.4, 0.8])
+def test_the_bound_of_the_extrapolated_tail(distinct, ratio):
+    rng, work = np.random.default_rng(distinct), np.empty((7, 7))
+    for _ in range(50):
+        eigenvalues, masses = rng.uniform(-ratio, ratio, distinct), rng.exponential(size=distinct)
+        terms = eigenvalues ** np.arange(4, 11)[:, None] @ masses
+        exact = masses @ (eigenvalues**11 / (1 - eigenvalues))
+        square = extrapolate.best_cubic(terms, work)
+        assert 0 < square < terms[-1]
+        assert abs(extrapolate.tail(terms, work) - exact) <= square * ratio / (1 - ratio)
 
 
 @pytest.mark.parametrize("graph", [nx.cycle_graph(5), nx.complete_graph(4), nx.path_graph(2)])

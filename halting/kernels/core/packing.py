@@ -52,9 +52,11 @@ class Batches(NamedTuple):
     labels: Runs
     weights: Floats
     partners: NDArray[np.uint32]  # per column, counted from the batch's first partner
+    visits: NDArray[np.uint32]  # the batch's columns, taking its partners in turn
     kinds: Runs
-    sources: NDArray[np.uint32]  # both ends count from the batch's first column of their label
-    targets: NDArray[np.uint32]
+    # Source and target in the high and low half, so that one load fetches both. Each counts from
+    # the batch's first column of its label.
+    arcs: NDArray[np.uint64]
 
 
 def _runs(groups: Indices, keys: Indices, n_groups: int) -> Runs:
@@ -155,13 +157,15 @@ def batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:
     batch = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[partners]
     blocks = batch * (graphs.labels.max(initial=0) + 1) + graphs.labels[vertices]
     columns = np.argsort(blocks, kind="stable")
-    rank = np.empty(len(columns), np.uint32)
+    rank = np.empty(len(columns), np.uint64)
     rank[columns] = np.arange(len(columns)) - np.searchsorted(blocks[columns], blocks[columns])
+    column_offsets = np.searchsorted(batch, np.arange(len(offsets)))
+    first_vertex = np.searchsorted(partners, partners)
+    visits = np.lexsort(((np.arange(len(vertices)) - first_vertex)[columns], batch))
 
     ports, port_sources = _members(graphs.port_offsets, vertices)
     arcs, arc_ports = _members(graphs.arc_offsets, ports)
     sources, kinds = port_sources[arc_ports], graphs.port_kinds[ports][arc_ports]
-    first_vertex = np.arange(len(vertices)) - vertices + graphs.vertex_offsets[order][partners]
     targets = first_vertex[sources] + graphs.targets[arcs]
     # Every port's first arc comes before any second one, so that consecutive additions go to
     # different places and need not wait for each other.
@@ -170,11 +174,11 @@ def batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:
     return Batches(
         offsets,
         order,
-        np.searchsorted(batch, np.arange(len(offsets))),
+        column_offsets,
         _runs(batch, graphs.labels[vertices[columns]], len(offsets) - 1),
         graphs.weights[vertices[columns]],
         (partners - offsets[batch])[columns].astype(np.uint32),
+        (visits - column_offsets[batch]).astype(np.uint32),
         _runs(batch[sources], kinds[by_kind], len(offsets) - 1),
-        rank[sources[by_kind]],
-        rank[targets[by_kind]],
+        (rank[sources] << 32 | rank[targets])[by_kind],
     )

@@ -25,9 +25,9 @@ class Product(NamedTuple):
     neighbour_offsets: Indices  # per port
     neighbours: Indices
     matches: Indices  # per port: the start and end of the batch's arcs of its kind
-    sources: NDArray[np.uint32]
-    targets: NDArray[np.uint32]
+    arcs: NDArray[np.uint64]
     partners: NDArray[np.uint32]  # per column
+    visits: NDArray[np.uint32]
     column_weights: Floats
     scratch: Floats  # three numbers per column
 
@@ -70,9 +70,9 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
         graphs.arc_offsets[first_port : last_port + 1],
         graphs.targets,
         matches,
-        batches.sources,
-        batches.targets,
+        batches.arcs,
         batches.partners[left:right],
+        batches.visits[left:right],
         batches.weights[left:right],
         np.zeros((3, right - left)),
     )
@@ -91,9 +91,9 @@ def _add_row(row: Floats, out: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _follow_arcs(sources: NDArray, targets: NDArray, row: Floats, out: Floats) -> None:
-    for k in range(len(sources)):
-        out[sources[k]] += row[targets[k]]
+def _follow_arcs(arcs: NDArray[np.uint64], row: Floats, out: Floats) -> None:
+    for k in range(len(arcs)):
+        out[arcs[k] >> np.uint64(32)] += row[np.uint32(arcs[k])]
 
 
 @njit(cache=True, nogil=True)
@@ -114,7 +114,8 @@ def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floa
 def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
     """Sum the columns of each partner into `out`, and clear them for their next use."""
     out[:] = 0.0
-    for column in range(len(by_column)):
+    # Taking the partners in turn keeps each addition from waiting for the one before.
+    for column in product.visits:
         out[product.partners[column]] += product.column_weights[column] * by_column[column]
         by_column[column] = 0.0
 
@@ -143,7 +144,7 @@ def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) 
                 for arc in range(first + 2, last):
                     _add_row(x[rows[neighbours[arc]] : rows[neighbours[arc] + 1]], summed)
                 row = summed
-            _follow_arcs(product.sources[start:end], product.targets[start:end], row, out)
+            _follow_arcs(product.arcs[start:end], row, out)
         column, weight = product.first_columns[v], product.row_weights[v]
         _add_both_products(weight, x[rows[v] : rows[v + 1]], out, xy[column:], yy[column:])
     _total_by_partner(product, xy, odd)

@@ -15,6 +15,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from halting.graphs.collection import Indices
+from halting.kernels.core.extrapolate import WINDOW, best_cubic, tail
 from halting.kernels.core.packing import Batches, Floats, Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
 
@@ -24,6 +25,8 @@ SLOW_RATIO = 0.8
 # Counts are scaled down by this power of two, which is exact, before they can overflow.
 _SHIFT = 400
 _LARGE = 2.0**_SHIFT
+# Extrapolating is tried once the plain bound is within this factor of the tolerance.
+_WITHIN_REACH = 1e5
 
 
 @dataclass(frozen=True)
@@ -67,22 +70,72 @@ class Sums(NamedTuple):
     coefficients: Floats  # c_l, scaled like the counts; 0 once a sum is complete
     radii: Floats  # per partner
     shifts: Indices  # per partner: a true count is the one in hand times 2^shift
+    recent: Floats  # the last WINDOW terms of each sum
+    work: Floats
 
 
 @njit(cache=True, nogil=True)
 def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners: Indices) -> Sums:
     """Take the term of W_0. A geometric sum that would be slow is left as NaN, for `solve`."""
     shape = (len(table.rates), len(counts))
-    sums = Sums(np.empty(shape), np.ones(shape), np.empty(shape[1]), np.zeros(shape[1], np.int64))
+    sums = Sums(
+        np.empty(shape),
+        np.ones(shape),
+        np.empty(len(counts)),
+        np.zeros(len(counts), np.int64),
+        np.empty((shape[0], shape[1], WINDOW)),
+        np.empty((WINDOW, WINDOW)),
+    )
     for p in range(len(counts)):
         # Cauchy–Schwarz on walk counts: μ×(G, G′)² ≤ μ×(G, G)·μ×(G′, G′).
         sums.radii[p] = math.sqrt(radii[graph] * radii[partners[p]])
     for s in range(len(table.rates)):
         for p in range(len(counts)):
             sums.totals[s, p] = counts[p] * (table.weights[s, 0] if table.lengths[s] else 1.0)
+            sums.recent[s, p, WINDOW - 1] = counts[p]
             if not table.factorial[s] and table.rates[s] * sums.radii[p] >= SLOW_RATIO:
                 sums.totals[s, p], sums.coefficients[s, p] = np.nan, 0.0
     return sums
+
+
+@njit(cache=True, nogil=True)
+def _add_finite(
+    weights: Floats, odd: Floats, even: Floats, shifts: Indices, totals: Floats
+) -> None:
+    for p in range(len(odd)):
+        term = weights[0] * odd[p] + weights[1] * even[p]
+        totals[p] += math.ldexp(term, shifts[p]) if shifts[p] else term
+
+
+@njit(cache=True, nogil=True)
+def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
+    totals, coefficients, work = sums.totals[s], sums.coefficients[s], sums.work
+    first = second = third = table.rates[s]
+    if table.factorial[s]:
+        first, second, third = first / (length - 1), second / length, third / (length + 1)
+    extrapolates = not table.factorial[s] and length >= WINDOW - 1
+    unfinished = False
+    for p in range(len(odd)):
+        if coefficients[p] == 0.0 or even[p] == 0.0:
+            continue
+        terms = sums.recent[s, p]
+        for k in range(WINDOW - 2):
+            terms[k] = terms[k + 2]
+        terms[-2] = coefficients[p] * first * odd[p]
+        coefficients[p] = coefficients[p] * first * second
+        terms[-1] = coefficients[p] * even[p]
+        totals[p] += terms[-2] + terms[-1]
+        ratio = third * sums.radii[p]
+        allowed = table.tolerances[s] * totals[p] * (1 - ratio)
+        done = totals[p] == np.inf or terms[-1] * ratio <= allowed
+        within_reach = not done and extrapolates and terms[-1] * ratio <= allowed * _WITHIN_REACH
+        if within_reach and best_cubic(terms, work) * ratio <= allowed:
+            totals[p] += tail(terms, work)
+            done = True
+        if done:
+            coefficients[p] = 0.0
+        unfinished |= not done
+    return unfinished
 
 
 @njit(cache=True, nogil=True)
@@ -91,27 +144,13 @@ def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) 
 
     Each sum stops on its own bound, so it is the same whatever is computed beside it.
     """
-    totals, coefficients, radii, shifts = sums
     unfinished = False
     for s in range(len(table.rates)):
-        if table.lengths[s] >= length:
+        if table.lengths[s] == 0:
+            unfinished |= _add_infinite(table, s, length, odd, even, sums)
+        elif table.lengths[s] >= length:
+            _add_finite(table.weights[s, length - 1 :], odd, even, sums.shifts, sums.totals[s])
             unfinished |= table.lengths[s] > length + 1
-            for p in range(len(odd)):
-                term = table.weights[s, length - 1] * odd[p] + table.weights[s, length] * even[p]
-                totals[s, p] += math.ldexp(term, shifts[p]) if shifts[p] else term
-        elif table.lengths[s] == 0:
-            first = second = third = table.rates[s]
-            if table.factorial[s]:
-                first, second, third = first / (length - 1), second / length, third / (length + 1)
-            for p in range(len(odd)):
-                if coefficients[s, p] == 0.0 or even[p] == 0.0:
-                    continue
-                coefficient = coefficients[s, p] * first
-                term, ratio = coefficient * second * even[p], third * radii[p]
-                total = totals[s, p] + (coefficient * odd[p] + term)
-                more = total < np.inf and term * ratio > table.tolerances[s] * total * (1 - ratio)
-                totals[s, p], coefficients[s, p] = total, coefficient * second if more else 0.0
-                unfinished |= more
     return unfinished
 
 
