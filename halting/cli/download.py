@@ -26,6 +26,7 @@ def command(
     NAME is any dataset of the TUDataset collection. The default is the paper's five: MUTAG,
     ENZYMES, NCI1, NCI109 and DD.
     """
+    from halting.datasets import ReadOptions
     from halting.datasets.download import BENCHMARKS, canonical_name, fetch
     from halting.datasets.load import SYNTHETIC
 
@@ -39,7 +40,8 @@ def command(
         if name.lower() == SYNTHETIC:
             click.echo(f"{SYNTHETIC}: generated when it is used, so there is nothing to download")
             continue
-        dataset, path = fetch(name, edition, data_dir, mirror, force=force)
+        # A multigraph is a sound download; whoever reads it decides about its parallel edges.
+        dataset, path = fetch(name, edition, data_dir, mirror, ReadOptions(merge_edges=True), force)
         click.echo(
             f"{dataset.name} ({dataset.edition} edition): {len(dataset.graphs):,} graphs in {path}"
         )

@@ -170,7 +170,7 @@ def _transfer(name: str, edition: str, mirror: str, target: Path) -> tuple[str, 
         raise HaltingError(f"{absent} {_other_ways(target.parent)}")
     raise HaltingError(
         f"{absent} Give the path of your own files, or a name spelled as TUDataset lists it. "
-        f"For the built-in datasets: {suggest(name, [*BENCHMARKS, 'synthetic'])}"
+        f"Some datasets are built in. {suggest(name, [*BENCHMARKS, 'synthetic'])}"
     )
 
 

@@ -111,6 +111,14 @@ def test_no_connection():
     assert stored() == []
 
 
+def test_a_multigraph_can_be_downloaded_and_is_refused_when_read(server):
+    content = zipped(TU | {"T_edge_labels.txt": "7\n9\n8\n8\n7\n7"})
+    server.replies["/T.zip"] = [(200, content, len(content))]
+    assert run("download", "T").exit_code == 0
+    assert "--merge-edges" in run("stats", "T").stderr
+    assert run("stats", "T", "--merge-edges").exit_code == 0
+
+
 def test_paper_edition_is_pinned(tmp_path):
     with pytest.raises(HaltingError, match="SHA-256 differs"):
         load_dataset("MUTAG", mirror=write_files(tmp_path, {"MUTAG.mat": "other"}))

@@ -32,6 +32,7 @@ def fit(tmp_path):
 @pytest.mark.parametrize("name", KERNELS)
 def test_saved_model_decides_as_libsvm_on_all_graphs(fit, tmp_path, name, classes, normalize):
     setting = Setting.create(name, {"sigma": 5} if name.startswith("gaussian") else {})
+    normalize &= name != "edge-histogram"  # With one edge label, that would be constant.
     save_model(fit({name: setting.params}, classes, C=[1], normalize=normalize)[0], tmp_path / "m")
     loaded = load_model(tmp_path / "m")
     kernel = setting.estimator(normalize, 1)
