@@ -15,6 +15,7 @@ import numpy as np
 
 from halting import __version__
 from halting.datasets import data_directory, load_dataset
+from halting.errors import HaltingError
 from halting.experiments.config import Config
 from halting.experiments.folds import check_folds, fold_seeds, nested_folds
 from halting.experiments.records import DatasetFacts, RunEntry, Series
@@ -56,6 +57,16 @@ def _decay(setting: Setting, graphs: Graphs) -> float | None:
     return resolve_decay(setting.estimator()._read(graphs), decay) if decay == "max" else decay
 
 
+def _below_max(settings: list[Setting], graphs: Graphs) -> list[Setting]:
+    """Drop each λ above ``max`` from the grids that end in it, as added edges lower ``max``."""
+
+    def too_large(setting: Setting) -> bool:
+        top = Setting(setting.kernel, setting.params | {"lambda": "max"})
+        return top in settings and (_decay(setting, graphs) or 0) > (_decay(top, graphs) or 0)
+
+    return [setting for setting in settings if not too_large(setting)]
+
+
 class Experiment:
     """Loads a config's dataset, and refuses at once what cannot be run on it."""
 
@@ -80,13 +91,18 @@ class Experiment:
         check_folds(self.dataset.name, self.classes, config.outer_folds, config.inner_folds)
         self.series: dict[str, Series] = {}
         self._caches: dict[float, GramCache] = {}
-        protocol, settings = config.model_dump(include=_PROTOCOL), config.settings
+        protocol = config.model_dump(include=_PROTOCOL)
         for mean in sorted({0.0, *config.added_edges}):
             graphs = add_edges(self.dataset.graphs, mean, config.seed)
             grams = self._caches[mean] = GramCache(
                 graphs, data_directory(data_dir) / "cache", n_jobs
             )
-            grams.check(settings)
+            settings = _below_max(config.settings, graphs) if mean else config.settings
+            try:
+                grams.check(settings)
+            except HaltingError as error:
+                where = f" with {mean:g} added edges" if mean else ""
+                raise HaltingError(f"{self.dataset.name}{where}: {error}") from None
             content = (_METHOD, self.dataset.digest, mean, graphs.digest, protocol)
             for setting in settings:
                 key = _hash(content, setting.kernel, setting.params)

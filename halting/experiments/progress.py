@@ -4,6 +4,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import fmean
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -34,7 +35,7 @@ class Progress:
             self._times[record.key].append(record.scores.seconds)
         self._typical = {key: _lower_median(times) for key, times in self._times.items()}
         n_done = sum(map(len, self._times.values()))
-        self._unconverged = 0
+        self._unconverged, self._work, self._started = 0, 1e-3, monotonic()
         self.bar = tqdm(
             desc=name,
             total=n_done + len(left),
@@ -45,7 +46,7 @@ class Progress:
             miniters=1,
         )
 
-    def update(self, record: Record, slots: int) -> None:
+    def update(self, record: Record) -> None:
         """Count a finished task."""
         self._left[record.key] -= 1
         self._times[record.key].append(record.scores.seconds)
@@ -53,7 +54,9 @@ class Progress:
         self._unconverged += record.scores.unconverged
         average = fmean(self._typical.values())
         work = sum(count * self._typical.get(key, average) for key, count in self._left.items())
-        notes = [f"about {format_duration(work / slots)} left"] if self._left.total() else []
+        self._work += record.scores.seconds
+        pace = (monotonic() - self._started) / self._work  # of all workers together
+        notes = [f"about {format_duration(work * pace)} left"] if self._left.total() else []
         notes += [f"{self._unconverged:,} fits unconverged"] if self._unconverged else []
         self.bar.set_postfix_str(", ".join(notes), refresh=False)
         self.bar.update()

@@ -49,7 +49,7 @@ def run_experiment(
                 record = Record(run=entry.id, **task._asdict(), seeds=seeds, scores=scores)
                 append(record)
                 stored.records[task] = record
-                progress.update(record, workers.slots())
+                progress.update(record)
         survey = stored.survey
         if experiment.config.pair_survey and survey is None and sample is None:
             from halting.analysis.survey import survey_pairs

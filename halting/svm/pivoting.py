@@ -100,7 +100,9 @@ def _enter(tableau: Tableau, point: Point, j: int, column: Floats, other: Floats
     sign = 1.0 if point.gradient[j] > 0 else -1.0
     bound = point.high[j] if sign > 0 else point.low[j]
     read_column(tableau, j, column)
-    for steps in range(1, len(beta) + 1):
+    steps = 0
+    while True:  # each pass that goes on removes a basic member
+        steps += 1
         column[j] = max(column[j], tableau.floor[j])
         to_minimum, to_bound = abs(point.gradient[j]) / column[j], abs(bound - beta[j])
         k, to_block = _first_event(tableau, point, column, sign, np.inf)
