@@ -51,8 +51,8 @@ def read_journal(folder: Path) -> list[Entry]:
 
 
 @contextmanager
-def open_journal(folder: Path) -> Iterator[Callable[..., None]]:
-    """Become the folder's only writer, and yield a function that appends entries.
+def open_journal(folder: Path) -> Iterator[tuple[list[Entry], Callable[..., None]]]:
+    """Become the folder's only writer. Yields its entries, and a function that appends more.
 
     The system releases the lock when its process dies, so a killed run leaves none behind.
     """
@@ -64,6 +64,7 @@ def open_journal(folder: Path) -> Iterator[Callable[..., None]]:
             f"Another run is writing to {folder}. Wait for it, or give another --results-dir."
         ) from None
     with lock, (folder / JOURNAL).open("a+b") as file:
+        entries = read_journal(folder)  # refuses a newer format before anything is repaired
         file.seek(0)
         tail = file.read().rpartition(b"\n")[2]
         if _parse(tail):
@@ -71,10 +72,10 @@ def open_journal(folder: Path) -> Iterator[Callable[..., None]]:
         elif tail:
             file.truncate(file.tell() - len(tail))
 
-        def append(*entries: Entry) -> None:
-            file.write(b"".join(entry.model_dump_json().encode() + b"\n" for entry in entries))
+        def append(*new: Entry) -> None:
+            file.write(b"".join(entry.model_dump_json().encode() + b"\n" for entry in new))
             file.flush()
 
-        yield append
+        yield entries, append
         file.flush()
         os.fsync(file.fileno())

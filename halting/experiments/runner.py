@@ -30,8 +30,7 @@ def run_experiment(
 ) -> StoredRun:
     """Compute the tasks that the folder's journal lacks, or a seeded `sample` of them."""
     entry = experiment.entry()
-    with executor as workers, open_journal(folder) as append:
-        entries = read_journal(folder)
+    with executor as workers, open_journal(folder) as (entries, append):
         borrowed = _borrow(experiment, select(folder, entry, entries))
         asked = [found for found in entries + borrowed if isinstance(found, RunEntry)]
         append(*borrowed, *([] if asked and asked[-1] == entry else [entry]))

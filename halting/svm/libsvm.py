@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 from libsvm import svm
+from threadpoolctl import ThreadpoolController
 
 from halting.errors import HaltingError
 from halting.svm.native import Floats
@@ -12,6 +13,7 @@ from halting.svm.native import Floats
 ITERATION_CAP = 10_000_000
 _FINISHED = b"\noptimization finished, #iter = "
 _latest = threading.local()
+_openmp = ThreadpoolController().select(user_api="openmp")
 
 
 @svm.PRINT_STRING_FUN
@@ -55,7 +57,8 @@ class NodeTable:
         parameter.weight = (ctypes.c_double * 2)(high.max(), -low.min())
         svm.libsvm.svm_set_print_string_function(_listen)
         _latest.iterations = 0
-        model = svm.toPyModel(svm.libsvm.svm_train(problem, parameter))
+        with _openmp.limit(limits=1):  # OpenMP's limit is per thread, and callers bring threads
+            model = svm.toPyModel(svm.libsvm.svm_train(problem, parameter))
         beta = np.zeros(len(low))
         support = np.array(model.sv_indices[: model.l], dtype=np.int64) - 1
         beta[train[support]] = model.sv_coef[0][: model.l]

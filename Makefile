@@ -1,0 +1,63 @@
+# Every target sets up .venv by itself. For example: make reproduce REPETITIONS=1 JOBS=8
+
+PYTHON ?= python3
+RESULTS ?= results
+
+BIN := .venv/bin
+HALTING := $(BIN)/halting
+PAPER := mutag enzymes dd enzymes-added-edges nci1 nci109 nci1-added-edges nci109-added-edges
+
+SOURCE := $(if $(MIRROR),--mirror "$(MIRROR)")
+WORKERS := $(if $(JOBS),--jobs $(JOBS)) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
+INSTALLED := .venv/installed$(if $(SCHEDULER),-dask)
+RUN_PAPER := $(HALTING) run $(PAPER:%=--config %.yaml) --results-dir "$(RESULTS)" \
+	$(SOURCE) $(WORKERS) $(if $(REPETITIONS),--repetitions $(REPETITIONS))
+
+.PHONY: demo test lint install quick cost reproduce
+
+demo: $(INSTALLED)
+	$(HALTING) run --config synthetic.yaml --results-dir build/demo $(WORKERS)
+	$(HALTING) plot --results-dir build/demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(INSTALLED)
+
+# Computes afresh in build/quick. A difference from the committed records is shown, not fatal.
+quick: $(INSTALLED)
+	$(HALTING) run --config mutag.yaml --config enzymes.yaml --repetitions 1 \
+		--results-dir build/quick $(SOURCE) $(WORKERS)
+	$(HALTING) plot --results-dir build/quick
+	-$(HALTING) compare results build/quick
+
+cost: $(INSTALLED)
+	$(HALTING) download $(SOURCE)
+	@$(RUN_PAPER) --dry-run
+
+# Resumes from the records in RESULTS. To recompute from nothing, name a new folder.
+reproduce: cost
+	@echo "Resuming from the records in $(RESULTS). To recompute them all: make reproduce RESULTS=fresh"
+	@$(RUN_PAPER)
+	$(HALTING) laplacian figures --results-dir "$(RESULTS)"
+	$(HALTING) plot --results-dir "$(RESULTS)"
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"halting needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(PIP) --editable '.[$*]'
+	@touch $@ .venv/installed
