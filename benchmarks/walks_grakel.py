@@ -10,19 +10,28 @@ import time
 
 import grakel
 import numpy as np
+from grakel.kernels.random_walk import invert
 from threadpoolctl import threadpool_limits
 
 import halting
 from halting.kernels.limits import resolve_decay
 
-LARGE_SAMPLE = 600
+LARGE_SAMPLE = 1200
 
 
 class UnlabelledWalk(grakel.RandomWalk):
-    """GraKeL's spectral method returns 1 × 1 arrays, which NumPy 2.4 no longer takes as numbers."""
+    """GraKeL's spectral method, with two repairs that do not slow it.
+
+    Its eigenvectors of repeated eigenvalues are not orthogonal, which moves values by several
+    percent. And it returns 1 × 1 arrays, which NumPy 2.4 no longer takes as numbers.
+    """
+
+    def initialize(self):
+        super().initialize()
+        self.add_input_ = lambda adjacency: invert(*np.linalg.eigh(adjacency))
 
     def pairwise_operation(self, X, Y):
-        return np.real(super().pairwise_operation(X, Y)).item()
+        return super().pairwise_operation(X, Y).item()
 
 
 def per_pair(kernel, graphs):
@@ -53,7 +62,7 @@ def main():
     print("Microseconds per pair")
     print(
         f"{'':30}{'graphs':>7}{'GraKeL':>11}{'halting':>9}{'ratio':>10}"
-        f"{f'{LARGE_SAMPLE} graphs':>14}{'ratio':>10}{'difference':>12}"
+        f"{f'≤ {LARGE_SAMPLE} graphs':>14}{'ratio':>10}{'difference':>12}"
     )
     for name in ("ENZYMES", "NCI1"):
         graphs = halting.load_dataset(name).graphs

@@ -29,10 +29,11 @@ class Quotients(NamedTuple):
     vertex_offsets: Indices
     labels: Indices
     weights: Floats
-    port_offsets: Indices  # per vertex
+    port_offsets: Indices  # per graph, whose ports are sorted by kind
     port_kinds: Indices
+    port_vertices: Indices  # counted, like the targets, from the graph's first vertex
     arc_offsets: Indices  # per port
-    targets: Indices  # counted from the graph's first vertex
+    targets: Indices
 
 
 class Runs(NamedTuple):
@@ -59,9 +60,13 @@ class Batches(NamedTuple):
     arcs: NDArray[np.uint64]
 
 
+def _run_starts(groups: Indices, keys: Indices) -> Indices:
+    return np.flatnonzero(np.diff(groups, prepend=-1) | np.diff(keys, prepend=-1))
+
+
 def _runs(groups: Indices, keys: Indices, n_groups: int) -> Runs:
     """Index items that are sorted by group, and then by key."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1) | np.diff(keys, prepend=-1))
+    starts = _run_starts(groups, keys)
     offsets = np.searchsorted(groups[starts], np.arange(n_groups + 1))
     return Runs(offsets, keys[starts], np.append(starts, len(keys)))
 
@@ -128,11 +133,19 @@ def quotients(graphs: Graphs) -> tuple[Quotients, Indices]:
     targets = class_of[graphs.targets[arcs]]
     ends = labels[sources] * len(graphs.vertex_alphabet) + labels[targets]
     kinds = ends * len(graphs.edge_alphabet) + graphs.arc_labels[arcs]
-    order = np.lexsort((kinds, sources))
-    ports = _runs(sources, kinds[order], len(leaders))
-    local_targets = targets[order] - vertex_offsets[owners[leaders[sources]]]
-    weights = sizes[group[leaders]].astype(float)
-    packed = Quotients(vertex_offsets, labels, weights, *ports, local_targets)
+    order = np.lexsort((sources, kinds, owners[leaders[sources]]))
+    sources, kinds, targets = sources[order], kinds[order], targets[order]
+    ports, arc_owners = _run_starts(sources, kinds), owners[leaders[sources]]
+    packed = Quotients(
+        vertex_offsets,
+        labels,
+        sizes[group[leaders]].astype(float),
+        np.searchsorted(arc_owners[ports], np.arange(len(graphs) + 1)),
+        kinds[ports],
+        (sources - vertex_offsets[arc_owners])[ports],
+        np.append(ports, len(arcs)),
+        targets - vertex_offsets[arc_owners],
+    )
     return packed, positions
 
 
@@ -160,13 +173,13 @@ def batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:
     rank = np.empty(len(columns), np.uint64)
     rank[columns] = np.arange(len(columns)) - np.searchsorted(blocks[columns], blocks[columns])
     column_offsets = np.searchsorted(batch, np.arange(len(offsets)))
-    first_vertex = np.searchsorted(partners, partners)
-    visits = np.lexsort(((np.arange(len(vertices)) - first_vertex)[columns], batch))
+    first_vertex = np.searchsorted(partners, np.arange(len(order)))
+    visits = np.lexsort(((np.arange(len(vertices)) - first_vertex[partners])[columns], batch))
 
-    ports, port_sources = _members(graphs.port_offsets, vertices)
+    ports, port_partners = _members(graphs.port_offsets, order)
     arcs, arc_ports = _members(graphs.arc_offsets, ports)
-    sources, kinds = port_sources[arc_ports], graphs.port_kinds[ports][arc_ports]
-    targets = first_vertex[sources] + graphs.targets[arcs]
+    base, kinds = first_vertex[port_partners[arc_ports]], graphs.port_kinds[ports][arc_ports]
+    sources, targets = base + graphs.port_vertices[ports][arc_ports], base + graphs.targets[arcs]
     # Every port's first arc comes before any second one, so that consecutive additions go to
     # different places and need not wait for each other.
     turn = arcs - graphs.arc_offsets[ports][arc_ports]

@@ -21,15 +21,15 @@ class Product(NamedTuple):
     row_offsets: Indices
     first_columns: Indices  # per row
     row_weights: Floats
-    port_offsets: Indices  # per row
+    port_rows: Indices
     neighbour_offsets: Indices  # per port
     neighbours: Indices
-    matches: Indices  # per port: the start and end of the batch's arcs of its kind
+    matches: Indices  # per port: the start and end of the batch's arcs of its kind, and that kind
     arcs: NDArray[np.uint64]
     partners: NDArray[np.uint32]  # per column
     visits: NDArray[np.uint32]
     column_weights: Floats
-    scratch: Floats  # three numbers per column
+    scratch: Floats  # two sums by column, then room for four rows
 
 
 @njit(cache=True, nogil=True)
@@ -57,16 +57,17 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
         first_columns[row] = start - left
         row_offsets[row + 1] = row_offsets[row] + end - start
 
-    first_port, last_port = graphs.port_offsets[first], graphs.port_offsets[last]
-    matches = np.empty((last_port - first_port, 2), np.int64)
+    first_port, last_port = graphs.port_offsets[graph], graphs.port_offsets[graph + 1]
+    matches = np.empty((last_port - first_port, 3), np.int64)
     for port in range(len(matches)):
         kind = graphs.port_kinds[first_port + port]
         matches[port, 0], matches[port, 1] = _find(batches.kinds, batch, kind)
+        matches[port, 2] = kind
     return Product(
         row_offsets,
         first_columns,
         graphs.weights[first:last],
-        graphs.port_offsets[first : last + 1],
+        graphs.port_vertices[first_port:last_port],
         graphs.arc_offsets[first_port : last_port + 1],
         graphs.targets,
         matches,
@@ -74,7 +75,7 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
         batches.partners[left:right],
         batches.visits[left:right],
         batches.weights[left:right],
-        np.zeros((3, right - left)),
+        np.zeros((6, right - left)),
     )
 
 
@@ -91,9 +92,12 @@ def _add_row(row: Floats, out: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _follow_arcs(arcs: NDArray[np.uint64], row: Floats, out: Floats) -> None:
+def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
+    """For each row, add its entry at every arc's target to the entry at that arc's source."""
     for k in range(len(arcs)):
-        out[arcs[k] >> np.uint64(32)] += row[np.uint32(arcs[k])]
+        source, target = arcs[k] >> np.uint64(32), np.uint32(arcs[k])
+        for i in range(len(rows)):
+            outs[i][source] += rows[i][target]
 
 
 @njit(cache=True, nogil=True)
@@ -121,32 +125,55 @@ def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
-    """Set y = A×x, and for each partner odd = x·y and even = y·y.
+def _advance(product: Product, x: Floats, y: Floats) -> None:
+    """Set y = A×x.
 
     A port's neighbours are added first, as whole rows, so the batch's arcs are followed once per
-    port rather than once per arc of the graph.
+    port rather than once per arc of the graph. Up to four ports of a kind share one pass over them.
     """
-    rows, ports, neighbours = product.row_offsets, product.port_offsets, product.neighbours
-    summed, xy, yy = product.scratch[0], product.scratch[1], product.scratch[2]
+    rows, neighbours, matches = product.row_offsets, product.neighbours, product.matches
+
+    def gathered(port: int, slot: int) -> Floats:
+        first, last = product.neighbour_offsets[port], product.neighbour_offsets[port + 1]
+        row = x[rows[neighbours[first]] : rows[neighbours[first] + 1]]
+        for arc in range(first + 1, last):
+            other = x[rows[neighbours[arc]] : rows[neighbours[arc] + 1]]
+            if arc == first + 1:
+                _add_rows(row, other, product.scratch[slot])
+            else:
+                _add_row(other, product.scratch[slot])
+        return row if last == first + 1 else product.scratch[slot]
+
+    def out(port: int) -> Floats:
+        return y[rows[product.port_rows[port]] :]
+
+    y[:] = 0.0
+    p = 0
+    while p < len(matches):
+        arcs = product.arcs[matches[p, 0] : matches[p, 1]]
+        if len(arcs) == 0:
+            p += 1
+        elif p + 3 < len(matches) and matches[p + 3, 2] == matches[p, 2]:
+            four = (gathered(p, 2), gathered(p + 1, 3), gathered(p + 2, 4), gathered(p + 3, 5))
+            _follow_arcs(arcs, four, (out(p), out(p + 1), out(p + 2), out(p + 3)))
+            p += 4
+        elif p + 1 < len(matches) and matches[p + 1, 2] == matches[p, 2]:
+            _follow_arcs(arcs, (gathered(p, 2), gathered(p + 1, 3)), (out(p), out(p + 1)))
+            p += 2
+        else:
+            _follow_arcs(arcs, (gathered(p, 2),), (out(p),))
+            p += 1
+
+
+@njit(cache=True, nogil=True)
+def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
+    """Set y = A×x, and for each partner odd = x·y and even = y·y."""
+    _advance(product, x, y)
+    rows, xy, yy = product.row_offsets, product.scratch[0], product.scratch[1]
     for v in range(len(rows) - 1):
-        out = y[rows[v] : rows[v + 1]]
-        out[:] = 0.0
-        for port in range(ports[v] - ports[0], ports[v + 1] - ports[0]):
-            start, end = product.matches[port, 0], product.matches[port, 1]
-            if start == end:
-                continue
-            first, last = product.neighbour_offsets[port], product.neighbour_offsets[port + 1]
-            row = x[rows[neighbours[first]] : rows[neighbours[first] + 1]]
-            if last - first > 1:
-                u = neighbours[first + 1]
-                _add_rows(row, x[rows[u] : rows[u + 1]], summed)
-                for arc in range(first + 2, last):
-                    _add_row(x[rows[neighbours[arc]] : rows[neighbours[arc] + 1]], summed)
-                row = summed
-            _follow_arcs(product.arcs[start:end], row, out)
-        column, weight = product.first_columns[v], product.row_weights[v]
-        _add_both_products(weight, x[rows[v] : rows[v + 1]], out, xy[column:], yy[column:])
+        start, end, column = rows[v], rows[v + 1], product.first_columns[v]
+        weight = product.row_weights[v]
+        _add_both_products(weight, x[start:end], y[start:end], xy[column:], yy[column:])
     _total_by_partner(product, xy, odd)
     _total_by_partner(product, yy, even)
 
@@ -154,7 +181,7 @@ def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) 
 @njit(cache=True, nogil=True)
 def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
     """Set out = a·b for each partner."""
-    rows, by_column = product.row_offsets, product.scratch[1]
+    rows, by_column = product.row_offsets, product.scratch[0]
     for v in range(len(rows) - 1):
         start, end, column = rows[v], rows[v + 1], product.first_columns[v]
         _add_products(product.row_weights[v], a[start:end], b[start:end], by_column[column:])

@@ -33,7 +33,8 @@ def applies(graphs: Quotients) -> bool:
 def unit(graphs: Quotients) -> Batches:
     """Return a batch of one vertex with a loop, whose product with any graph is that graph."""
     zero, span = np.zeros(1, np.int64), np.arange(2)
-    loop = Quotients(span, graphs.labels[:1], np.ones(1), span, graphs.port_kinds[:1], span, zero)
+    label, kind = graphs.labels[:1], graphs.port_kinds[:1]
+    loop = Quotients(span, label, np.ones(1), span, kind, zero, span, zero)
     return batches(loop, zero, span)
 
 
