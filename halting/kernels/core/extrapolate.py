@@ -7,8 +7,8 @@ q(1) = 1. Then
     1/(1 − s) = (1 − s·R²)/(1 − s) + s·R²/(1 − s).
 
 The first part integrates to Σ q_i·q_j·S_L−6+i+j, an average of the last partial sums S. The second
-is at most r/(1 − r)·∫R² in size, and ∫R² = qᵀHq with H_ij = m_L−6+i+j. Taking q = s³ gives the plain
-sum and its bound; the best q makes the bound far smaller.
+is at most r/(1 − r)·∫R² in size, and ∫R² = qᵀHq with H_ij = m_L−6+i+j. Taking q = s³ gives the
+plain sum and its bound; the best q makes the bound far smaller.
 """
 
 from numba import njit
