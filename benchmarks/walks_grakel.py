@@ -1,7 +1,8 @@
 """Walk kernels against GraKeL, per pair of graphs, on one core.
 
 GraKeL is too slow for whole datasets, so both sides get the same random sample. A small sample
-charges our set-up to few pairs, so ours is timed on a larger one too. GraKeL's labelled kernels
+charges our set-up to few pairs, so ours is timed on a larger set too: the whole dataset for the
+geometric kernel, and 1,200 graphs for the others. GraKeL's labelled kernels
 ignore edge labels, and so do ours here. They also count the pairs of vertices whose labels differ,
 which are added to ours before comparing.
 """
@@ -15,8 +16,6 @@ from threadpoolctl import threadpool_limits
 
 import halting
 from halting.kernels.limits import resolve_decay
-
-LARGE_SAMPLE = 1200
 
 
 class UnlabelledWalk(grakel.RandomWalk):
@@ -40,14 +39,14 @@ def per_pair(kernel, graphs):
     return matrix, (time.process_time() - start) / (len(graphs) * (len(graphs) + 1) / 2) * 1e6
 
 
-def compare(title, graphs, size, ours, theirs, tolerance=1e-9):
+def compare(title, graphs, size, ours, theirs, large=1200, tolerance=1e-9):
     order = np.random.default_rng(0).permutation(len(graphs))
     sample = graphs[order[:size]]
     converted = grakel.graph_from_networkx([graph.to_networkx() for graph in sample], "label")
     expected, their_time = per_pair(theirs, list(converted))
     ours.set_params(edges="unlabelled", n_jobs=1).fit_transform(sample)  # Loads the compiled code.
     matrix, our_time = per_pair(ours, sample)
-    _, large_time = per_pair(ours, graphs[order[:LARGE_SAMPLE]])
+    _, large_time = per_pair(ours, graphs[order[:large]])
     matched = halting.VertexHistogram(vertices=ours.vertices).fit_transform(sample)
     error = np.abs((matrix + np.outer(sample.sizes, sample.sizes) - matched) / expected - 1).max()
     assert error < tolerance, f"{title}: the results differ by {error:.1e}"
@@ -62,7 +61,7 @@ def main():
     print("Microseconds per pair")
     print(
         f"{'':30}{'graphs':>7}{'GraKeL':>11}{'halting':>9}{'ratio':>10}"
-        f"{f'≤ {LARGE_SAMPLE} graphs':>14}{'ratio':>10}{'difference':>12}"
+        f"{'larger set':>14}{'ratio':>10}{'difference':>12}"
     )
     for name in ("ENZYMES", "NCI1"):
         graphs = halting.load_dataset(name).graphs
@@ -71,7 +70,7 @@ def main():
             halting.GeometricRandomWalk(decay=decay),
             grakel.RandomWalkLabeled(lamda=decay),
         )
-        compare(f"{name} geometric", graphs, 250, ours, theirs, tolerance=1e-2)
+        compare(f"{name} geometric", graphs, 250, ours, theirs, large=len(graphs), tolerance=1e-2)
 
     graphs = halting.load_dataset("NCI1").graphs
     weights = 0.1 ** np.arange(4)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from halting.cli.options import dataset_options, jobs_option
+from halting.cli.options import dataset_options, jobs_option, require_new_output
 from halting.errors import HaltingError
 
 _KERNELS = """\b
@@ -36,15 +36,6 @@ def _parse(assignments: tuple[str, ...]) -> dict[str, Any]:
             raise HaltingError(f"--param {name} is given twice. One run writes one matrix.")
         params[name] = value.strip("[]").split(",") if name == "weights" else value
     return params
-
-
-def _require_distinct(outputs: list[Path]) -> None:
-    given = click.get_current_context().params
-    taken = {Path(given[name]).resolve() for name in ("dataset", "class_file") if given[name]}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise HaltingError(f"{path} is already an input or output. Give another name.")
-        taken.add(path.resolve())
 
 
 @click.command("kernel", epilog=_KERNELS)
@@ -78,17 +69,17 @@ def command(
 ) -> None:
     """Write the Gram matrix of a kernel on DATASET."""
     from halting.datasets import data_directory, export
+    from halting.files import write_rows
     from halting.kernels.cache import GramCache
     from halting.kernels.catalog import Setting
-    from halting.laplacian.writers import write_rows
 
     setting, format_ = Setting.create(kernel, _parse(param)), export.matrix_format(output)
-    outputs = [output, rows] if rows else [output]
-    _require_distinct(outputs)
+    if rows and rows.resolve() == output.resolve():
+        raise HaltingError(f"{rows} is given for both --output and --rows. Give two names.")
+    for path in filter(None, (output, rows)):
+        require_new_output(path)
     data = load()
     labels = export.libsvm_labels(data.require_classes()) if format_ == ".libsvm" else {}
-    for path in outputs:
-        export.require_writable(path)
     if no_cache:
         matrix = setting.estimator(normalize, jobs).fit_transform(data.graphs)
     else:

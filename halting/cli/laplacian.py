@@ -153,9 +153,9 @@ def _learn(
     laplacian: str | None,
     **settings: Any,
 ) -> None:
+    from halting.files import write_rows
     from halting.laplacian import learning, read_labels
     from halting.laplacian.catalog import named_kernels
-    from halting.laplacian.writers import write_rows
 
     candidates = named_kernels(name, params, laplacian)
     graph, known = read_labels(load(), labels, numeric=regression)
@@ -184,8 +184,8 @@ def cluster(
     load: Callable[[], Any], output: Path, largest_component: bool, **settings: Any
 ) -> None:
     """Split the vertices by spectral clustering."""
+    from halting.files import write_rows
     from halting.laplacian import clustering
-    from halting.laplacian.writers import write_rows
 
     graph = load()
     found = clustering.cluster(

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from halting.errors import HaltingError
+from halting.files import require_writable
 
 data_dir_option = click.option(
     "--data-dir",
@@ -77,8 +78,6 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def require_new_output(output: Path, *inputs: Path | str | None) -> None:
     """Refuse an output that is one of the command's inputs, or that cannot be written."""
-    from halting.datasets.export import require_writable
-
     given = click.get_current_context().params
     sources = [Path(path) for path in (given["dataset"], given["class_file"], *inputs) if path]
     tables = ("edges", "vertices", "nodes", "classes")

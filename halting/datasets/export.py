@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,16 +22,6 @@ def matrix_format(path: Path) -> str:
             f"{path}: cannot tell the format from this name. End it in one of {', '.join(FORMATS)}."
         )
     return path.suffix.lower()
-
-
-def require_writable(path: Path) -> None:
-    """Find out, before a long computation, whether its result can be saved."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        cause = "Not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise HaltingError(f"Cannot write {path}: {path.parent}: {cause}.") from error
 
 
 def libsvm_labels(classes: NDArray) -> dict[str, int]:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -12,32 +11,22 @@ from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.datasets import make_moons
 
-from halting.files import atomic_path
 from halting.laplacian.graph import WeightedGraph
 from halting.laplacian.kernels import Diffusion, InverseCosine, Pseudoinverse, PStep, Regularized
+from halting.report.style import LINES, WIDTH, print_style, save
 
-_WIDTH = 7.0  # inches
 _KERNELS = {
     "Regularised, σ = 5": Regularized(5),
     "Diffusion, σ = 5": Diffusion(5),
     "4-step walk, a = 2": PStep(4),
 }
-# Okabe and Ito's colours, each with its own dashes so that none depends on colour alone.
-_LINES = [("#0072B2", "-"), ("#D55E00", "--"), ("#009E73", "-."), ("#000000", ":")]
 
 
 def draw_figures(folder: Path) -> list[Path]:
     """Write each picture as PDF and PNG, and return the paths."""
     pictures = {"vertex-kernels": _vertex_kernels, "regularizers": _curves, "two-moons": _two_moons}
-    paths = []
-    with matplotlib.rc_context({"font.size": 8, "axes.titlesize": 9, "pdf.fonttype": 42}):
-        for name, draw in pictures.items():
-            figure = draw()
-            for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
-                paths.append(folder / f"{name}.{suffix}")
-                with atomic_path(paths[-1]) as temporary:
-                    figure.savefig(temporary, format=suffix, dpi=200, metadata=metadata)
-    return paths
+    with print_style():
+        return [path for name, draw in pictures.items() for path in save(draw(), folder / name)]
 
 
 def _frame(axes: Axes, title: str) -> None:
@@ -62,7 +51,7 @@ def _vertex_kernels() -> Figure:
     lattice = np.indices((9, 9)).reshape(2, -1).T
     points = lattice + np.random.default_rng(0).uniform(-0.22, 0.22, lattice.shape)
     graph, vertex = WeightedGraph.from_points(points, neighbors=3), len(points) // 2
-    figure = Figure((_WIDTH, 2.3), layout="constrained")
+    figure = Figure((WIDTH, 2.3), layout="constrained")
     for axes, (title, kernel) in zip(figure.subplots(1, 3), _KERNELS.items(), strict=True):
         column = kernel.matrix(graph)[vertex]
         _draw_edges(axes, points, graph)
@@ -75,14 +64,14 @@ def _vertex_kernels() -> Figure:
 
 
 def _curves() -> Figure:
-    figure = Figure((_WIDTH, 2.8), layout="constrained")
+    figure = Figure((WIDTH, 2.8), layout="constrained")
     penalty, gain = figure.subplots(1, 2)
     eigenvalues = np.linspace(0, 2, 400, endpoint=False)
     kernels = {**_KERNELS, "Inverse cosine": InverseCosine()}
-    for (label, kernel), (color, dashes) in zip(kernels.items(), _LINES, strict=True):
+    for (label, kernel), line in zip(kernels.items(), LINES, strict=False):
         gains = kernel._remap(eigenvalues, 1)
-        penalty.plot(eigenvalues, gains[0] / gains, color=color, linestyle=dashes, label=label)
-        gain.plot(eigenvalues, gains / gains[0], color=color, linestyle=dashes)
+        penalty.plot(eigenvalues, gains[0] / gains, **line | {"marker": ""}, label=label)
+        gain.plot(eigenvalues, gains / gains[0], **line | {"marker": ""})
     penalty.set(title="The regulariser", ylabel="r(λ) / r(0)", yscale="log", ylim=(0.8, 1e4))
     gain.set(title="The kernel's eigenvalue", ylabel="r(0) / r(λ)")
     for axes in (penalty, gain):
@@ -100,10 +89,10 @@ def _two_moons() -> Figure:
         if (graph := WeightedGraph.from_points(points, neighbors=count)).n_components == 1
     )
     inverse, vertex = Pseudoinverse(laplacian="combinatorial").matrix(graph), 0
-    figure = Figure((_WIDTH, 4.6), layout="constrained")
+    figure = Figure((WIDTH, 4.6), layout="constrained")
     data, edges, column, matrix = figure.subplots(2, 2).flat
     for side, marker in enumerate("o^"):
-        data.scatter(*points[moon == side].T, s=9, c=_LINES[side][0], marker=marker, lw=0)
+        data.scatter(*points[moon == side].T, s=9, c=LINES[side]["color"], marker=marker, lw=0)
     _frame(data, "Two moons")
     _draw_edges(edges, points, graph, "0.45")
     edges.scatter(*points.T, s=4, c="k", lw=0, zorder=2)
