@@ -114,6 +114,11 @@ class Experiment:
                     decay=_decay(setting, graphs),
                 )
 
+    @property
+    def original_grams(self) -> GramCache:
+        """The Gram matrices of the graphs without added edges."""
+        return self._caches[0.0]
+
     def entry(self) -> RunEntry:
         """Return the journal entry that describes this experiment."""
         data, config = self.dataset, self.config.model_dump(mode="json")

@@ -53,9 +53,7 @@ def run_experiment(
         if experiment.config.pair_survey and survey is None and sample is None:
             from halting.analysis.survey import survey_pairs
 
-            survey = survey_pairs(
-                experiment.dataset.graphs, n_jobs=experiment.n_jobs, progress=True
-            )
+            survey = survey_pairs(experiment.original_grams, progress=True)
             append(SurveyEntry(run=entry.id, digest=entry.dataset.digest, survey=survey))
         return StoredRun(folder, entry, stored.records, survey)
 

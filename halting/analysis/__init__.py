@@ -1,0 +1,1 @@
+"""How far the geometric kernel is from halting on a collection of graphs."""

@@ -1,0 +1,134 @@
+"""One table, written for the terminal, Markdown, LaTeX and CSV. Its text is always literal."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import fill
+
+from halting.files import write_text
+from halting.report.outputs import SIGNATURE
+
+_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "×": r"$\times$",
+    "λ": r"$\lambda$",
+    "Δ": r"$\Delta$",
+    "Σ": r"$\Sigma$",
+    "–": "--",
+}
+# An underscore inside a word, as in K_GR, has no meaning in Markdown.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|$~#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+# What a spreadsheet would run. Names such as -1 stay as they are, so that joins work.
+_FORMULA = re.compile(r"^(?==|[-+@].*[(|!])", re.DOTALL)
+
+
+class Formula(str):
+    """Plain text that has a better form in LaTeX."""
+
+    latex: str
+
+    def __new__(cls, plain: str, latex: str) -> "Formula":
+        self = super().__new__(cls, plain)
+        self.latex = latex
+        return self
+
+
+def one_line(text: str) -> str:
+    """Return text with a space in place of each line break or other control character."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def markdown(text: str) -> str:
+    r"""Return Markdown that shows `text` as typed.
+
+    >>> print(markdown("K_GR on D&D | *new*"))
+    K_GR on D&D \| \*new\*
+    """
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+
+
+def latex(text: str) -> str:
+    r"""Return LaTeX that shows `text` as typed.
+
+    >>> print(latex("D&D, 5 ± 1 %"))
+    D\&D, 5 $\pm$ 1 \%
+    """
+    if isinstance(text, Formula):
+        return f"${text.latex}$"
+    return re.sub(r"-(?=-)", "-{}", one_line(text)).translate(str.maketrans(_LATEX))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A caption, cells and notes. The first `labels` columns are words, and the rest numbers."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    labels: int = 1
+
+    def terminal(self) -> str:
+        rows = [[one_line(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(
+                cell.ljust(width) if column < self.labels else cell.rjust(width)
+                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            ).rstrip()
+            for row in rows
+        ]
+        notes = [fill(one_line(note), 100) for note in self.notes]
+        return "\n".join([fill(one_line(self.caption), 100), *lines, *notes])
+
+    def markdown(self) -> str:
+        rule = ["---" if column < self.labels else "--:" for column in range(len(self.header))]
+        header, *rows = [list(map(markdown, row)) for row in (self.header, *self.rows)]
+        cells = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        return "\n\n".join(
+            filter(None, [markdown(self.caption), cells, *map(markdown, self.notes)])
+        )
+
+    def latex(self) -> str:
+        header, *rows = [" & ".join(map(latex, row)) + r" \\" for row in (self.header, *self.rows)]
+        columns = ("l" * self.labels).ljust(len(self.header), "r")
+        return "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                rf"\caption{{{latex(self.caption)}}}",
+                rf"\begin{{tabular}}{{{columns}}}",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+                r"\end{tabular}",
+                *(rf"\par\smallskip\raggedright {latex(note)}" for note in self.notes),
+                r"\end{table}",
+            ]
+        )
+
+    def write(self, stem: Path) -> None:
+        """Write `stem`.md and `stem`.tex."""
+        write_text(stem.with_suffix(".md"), f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n")
+        preface = rf"% {SIGNATURE}. Needs \usepackage{{booktabs}}."
+        write_text(stem.with_suffix(".tex"), f"{preface}\n{self.latex()}\n")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV. None is an empty cell, and text that looks like a formula gets an apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row)
+    write_text(path, text.getvalue())

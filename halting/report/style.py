@@ -1,0 +1,79 @@
+"""One print style for every figure, and files that are the same on every run."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from halting.files import atomic_path
+from halting.report.outputs import SIGNATURE
+
+WIDTH = 7.0  # inches: the text width of a two-column page
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#666666"
+# Each line has its own dashes and marker, so that none depends on colour alone.
+LINES: tuple[dict[str, Any], ...] = (
+    {"color": BLUE, "linestyle": "-", "marker": "o"},
+    {"color": VERMILION, "linestyle": "--", "marker": "s"},
+    {"color": GREEN, "linestyle": "-.", "marker": "^"},
+    {"color": BLACK, "linestyle": ":", "marker": "D"},
+    {"color": ORANGE, "linestyle": "-", "marker": "v"},
+    {"color": PURPLE, "linestyle": "--", "marker": "P"},
+    {"color": SKY, "linestyle": "-.", "marker": "X"},
+)
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+}
+_METADATA = {"pdf": {"CreationDate": None, "Creator": SIGNATURE}, "png": {"Software": SIGNATURE}}
+
+
+@contextmanager
+def print_style() -> Iterator[None]:
+    """Draw and save inside this block. It ignores the user's matplotlibrc."""
+    with matplotlib.style.context(_STYLE, after_reset=True):
+        yield
+
+
+def literal(text: str) -> str:
+    r"""Return text that Matplotlib shows as typed, instead of reading it as mathematics.
+
+    >>> print(literal("$5 or $6"))
+    \$5 or \$6
+    """
+    return text.replace("$", r"\$")
+
+
+def save_as(figure: Figure, path: Path) -> None:
+    """Write a figure, with no timestamp, as the PDF or PNG that `path` names."""
+    kind = path.suffix.lower()[1:]
+    with atomic_path(path) as temporary, warnings.catch_warnings():
+        # A name in a script that the font lacks shows as boxes, which says as much.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(temporary, format=kind, dpi=200, metadata=_METADATA[kind])
+
+
+def save(figure: Figure, stem: Path) -> list[Path]:
+    """Write a figure as `stem`.pdf and `stem`.png, and return the paths."""
+    paths = [stem.with_name(f"{stem.name}.{kind}") for kind in _METADATA]
+    for path in paths:
+        save_as(figure, path)
+        figure.set_layout_engine("none")  # the layout is the slow part, and holds for both
+    return paths

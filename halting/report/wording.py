@@ -1,0 +1,79 @@
+"""The names and phrases that tables and figures share."""
+
+import re
+from collections.abc import Iterable
+
+from halting.experiments.results import StoredRun
+from halting.kernels.catalog import KERNELS
+from halting.report.accuracy import Accuracy
+from halting.report.markup import Formula, one_line
+
+UNDEFINED = "n/a"
+DAGGER = "†"
+
+
+def symbol(kernel: str) -> str:
+    """Return a kernel's symbol, or the name of one that this version does not know.
+
+    >>> symbol("geometric"), symbol("k-step"), symbol("geometric").latex
+    ('K_GR', 'K×ᵏ', 'K_\\\\mathrm{GR}')
+    """
+    if kernel not in KERNELS:
+        return kernel
+    math = KERNELS[kernel].symbol
+    return Formula(re.sub(r"\\mathrm|[{}]", "", math).replace(r"_\times^k", "×ᵏ"), math)
+
+
+def dataset_name(run: StoredRun) -> str:
+    """Return the dataset's name as the paper prints it."""
+    facts = run.entry.dataset
+    return "D&D" if facts.edition and facts.name == "DD" else one_line(facts.name)
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 fit" or "2,000 fits"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def repetitions(accuracies: Iterable[Accuracy]) -> str:
+    """Return "1 repetition" or "2–3 repetitions", leaving out those that have none."""
+    counts = sorted({one.repetitions for one in accuracies} - {0})
+    if not counts:
+        return "no complete repetition"
+    return f"{counts[0]}–" * (len(counts) > 1) + count(counts[-1], "repetition")
+
+
+def percent(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def mean_and_sd(accuracy: Accuracy) -> str:
+    """Return "41.20 ± 0.93", without the SD if there is none, and with a dagger if flagged."""
+    spread = "" if accuracy.sd is None else f" ± {accuracy.sd:.2f}"
+    return percent(accuracy.mean) + spread + f" {DAGGER}" * accuracy.flagged
+
+
+def convergence(accuracies: Iterable[Accuracy]) -> str:
+    """Return a clause on the fits behind some accuracies, which must not share records."""
+    every = list(accuracies)
+    fits = count(sum(one.fits for one in every), "fit")
+    if not any(one.flagged for one in every):
+        return f"all {fits} converged"
+    missed, capped = sum(one.unconverged for one in every), sum(one.capped for one in every)
+    worst = max(one.worst_violation for one in every)
+    return (
+        f"{missed:,} of {fits} did not converge"
+        + f" (worst violation {worst:.2g})" * bool(missed)
+        + f", and {capped:,} reached LIBSVM's iteration cap" * bool(capped)
+    )
+
+
+def protocol(run: StoredRun) -> str:
+    """Return what a reader must know to compare a run's numbers with others."""
+    config, edition = run.entry.config, run.entry.dataset.edition
+    parts = [
+        f"{edition} edition" if edition else "",
+        f"{config['outer_folds']} outer and {config['inner_folds']} inner folds",
+        "normalised kernels" if config["normalize"] else "unnormalised kernels",
+    ]
+    return ", ".join(filter(None, parts))
