@@ -1,5 +1,6 @@
 """Running tasks on a Dask cluster, with no shared file system."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -98,6 +99,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         raise HaltingError(
             "--scheduler needs Dask. In halting's checkout, run: pip install '.[dask]'"
         ) from None
+    # The client logs a traceback for each failure that is reported here in one line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,0 +1,95 @@
+import pytest
+from experiment_runs import SMALL, run, write_config
+
+from halting import HaltingError
+from halting.experiments.config import Config, find_config, read_config
+
+
+@pytest.mark.parametrize("name", ["mutag", "enzymes", "nci1", "nci109", "dd"])
+def test_shipped_configs_are_the_papers_protocol(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config, default = read_config(find_config(f"{name}.yaml")), Config(dataset=name.upper())
+    assert config.settings == default.settings and len(config.settings) == 38
+    assert config.model_copy(update={"kernels": default.kernels, "pair_survey": False}) == default
+    assert list(config.C) == [2.0**power for power in (-7, -5, -3, -1, 1, 3, 5, 7)]
+
+
+def test_search_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "configs").mkdir()
+    for folder in (tmp_path / "configs", tmp_path):
+        expected = write_config(folder, name="mutag.yaml")
+        assert find_config("mutag.yaml").resolve() == expected
+    with pytest.raises(HaltingError, match=r"Did you mean 'enzymes\.yaml'"):
+        find_config("enzyme.yaml")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"\xef\xbb\xbf" + SMALL.encode(),
+        SMALL.replace("\n", "\r\n\r\n").encode(),
+        SMALL.encode("utf-16"),
+        SMALL.replace(": {}", ":").replace("0.125, 2, 32", "32, 2.0, 1.25e-1, 2").encode(),
+    ],
+)
+def test_files_as_people_save_them(saved, tmp_path):
+    (tmp_path / "saved.yaml").write_bytes(saved)
+    assert read_config(tmp_path / "saved.yaml") == read_config(write_config(tmp_path))
+
+
+def test_text_stays_text_and_paths_are_beside_the_config(tmp_path):
+    (tmp_path / "007").mkdir()
+    config = read_config(write_config(tmp_path, "dataset: 007\nclass_column: NO\nC: 4"))
+    assert config.dataset == str(tmp_path / "007")
+    assert (config.read_options.class_column, config.C) == ("NO", (4.0,))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "repetitions",
+            "repetitons",
+            "line 9: there is no key 'repetitons'. Did you mean 'repetitions'",
+        ),
+        ("dataset", "Dataset", "line 1: there is no key 'Dataset'. Did you mean 'dataset'"),
+        ("dataset: synthetic", "", "the key 'dataset' is missing"),
+        ("synthetic", "", "line 1: dataset has no value"),
+        (
+            "geometric",
+            "geometrc",
+            "line 4: There is no kernel 'geometrc'. Did you mean 'geometric'",
+        ),
+        ("lambda", "lamda", "line 4: geometric has no parameter 'lamda'. Did you mean 'lambda'"),
+        ("[2, 5]", "[2, -5]", "line 5: k-step: steps"),
+        ("{steps: [2, 5]}", "[2, 5]", "line 5: give each kernel as its name and its grid"),
+        ("0.125", "nan", "line 6: C cannot be 'nan'"),
+        ("0.125, 2, 32", "", "line 6: C has no value"),
+        ("outer_folds: 3", "outer_folds: 1", "line 7: outer_folds cannot be '1'"),
+        (
+            "repetitions: 2",
+            "solver: newtn",
+            "line 9: solver cannot be 'newtn'. Did you mean 'newton'",
+        ),
+        ("repetitions: 2", "C: 1", "line 9: 'C' is already given on line 6"),
+        ("repetitions: 2", "undirected: maybe", "line 9: undirected cannot be 'maybe'"),
+        ("  geometric", "\tgeometric", "Indent with spaces"),
+        (SMALL, "", "must hold keys and values"),
+    ],
+)
+def test_mistakes_are_named(old, new, message, tmp_path):
+    config = write_config(tmp_path, SMALL.replace(old, new))
+    output = run(config, tmp_path / "results", code=1)
+    assert message in output and str(config) in output
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("outer_folds: 3", "outer_folds: 99", "Lower outer_folds"), ("1e-3", "0.9", "largest usable")],
+)
+def test_what_the_dataset_cannot_do_is_refused_at_once(old, new, message, tmp_path):
+    config = write_config(tmp_path, SMALL.replace(old, new))
+    assert message in run(config, tmp_path / "results", code=1)
+    assert not (tmp_path / "results").exists()

@@ -1,0 +1,98 @@
+"""Real processes: killed, interrupted, and spread over a Dask cluster on loopback."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from experiment_runs import SMALL, outcomes, run, start, wait_for_lines, write_config
+
+LONG = SMALL.replace("repetitions: 2", "repetitions: 15").replace(
+    "inner_folds: 3", "inner_folds: 10"
+)
+
+
+@pytest.fixture
+def long_run(tmp_path):
+    """A config of 225 tasks, what one job makes of it, and where to run it again."""
+    config = write_config(tmp_path, LONG)
+    run(config, tmp_path / "serial", "--jobs", 1)
+    return config, outcomes(tmp_path / "serial/small"), tmp_path / "again"
+
+
+def test_kill_and_interrupt_then_resume(long_run):
+    config, expected, results = long_run
+    journal = results / "small/journal.jsonl"
+    with start(config, results, "--jobs", 2) as process:
+        wait_for_lines(journal, 10, process)
+        process.kill()
+    journal.write_bytes(journal.read_bytes()[:-25])
+    with start(config, results, "--jobs", 2) as process:
+        wait_for_lines(journal, journal.read_bytes().count(b"\n") + 5, process)
+        process.send_signal(signal.SIGINT)
+        output = process.communicate()[0]
+    assert process.returncode == 130
+    assert "again to resume" in output and "Traceback" not in output
+    run(config, results, "--jobs", 2)
+    assert outcomes(results / "small") == expected
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and two workers that each see a folder of their own."""
+    processes = []
+
+    def launch(kind, *arguments):
+        home = tmp_path / f"{kind}-{len(processes)}"
+        home.mkdir()
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", kind, *local, *map(str, arguments)]
+        processes.append(subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL))
+
+    try:
+        contact = tmp_path / "scheduler.json"
+        launch("scheduler", "--port", 0, "--scheduler-file", contact)
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert processes[0].poll() is None
+            time.sleep(0.05)
+        address = json.loads(contact.read_text())["address"]
+        for _ in range(2):
+            launch("worker", address, "--nthreads", 1, "--no-nanny")
+        yield address, processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_dask_with_a_worker_killed(cluster, long_run):
+    (address, processes), (config, expected, results) = cluster, long_run
+    with start(config, results, "--scheduler", address) as process:
+        wait_for_lines(results / "small/journal.jsonl", 40, process)
+        processes[1].kill()
+        output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert outcomes(results / "small") == expected
+
+
+def test_losing_the_scheduler_is_one_message(cluster, tmp_path):
+    address, processes = cluster
+    with start(write_config(tmp_path, LONG), tmp_path, "--scheduler", address) as process:
+        wait_for_lines(tmp_path / "small/journal.jsonl", 5, process)
+        processes[0].kill()
+        output = process.communicate()[0]
+    assert process.returncode == 1
+    assert "Lost the Dask scheduler" in output and "Traceback" not in output
+
+
+def test_no_scheduler(tmp_path, monkeypatch):
+    monkeypatch.setattr("halting.experiments.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
+        output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", address, code=1)
+    assert "No Dask scheduler answers" in output
+    assert not (tmp_path / "results").exists()
