@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import matplotlib.style
@@ -59,6 +60,17 @@ def literal(text: str) -> str:
     \$5 or \$6
     """
     return text.replace("$", r"\$")
+
+
+def short(name: str) -> str:
+    """Return a name that fits in a title."""
+    return name if len(name) <= 32 else f"{name[:31]}…"
+
+
+def footnote(figure: Figure, text: str) -> None:
+    """Write a note under a figure, wrapped to its width."""
+    lines = fill(text, round(18.5 * figure.get_figwidth()))
+    figure.supxlabel(lines, x=0.01, ha="left", size=6.5, color="0.25")
 
 
 def save_as(figure: Figure, path: Path) -> None:

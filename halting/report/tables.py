@@ -59,7 +59,7 @@ def accuracy_table(run: StoredRun) -> Table:
         for kernel, one in accuracies.items()
     ]
     caption = f"{wording.dataset_name(run)}: accuracy in percent ({wording.protocol(run)})."
-    notes = [*_notes(list(accuracies.values())), _progress(run)]
+    notes = [*_notes(list(accuracies.values())), f"{_stamp(run)}: {wording.progress(run)}"]
     return Table(caption, header, rows, notes, labels=2)
 
 
@@ -68,8 +68,7 @@ def added_edges_table(run: StoredRun) -> Table:
     kernels, rows, every = kernels_of(run), [], []
     for level in levels_of(run):
         accuracies = [kernel_accuracy(run, kernel, level) for kernel in kernels]
-        counts = sorted({one.repetitions for one in accuracies})
-        span = f"{counts[0]}–" * (len(counts) > 1) + str(counts[-1])
+        span = wording.span(one.repetitions for one in accuracies)
         rows.append([f"{level:g}", *map(wording.mean_and_sd, accuracies), span])
         every += accuracies
     return Table(
@@ -120,10 +119,3 @@ def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
 
 def _stamp(run: StoredRun) -> str:
     return f"Run {run.entry.id}"
-
-
-def _progress(run: StoredRun) -> str:
-    config = run.entry.config
-    tasks = len(run.entry.series) * config["repetitions"] * config["outer_folds"]
-    partial = " Only complete repetitions count." * (len(run.records) < tasks)
-    return f"{_stamp(run)}: {len(run.records):,} of {tasks:,} tasks done.{partial}"

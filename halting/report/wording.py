@@ -27,20 +27,30 @@ def symbol(kernel: str) -> str:
 def dataset_name(run: StoredRun) -> str:
     """Return the dataset's name as the paper prints it."""
     facts = run.entry.dataset
-    return "D&D" if facts.edition and facts.name == "DD" else one_line(facts.name)
+    return benchmark_name(facts.name) if facts.edition else one_line(facts.name)
 
 
-def count(number: int, noun: str) -> str:
-    """Return "1 fit" or "2,000 fits"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def benchmark_name(name: str) -> str:
+    return "D&D" if name == "DD" else name
+
+
+def is_synthetic(run: StoredRun) -> bool:
+    """Return whether a run is on the generated dataset, and not on a file of that name."""
+    return run.entry.config["dataset"].lower() == "synthetic"
+
+
+def span(counts: Iterable[int]) -> str:
+    """Return "3", or "1–3" if the counts differ."""
+    low, *others = sorted(set(counts))
+    return f"{low}–{others[-1]}" if others else str(low)
 
 
 def repetitions(accuracies: Iterable[Accuracy]) -> str:
     """Return "1 repetition" or "2–3 repetitions", leaving out those that have none."""
-    counts = sorted({one.repetitions for one in accuracies} - {0})
+    counts = {one.repetitions for one in accuracies} - {0}
     if not counts:
         return "no complete repetition"
-    return f"{counts[0]}–" * (len(counts) > 1) + count(counts[-1], "repetition")
+    return f"{span(counts)} repetition{'s' * (max(counts) > 1)}"
 
 
 def percent(value: float | None) -> str:
@@ -56,7 +66,9 @@ def mean_and_sd(accuracy: Accuracy) -> str:
 def convergence(accuracies: Iterable[Accuracy]) -> str:
     """Return a clause on the fits behind some accuracies, which must not share records."""
     every = list(accuracies)
-    fits = count(sum(one.fits for one in every), "fit")
+    if not any(one.fits for one in every):
+        return "no kernel is complete"
+    fits = f"{sum(one.fits for one in every):,} fits"
     if not any(one.flagged for one in every):
         return f"all {fits} converged"
     missed, capped = sum(one.unconverged for one in every), sum(one.capped for one in every)
@@ -66,6 +78,14 @@ def convergence(accuracies: Iterable[Accuracy]) -> str:
         + f" (worst violation {worst:.2g})" * bool(missed)
         + f", and {capped:,} reached LIBSVM's iteration cap" * bool(capped)
     )
+
+
+def progress(run: StoredRun) -> str:
+    """Return how many of a run's tasks are done."""
+    config = run.entry.config
+    tasks = len(run.entry.series) * config["repetitions"] * config["outer_folds"]
+    partial = " Only complete repetitions count." * (len(run.records) < tasks)
+    return f"{len(run.records):,} of {tasks:,} tasks done.{partial}"
 
 
 def protocol(run: StoredRun) -> str:

@@ -1,0 +1,242 @@
+"""The paper's ten claims. Each rule follows the paper's wording, whatever the results are."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from halting.analysis.survey import SLACK
+from halting.experiments.results import StoredRun
+from halting.kernels.catalog import PAPER_KERNELS
+from halting.report.accuracy import Accuracy, grid, select
+from halting.report.paper import (
+    AVERAGE_DEGREES,
+    COLUMNS,
+    DATASETS,
+    MAIN,
+    SUPPLEMENT,
+    TABLE_1,
+    Reproduction,
+)
+from halting.report.significance import contrast
+from halting.report.verdicts import ALPHA, Check, Claim, Comparison, Verdict, exact
+from halting.report.wording import symbol
+
+_LINEAR = ("vertex-histogram", "edge-histogram", "vertex-edge-histogram", "histogram")
+_WALKS = ("geometric", "k-step")
+_GAUSSIAN, _WL = "gaussian-vertex-edge-histogram", "weisfeiler-lehman"
+_THEOREMS = {
+    "theorem_1": "Theorem 1",
+    "corollary_1": "Corollary 1",
+    "corollary_2": "Corollary 2",
+    "corollary_3": "Corollary 3",
+}
+_CLAIMED_BOUND, _FACTOR = 1e-3, 3
+
+
+def judge(paper: Reproduction) -> list[Claim]:
+    """Return the ten claims in order, each with its checks."""
+    return [
+        Claim(
+            "The datasets are those of Table 1, with the stated average degrees",
+            "Every cell equals the paper's, to the digits printed. The average degree is read as "
+            "the largest mean degree W_1/W_0 of any pair's product graph.",
+            list(_statistics(paper)),
+        ),
+        Claim(
+            "Theorem 1 and Corollaries 1–3 hold on every pair",
+            f"At λ = max no pair misses a lower or an upper bound by more than {SLACK:g} of K_GR. "
+            "Corollary 2 is checked for k = 1 to 10. Where λΔ× = 1 the upper bounds are infinite, "
+            "and pairs without product vertices have nothing to check.",
+            list(_theorems(paper)),
+        ),
+        _compared(
+            "K_WL is the most accurate kernel on ENZYMES, NCI1 and NCI109",
+            "K_WL is more accurate than each of the other seven.",
+            _beats(paper, (_WL,), tuple(kernel for kernel in PAPER_KERNELS if kernel != _WL)),
+        ),
+        _compared(
+            "The walk kernels beat the linear histogram kernels",
+            "K_GR and K×ᵏ are both more accurate than each of the four linear kernels.",
+            _beats(paper, _WALKS, _LINEAR),
+        ),
+        _compared(
+            "The Gaussian kernel beats the linear ones, and on ENZYMES is on a par with walks",
+            "K_VEH,G is more accurate than each linear kernel, and on ENZYMES equivalent to both "
+            "walk kernels.",
+            _gaussian(paper),
+        ),
+        _compared(
+            "At λ ≤ 0.001 K_GR is as accurate as K_H; at max it is much closer to K_WL",
+            'At each λ up to 0.001, K_GR is equivalent to K_H at the same λ. "Much closer" is '
+            "read as closing more than half of the gap: K_GR at max is above the midpoint of K_GR "
+            "at 0.001 and K_WL.",
+            _halting(paper),
+        ),
+        _compared(
+            "Accuracy rises up to four or five steps, and the best k matches the best λ",
+            'The paper says "with each step", so each step up to the fourth must gain. K×ᵏ with k '
+            "selected is equivalent to K_GR at max, the λ that the paper compares it with.",
+            _steps(paper),
+        ),
+        Claim(
+            "ε′ is about 0.1 percent on average",
+            f"The mean of the finite ε′ is within a factor of {_FACTOR} of {_CLAIMED_BOUND:g}. "
+            "Corollary 1 defines ε′ as a fraction of K_H, so 0.1 percent is 0.001. The paper calls "
+            'ε′ a deviation "in percentages": a reader who takes that to mean ε′ ≈ 0.1 can compare '
+            "the same numbers with 0.1.",
+            list(_bound(paper)),
+        ),
+        _compared(
+            "With added edges K_GR falls to K_H, and both stay above the majority class",
+            "With 100 added edges K_GR is less accurate than with none, is equivalent to K_H, and "
+            "both are more accurate than always naming the largest class.",
+            _added_edges(paper),
+        ),
+        Claim(
+            "On MUTAG and D&D the kernels do not differ significantly",
+            f"None of the 28 pairs of kernels on either dataset differs at the {ALPHA:.0%} level, "
+            "after Bonferroni's correction for 56 tests. This claim is about significance alone: "
+            "where it holds, the kernels need not be equivalent.",
+            [_no_difference(paper, name) for name in SUPPLEMENT],
+        ),
+    ]
+
+
+def _compared(statement: str, rule: str, comparisons: Iterator[Comparison]) -> Claim:
+    # Comparisons without data are listed too, so the correction is the same for a partial run.
+    every = list(comparisons)
+    return Claim(statement, rule, [one.check(len(every)) for one in every])
+
+
+def _accuracy(run: StoredRun | None, kernel: str, value: Any = None, level: int = 0) -> Accuracy:
+    """Return a kernel's accuracy with its parameter selected, or fixed at `value`."""
+    if run is None:
+        return Accuracy({})
+    settings = grid(run, kernel, level)
+    return select(run, [s for s in settings if value is None or value in s.params.values()])
+
+
+def _above(name: str, label: str, first: Accuracy, second: Accuracy) -> Comparison:
+    return Comparison(name, label, ((1, first), (-1, second)))
+
+
+def _near(name: str, label: str, first: Accuracy, second: Accuracy) -> Comparison:
+    return Comparison(name, label, ((1, first), (-1, second)), equal=True)
+
+
+def _statistics(paper: Reproduction) -> Iterator[Check]:
+    for name in DATASETS:
+        label = "Cells that agree"
+        if run := paper.any.get(name):
+            ours = [run.entry.dataset.statistics[key] for key in COLUMNS]
+            same = sum(a == b for a, b in zip(ours, TABLE_1[name], strict=True))
+            yield exact(name, label, f"{same} of {len(ours)}", same == len(ours))
+        else:
+            yield Check(name, label)
+        label = "Average degree"
+        if survey := paper.survey(name):
+            found, printed = f"{survey['max_mean_degree']:.2f}", f"{AVERAGE_DEGREES[name]:.2f}"
+            yield exact(name, label, f"{found} (paper {printed})", found == printed)
+        else:
+            yield Check(name, label)
+
+
+def _theorems(paper: Reproduction) -> Iterator[Check]:
+    for name in DATASETS:
+        survey = paper.survey(name)
+        for key, theorem in _THEOREMS.items():
+            label = f"Pairs that break {theorem}"
+            if survey and survey["checks"]:
+                broken, checked = survey["checks"][key], survey["pairs"] - survey["undefined"]
+                yield exact(name, label, f"{broken:,} of {checked:,}", broken == 0)
+            else:
+                yield Check(name, label)
+
+
+def _beats(
+    paper: Reproduction, winners: tuple[str, ...], losers: tuple[str, ...]
+) -> Iterator[Comparison]:
+    for name in MAIN:
+        of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in winners + losers}
+        for winner in winners:
+            for loser in losers:
+                yield _above(name, f"{symbol(winner)} > {symbol(loser)}", of[winner], of[loser])
+
+
+def _gaussian(paper: Reproduction) -> Iterator[Comparison]:
+    yield from _beats(paper, (_GAUSSIAN,), _LINEAR)
+    run = paper.plain.get("ENZYMES")
+    for walk in _WALKS:
+        label = f"{symbol(_GAUSSIAN)} ≈ {symbol(walk)}"
+        yield _near("ENZYMES", label, _accuracy(run, _GAUSSIAN), _accuracy(run, walk))
+
+
+def _halting(paper: Reproduction) -> Iterator[Comparison]:
+    for name in MAIN:
+        run = paper.plain.get(name)
+        for decay in (1e-5, 1e-4, 1e-3):
+            both = _accuracy(run, "geometric", decay), _accuracy(run, "histogram", decay)
+            yield _near(name, f"K_GR ≈ K_H at λ = {decay:g}", *both)
+        terms = (
+            (1.0, _accuracy(run, "geometric", "max")),
+            (-0.5, _accuracy(run, "geometric", 1e-3)),
+            (-0.5, _accuracy(run, _WL)),
+        )
+        yield Comparison(name, "K_GR at max > the midpoint", terms)
+
+
+def _steps(paper: Reproduction) -> Iterator[Comparison]:
+    for name in MAIN:
+        run = paper.plain.get(name)
+        for k in (2, 3, 4):
+            both = _accuracy(run, "k-step", k), _accuracy(run, "k-step", k - 1)
+            yield _above(name, f"k = {k} > k = {k - 1}", *both)
+        both = _accuracy(run, "k-step"), _accuracy(run, "geometric", "max")
+        yield _near(name, "K×ᵏ ≈ K_GR at max", *both)
+
+
+def _bound(paper: Reproduction) -> Iterator[Check]:
+    for name in MAIN:
+        survey, label = paper.survey(name), "Mean ε′"
+        if survey and (bound := survey["bound"]):
+            near = 1 / _FACTOR <= bound["mean"] / _CLAIMED_BOUND <= _FACTOR
+            yield exact(name, label, f"{bound['mean']:.3g} (median {bound['median']:.3g})", near)
+        else:
+            yield Check(name, label)
+
+
+def _added_edges(paper: Reproduction) -> Iterator[Comparison]:
+    for name in MAIN:
+        run = paper.added.get(name)
+        walks, edges = (_accuracy(run, kernel, level=100) for kernel in ("geometric", "histogram"))
+        yield _above(name, "K_GR with none > with 100", _accuracy(run, "geometric"), walks)
+        yield _near(name, "K_GR ≈ K_H with 100", walks, edges)
+        majority = 100 * run.entry.dataset.majority_share if run else 0
+        for label, accuracy in (("K_GR", walks), ("K_H", edges)):
+            terms = ((1, accuracy),)
+            yield Comparison(name, f"{label} with 100 > majority class", terms, offset=-majority)
+
+
+def _no_difference(paper: Reproduction, name: str) -> Check:
+    label = "Pairs of kernels that differ"
+    of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in PAPER_KERNELS}
+    pairs = list(combinations(PAPER_KERNELS, 2))
+    found = {(a, b): one for a, b in pairs if (one := contrast((1, of[a]), (-1, of[b])))}
+    if not found:
+        return Check(name, label)
+    family = len(pairs) * len(SUPPLEMENT)
+    differing = sum(one.p_value * family < ALPHA for one in found.values())
+    (a, b), clearest = min(found.items(), key=lambda item: item[1].p_value)
+    measured = (
+        f"{differing} of {len(found)} (clearest: {symbol(a)} − {symbol(b)} = {clearest.mean:+.2f}, "
+        f"corrected p = {min(1, clearest.p_value * family):.2g})"
+    )
+    unrefuted = Verdict.HOLDS if len(found) == len(pairs) else Verdict.INCONCLUSIVE
+    return Check(
+        name,
+        label,
+        measured,
+        Verdict.FAILS if differing else unrefuted,
+        min(one.repetitions for one in found.values()),
+        any(accuracy.flagged for accuracy in of.values()),
+    )

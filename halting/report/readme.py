@@ -1,0 +1,112 @@
+"""The report that shows the tables, the figures and the verdicts."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from halting.experiments.results import StoredRun
+from halting.report import wording
+from halting.report.markup import markdown
+from halting.report.outputs import SIGNATURE, is_ours
+from halting.report.paper import Reproduction, departure
+from halting.report.summary_tables import overview_table, survey_table, table_1, verdict_table
+from halting.report.tables import added_edges_table, run_tables
+from halting.report.verdicts import RULES, Claim, Verdict
+
+MARKER = f"<!-- {SIGNATURE} plot, which replaces this file each time it runs. -->"
+_CAPTIONS = {
+    "figure-1": "Figure 1: accuracy by kernel and by parameter",
+    "figure-1-supplement": "Supplement to Figure 1: MUTAG and D&D",
+    "figure-2": "Figure 2: the distribution of the bound ε′",
+    "deviation": "The true deviation of K_GR from K_H against the bound ε′",
+    "figure-3": "Figure 3: accuracy with added edges",
+}
+
+
+def readme(
+    root: Path, runs: Sequence[StoredRun], paper: Reproduction, claims: Sequence[Claim]
+) -> str:
+    """Return the report in Markdown. It links the pictures that are under `root` by now."""
+    blocks = [MARKER, "# Results"]
+    if paper.any:
+        blocks += _reproduction(root, paper, claims)
+    else:
+        blocks.append(
+            'No run here follows the protocol of "Halting in Random Walk Kernels" on one of its '
+            "datasets, so there are no verdicts on its claims."
+        )
+    for run in runs:
+        if not paper.uses(run):
+            blocks += _other_run(root, run)
+    if pictures := sorted((root / "laplacian").glob("*.png")):
+        blocks.append("## Laplacian kernels")
+        blocks += [f"![{markdown(path.stem)}]({_link(root, path)})" for path in pictures]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _link(root: Path, path: Path) -> str:
+    return quote(bytes(path.relative_to(root)).replace(b"\\", b"/"))
+
+
+def _pictures(root: Path, folder: Path, *names: str) -> Iterator[str]:
+    for name in names:
+        if is_ours(png := folder / f"{name}.png"):
+            caption, pdf = _CAPTIONS[name], _link(root, png.with_suffix(".pdf"))
+            yield f"![{caption}]({_link(root, png)})\n\n{caption} ([PDF]({pdf}))."
+
+
+def _reproduction(root: Path, paper: Reproduction, claims: Sequence[Claim]) -> Iterator[str]:
+    yield (
+        'A reproduction of "Halting in Random Walk Kernels" (Sugiyama and Borgwardt 2015). '
+        "`halting plot` computes every number and verdict below from the journals in this folder."
+    )
+    yield "## Verdicts"
+    yield verdict_table(claims).markdown()
+    yield "[The claims in turn](#the-claims-in-turn) gives the rules and the measured numbers."
+    yield "## Datasets"
+    yield table_1(paper).markdown()
+    if paper.plain:
+        yield "## Accuracy"
+        yield overview_table(list(paper.plain.values())).markdown()
+        yield from _pictures(root, root, "figure-1", "figure-1-supplement")
+    if paper.surveyed:
+        yield "## The bound on halting"
+        surveys = {wording.dataset_name(r): r.survey or {} for r in paper.surveyed.values()}
+        yield survey_table(surveys).markdown()
+        yield from _pictures(root, root, "figure-2", "deviation")
+    if paper.added:
+        yield "## Added edges"
+        yield from _pictures(root, root, "figure-3")
+        yield from (added_edges_table(run).markdown() for run in paper.added.values())
+    yield "## The claims in turn"
+    yield RULES
+    for number, claim in enumerate(claims, 1):
+        yield f"### {number}. {markdown(claim.statement)}"
+        yield f"Verdict: **{claim.outcome()}**. Rule: {markdown(claim.rule)}"
+        if claim.verdict != Verdict.NOT_RUN:
+            yield claim.table().markdown()
+    yield "## Sources"
+    used = {run.folder: run for runs in vars(paper).values() for run in runs.values()}
+    yield "\n".join(
+        f"- [{markdown(_folder_name(run))}]({_link(root, run.folder / 'accuracy.md')}): "
+        f"{markdown(wording.progress(run))}"
+        for run in used.values()
+    )
+
+
+def _folder_name(run: StoredRun) -> str:
+    return run.folder.resolve().name if run.folder.name in ("", "..") else run.folder.name
+
+
+def _other_run(root: Path, run: StoredRun) -> Iterator[str]:
+    cause = departure(run) or "another run of this dataset is at least as complete"
+    yield f"## {markdown(_folder_name(run))}"
+    if wording.is_synthetic(run):
+        yield "These graphs are synthetic: their classes differ only in longer walks."
+    else:
+        yield f"This run counts towards no verdict: {cause}."
+    yield from (table.markdown() for table in run_tables(run))
+    yield from _pictures(root, run.folder, "figure-1", "figure-3")
+    if run.survey:
+        yield survey_table({wording.dataset_name(run): run.survey}).markdown()
+        yield from _pictures(root, run.folder, "figure-2", "deviation")

@@ -1,0 +1,98 @@
+"""Tables across runs: the datasets, their accuracies, their pairs and the verdicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from halting.experiments.results import StoredRun
+from halting.kernels.catalog import PAPER_KERNELS
+from halting.report import wording
+from halting.report.accuracy import kernel_accuracy
+from halting.report.markup import Table
+from halting.report.paper import AVERAGE_DEGREES, COLUMNS, DATASETS, TABLE_1, Reproduction
+from halting.report.verdicts import Claim
+from halting.report.wording import DAGGER, UNDEFINED, benchmark_name
+
+
+def table_1(paper: Reproduction) -> Table:
+    """Return the datasets' statistics, each row above the paper's."""
+    rows = []
+    for name, run in paper.any.items():
+        survey = paper.survey(name)
+        ours = [run.entry.dataset.statistics[key] for key in COLUMNS]
+        sources = {
+            "measured": (*ours, survey and survey["max_mean_degree"]),
+            "paper": (*TABLE_1[name], AVERAGE_DEGREES[name]),
+        }
+        rows += [[benchmark_name(name), key, *map(_statistic, row)] for key, row in sources.items()]
+    return Table(
+        "Statistics of the datasets, as measured and as printed in the paper's Table 1.",
+        ["Dataset", "Source", *COLUMNS.values(), "Degree"],
+        rows,
+        ["Degree is the paper's average degree: the largest mean degree of any product graph."],
+        labels=2,
+    )
+
+
+def _statistic(value: float | None) -> str:
+    return (
+        UNDEFINED if value is None else f"{value:.2f}" if isinstance(value, float) else f"{value}"
+    )
+
+
+def overview_table(runs: Sequence[StoredRun]) -> Table:
+    """Return the accuracy of the paper's kernels, with one column per run."""
+    columns = [[kernel_accuracy(run, kernel) for kernel in PAPER_KERNELS] for run in runs]
+    names = [wording.dataset_name(run) for run in runs]
+    rows = [
+        [kernel, wording.symbol(kernel), *map(wording.mean_and_sd, row)]
+        for kernel, *row in zip(PAPER_KERNELS, *columns, strict=True)
+    ]
+    rows.append(["Repetitions", "", *(wording.span(o.repetitions for o in c) for c in columns)])
+    notes = [
+        f"{DAGGER} {name}: {wording.convergence(column)}."
+        for name, column in zip(names, columns, strict=True)
+        if any(one.flagged for one in column)
+    ] or ["Every fit converged."]
+    if any(one.repetitions == 1 for column in columns for one in column):
+        notes.insert(0, "The SD is undefined with one repetition.")
+    caption = "Accuracy in percent under the paper's protocol: mean ± SD over repetitions."
+    return Table(caption, ["Kernel", "", *names], rows, notes, labels=2)
+
+
+def survey_table(surveys: Mapping[str, dict[str, Any]]) -> Table:
+    """Return ε′ and the true deviation, with one row per dataset."""
+    rows = [
+        [
+            name,
+            *(f"{survey[key]:,}" for key in ("pairs", "infinite", "zero", "undefined")),
+            *(
+                f"{survey[key][statistic]:.3g}" if survey[key] else UNDEFINED
+                for key in ("bound", "deviation")
+                for statistic in ("mean", "median")
+            ),
+        ]
+        for name, survey in surveys.items()
+    ]
+    counts = ["Pairs", "ε′ infinite", "ε′ zero", "ε′ undefined"]
+    return Table(
+        "The bound ε′ and the true deviation K_GR/K_H − 1 at λ = max, as fractions.",
+        ["Dataset", *counts, "Mean ε′", "Median ε′", "Mean deviation", "Median deviation"],
+        rows,
+        [
+            "Pairs include each graph with itself. The statistics of ε′ cover the pairs where it "
+            "is finite, and those of the deviation all pairs where it is defined."
+        ],
+    )
+
+
+def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:
+    """Return one row per claim."""
+    names = DATASETS * by_dataset
+    rows = [
+        [str(number), claim.statement, claim.outcome(), *map(claim.outcome, names)]
+        for number, claim in enumerate(claims, 1)
+    ]
+    header = ["", "Claim", "Verdict", *map(benchmark_name, names)]
+    flagged = any(check.flagged for claim in claims for check in claim.checks)
+    notes = [f"{DAGGER} Rests on fits that fell short; the accuracy tables count them."] * flagged
+    return Table("", header, rows, notes, labels=len(header))
