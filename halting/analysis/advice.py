@@ -1,0 +1,116 @@
+"""A diagnosis in words, with the paper's advice applied to it."""
+
+from textwrap import fill
+
+from halting.analysis.diagnosis import HALTING_BELOW, NEAR_LIMIT, Decay, Diagnosis
+from halting.report.markup import Table, one_line
+
+# Walks of this length and more are shown together.
+SHOWN = 5
+LENGTHS = (*map(str, range(SHOWN)), f"{SHOWN}+")
+ORIGINS = {"grid": "", "max": "max", "near-limit": f"{NEAR_LIMIT} × limit"}
+
+
+def grouped(shares: list[float]) -> list[float]:
+    """Return the share of each of `LENGTHS`."""
+    return [*shares[:SHOWN], sum(shares[SHOWN:])]
+
+
+def basis(found: Diagnosis) -> str:
+    """Return a sentence on the pairs that were measured."""
+    pairs = f"all {found.pairs:,} pairs" if found.pairs > 1 else "the graph paired with itself"
+    if found.sampled_pairs < found.pairs:
+        pairs = (
+            f"a random sample of {found.sampled_pairs:,} of the {found.pairs:,} pairs "
+            f"(seed {found.seed})"
+        )
+    without = f" Left out for sharing no vertex label: {found.undefined_pairs:,}."
+    return f"Measured on {pairs}." + without * bool(found.undefined_pairs)
+
+
+def advice(found: Diagnosis) -> list[str]:
+    """Return the paper's three recommendations as they apply, or why they do not."""
+    measured = [one for one in found.lambdas if one.shares]
+    if not found.max_product_degree:
+        return [
+            "No graph has an edge, so every walk kernel equals the vertex histogram kernel at "
+            "every λ. Use vertex-histogram, or check that the edges were read."
+        ]
+    if not measured or not measured[-1].median_deviation:
+        return [
+            "Most of the measured pairs share no labelled edge, so their walk kernels equal the "
+            "vertex histogram kernel at every λ. If the labels are names or measurements, set "
+            "vertices=unlabelled or edges=unlabelled, or choose another label."
+        ]
+    top = next(one for one in found.lambdas if one.origin == "max")
+    steps = (
+        "Use k-step, with k chosen by cross-validation: K_GR halts here even at max."
+        if top.halts
+        else "Try k-step, with k chosen by cross-validation."
+    )
+    return [
+        _on_decay(top, measured),
+        "Compare with the baselines vertex-histogram, vertex-edge-histogram and histogram. Only "
+        "accuracy shows whether longer walks help: an SVM can use even a small deviation.",
+        f"{steps} It cannot halt, and new graphs of higher degree cannot make it diverge.",
+    ]
+
+
+def _on_decay(top: Decay, measured: list[Decay]) -> str:
+    halted, largest = [one for one in measured if one.halts], measured[-1]
+    text = f"K_GR halts at λ = {halted[-1].value:.3g} and below. " if halted else ""
+    if not top.converges:
+        text += "It diverges at max, as a regular component has the largest degree. "
+    elif not top.halts:
+        text += f"Keep λ close to max = {top.value:.3g}, where {_effect(top)}. "
+    if largest is not top:
+        text += f"On these graphs λ = {largest.value:.3g} still converges, and {_effect(largest)}."
+    return text.rstrip()
+
+
+def _effect(decay: Decay) -> str:
+    return f"longer walks add {_percent(decay.median_deviation)} % to K_H on the median pair"
+
+
+def _percent(fraction: float | None) -> str:
+    if fraction is None:
+        return "inf"
+    return f"{100 * fraction:,.0f}" if fraction >= 1 else f"{100 * fraction:.3g}"
+
+
+def _row(decay: Decay) -> list[str]:
+    name = f"{decay.value:.3g} {ORIGINS[decay.origin]}".rstrip()
+    if decay.shares is None:
+        return [name, "" if decay.converges else "diverges", *[""] * (len(LENGTHS) + 3)]
+    return [
+        name,
+        "halts" if decay.halts else "",
+        *(f"{100 * share:.2f}" for share in grouped(decay.shares)),
+        _percent(decay.median_deviation),
+        _percent(decay.median_bound),
+        f"{decay.infinite_bounds:,}",
+    ]
+
+
+def describe(name: str, found: Diagnosis) -> str:
+    """Return a diagnosis for the terminal."""
+    limits = "No edges: every λ converges."
+    if found.lambda_limit:
+        limits = (
+            f"max    1/max Δ× = 1/{found.max_product_degree:,} = {found.lambda_max:.6g}\n"
+            f"limit  1/max μ× = 1/{found.max_product_eigenvalue:,.6g} = {found.lambda_limit:.6g}"
+            "  (K_GR converges exactly below it)"
+        )
+    table = Table(
+        f"{basis(found)} In percent: the mean share of K_GR in walks of each length, the median "
+        "deviation K_GR/K_H − 1, and the median of its bound ε′.",
+        ["λ", "", *LENGTHS, "Deviation", "Bound ε′", "Pairs with ε′ = inf"],
+        [_row(decay) for decay in found.lambdas],
+        [f'"halts" means a median deviation below {_percent(HALTING_BELOW)} %.'],
+        labels=2,
+    )
+    points = [
+        fill(text, 100, initial_indent="- ", subsequent_indent="  ") for text in advice(found)
+    ]
+    title = f"{one_line(name)}: {found.graphs:,} graph{'s' * (found.graphs > 1)}"
+    return "\n\n".join([f"{title}\n{limits}", table.terminal(), "\n".join(["Advice", *points])])

@@ -1,0 +1,68 @@
+"""``halting diagnose``."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from halting.cli.options import dataset_options, jobs_option, require_new_output
+from halting.errors import HaltingError
+
+
+@click.command("diagnose")
+@dataset_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--output",
+    "-o",
+    metavar="FIGURE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also draw a figure, as .pdf or .png.",
+)
+@click.option(
+    "--pairs",
+    type=click.IntRange(1, 1_000_000),
+    default=2000,
+    show_default=True,
+    help="Measure at most this many pairs, drawn at random.",
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of the sample."
+)
+@jobs_option
+def command(
+    load: Callable[[], Any],
+    as_json: bool,
+    output: Path | None,
+    pairs: int,
+    seed: int,
+    jobs: int | None,
+) -> None:
+    """Say whether the geometric walk kernel halts on a dataset, and what to use.
+
+    DATASET is a name, such as MUTAG or synthetic, or the path of your own graphs. It needs no
+    classes.
+    """
+    if output:
+        if output.suffix.lower() not in (".pdf", ".png"):
+            raise HaltingError(f"{output}: a figure's name must end in .pdf or .png.")
+        require_new_output(output)
+    dataset = load()
+
+    from halting.analysis.advice import advice, describe
+    from halting.analysis.diagnosis import diagnose
+
+    found = diagnose(dataset.graphs, sample=pairs, seed=seed, n_jobs=jobs)
+    if as_json:
+        names = {"dataset": dataset.name, "edition": dataset.edition}
+        click.echo(json.dumps(names | found.as_json() | {"advice": advice(found)}, indent=2))
+    else:
+        edition = f" ({dataset.edition} edition)" if dataset.edition else ""
+        click.echo(describe(dataset.name + edition, found))
+    if output:
+        from halting.analysis.figure import save_diagnosis
+
+        save_diagnosis(output, dataset.name, found)
+        click.echo(f"The figure is {output}", err=True)
