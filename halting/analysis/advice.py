@@ -36,7 +36,7 @@ def advice(found: Diagnosis) -> list[str]:
             "No graph has an edge, so every walk kernel equals the vertex histogram kernel at "
             "every λ. Use vertex-histogram, or check that the edges were read."
         ]
-    if not measured or not measured[-1].median_deviation:
+    if 2 * found.undefined_pairs > found.sampled_pairs or not measured[-1].median_deviation:
         return [
             "Most of the measured pairs share no labelled edge, so their walk kernels equal the "
             "vertex histogram kernel at every λ. If the labels are names or measurements, set "
@@ -58,6 +58,8 @@ def advice(found: Diagnosis) -> list[str]:
 
 def _on_decay(top: Decay, measured: list[Decay]) -> str:
     halted, largest = [one for one in measured if one.halts], measured[-1]
+    if largest.halts:
+        return f"K_GR halts at every λ tried. Even at {largest.value:.3g}, {_effect(largest)}."
     text = f"K_GR halts at λ = {halted[-1].value:.3g} and below. " if halted else ""
     if not top.converges:
         text += "It diverges at max, as a regular component has the largest degree. "
@@ -103,8 +105,8 @@ def describe(name: str, found: Diagnosis) -> str:
         )
     table = Table(
         f"{basis(found)} In percent: the mean share of K_GR in walks of each length, the median "
-        "deviation K_GR/K_H − 1, and the median of its bound ε′.",
-        ["λ", "", *LENGTHS, "Deviation", "Bound ε′", "Pairs with ε′ = inf"],
+        "deviation K_GR/K_H − 1, and the median of its bound ε′. The last column counts pairs.",
+        ["λ", "", *LENGTHS, "Deviation", "Bound ε′", "ε′ = inf"],
         [_row(decay) for decay in found.lambdas],
         [f'"halts" means a median deviation below {_percent(HALTING_BELOW)} %.'],
         labels=2,

@@ -98,7 +98,7 @@ def diagnose(
         if value not in usable or not defined.any():
             return Decay(value, origins[value], converges=value in usable)
         # Dividing gives exactly 1 where Δ× is the largest; multiplying by λ might not.
-        reach = degrees / max(degree, 1) if value == top else degrees * value
+        reach: Any = degrees / max(degree, 1) if value == top else degrees * value
         return _measure(value, origins[value], counts, values[:, usable.index(value)], reach)
 
     return Diagnosis(

@@ -46,10 +46,10 @@ def _draw_shares(axes: Axes, found: Diagnosis) -> None:
 def _draw_deviations(axes: Axes, found: Diagnosis) -> None:
     decays = [one.value for one in found.lambdas]
     curves = {
-        r"Bound $\varepsilon'$": [one.median_bound for one in found.lambdas],
+        "Bound ε′": [one.median_bound for one in found.lambdas],
         r"$K_\mathrm{GR}/K_\mathrm{H} - 1$": [one.median_deviation for one in found.lambdas],
     }
-    axes.set(xscale="log", yscale="log", xlabel=r"$\lambda$", ylabel="Median over pairs")
+    axes.set(xscale="log", yscale="log", xlabel=r"$\lambda$", ylabel="Median, as a fraction")
     for (label, values), line in zip(curves.items(), style.LINES[1::-1], strict=True):
         axes.plot(decays, [value or np.nan for value in values], label=label, **line)
     if not any(one.median_deviation for one in found.lambdas):

@@ -1,30 +1,39 @@
 """Figures 1 and 3: accuracy by kernel, by parameter and by added edges."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle, groupby
+from itertools import chain, cycle, groupby
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from halting.experiments.records import Series
 from halting.experiments.results import StoredRun
 from halting.report import wording
-from halting.report.accuracy import Accuracy, kernel_accuracy, levels_of, select
+from halting.report.accuracy import Accuracy, grid, kernel_accuracy, levels_of, select
 from halting.report.markup import Formula
 from halting.report.style import GREY, LINES, WIDTH, footnote, literal, short
 
 # The parameters that get a panel, the paper's two first.
 _PARAMETERS = {
-    "lambda": "Parameter $\\lambda$",
+    "lambda": "Decay $\\lambda$",
     "steps": "Number of steps $k$",
     "iterations": "Number of iterations $h$",
     "sigma": "Width $\\sigma$",
     "beta": "Parameter $\\beta$",
+}
+# Figure 1 is laid out by hand, in inches, so that its rows line up.
+_ROW, _HEAD, _FOOT, _NOTE, _LEFT = 2.5, 0.58, 0.45, 0.35, 0.55
+_ABOVE: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+    "columnspacing": 0.8,
+    "handletextpad": 0.4,
 }
 _WHOLE = ("steps", "iterations")
 _FAMILIES = {"Label histogram": LINES[1], "Random walk": LINES[0], "": LINES[3]}
@@ -40,9 +49,8 @@ _Curves = dict[str, dict[float, Accuracy]]
 
 def figure_1(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     """Draw a row per run: the kernels, then accuracy against up to two of their parameters."""
-    figure = Figure((WIDTH, 2.35 * len(runs) + 0.35), layout="constrained")
-    rows = figure.subfigures(len(runs), squeeze=False)[:, 0]
-    shown = [_row(row, run, kernels) for row, run in zip(rows, runs, strict=True)]
+    figure = Figure((WIDTH, _ROW * len(runs) + _NOTE))
+    shown = [_row(figure, index, run, kernels) for index, run in enumerate(runs)]
     _explain(
         figure,
         [one for row in shown for one in row],
@@ -61,9 +69,10 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
         handles = _draw_curves(axes, curves)
         majority = 100 * run.entry.dataset.majority_share
         handles.append(axes.axhline(majority, color=GREY, lw=0.7, ls=":", label="Largest class"))
-        axes.set_title(
-            f"{literal(short(wording.dataset_name(run)))}, {wording.repetitions(own)}\n"
-            + fill(wording.convergence(own), 110 // len(runs))
+        facts = fill(f"{wording.repetitions(own)}; {wording.convergence(own)}", 115 // len(runs))
+        note = axes.annotate(facts, (0.5, 1.02), xycoords=axes, ha="center", va="bottom", size=6.5)
+        axes.annotate(
+            _name(run), (0.5, 1), (0, 3), note, "offset points", ha="center", weight="bold"
         )
         axes.set(xlabel="Number of added edges", ylabel="Accuracy (%)")
         if np.diff(levels).min() >= 0.08 * levels[-1]:
@@ -74,26 +83,41 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     return figure
 
 
-def _row(row: SubFigure, run: StoredRun, kernels: Sequence[str]) -> list[Accuracy]:
+def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> list[Accuracy]:
     accuracies = {kernel: kernel_accuracy(run, kernel) for kernel in kernels}
     swept = {name: curves for name in _PARAMETERS if (curves := _curves(run, kernels, name))}
     panels = list(swept)[:2]
-    ratios = [max(0.19 * len(kernels), 0.7), *[1] * len(panels)]
-    first, *others = row.subplots(
-        1, len(ratios), sharey=True, width_ratios=ratios, squeeze=False
-    ).flat
+    inch, top = 1 / figure.get_figheight(), 1 - index * _ROW / figure.get_figheight()
+    layout = figure.add_gridspec(
+        1,
+        1 + len(panels),
+        width_ratios=[max(0.2 * len(kernels), 0.9), *[1] * len(panels)],
+        left=_LEFT / WIDTH,
+        right=0.985,
+        top=top - _HEAD * inch,
+        bottom=top - (_ROW - _FOOT) * inch,
+        wspace=0.08,
+    )
+    first, *others = np.ravel(layout.subplots(sharey=True, squeeze=False))
     _draw_kernels(first, accuracies)
+    shown = list(accuracies.values())
     for axes, numeral, name in zip(others, ("ii", "iii"), panels, strict=False):
-        axes.legend(handles=_draw_curves(axes, swept[name]), handlelength=2.6)
-        axes.set_title(f"({numeral}) " + " and ".join(map(_label, swept[name])))
-        _parameter_axis(axes, run, name, [x for curve in swept[name].values() for x in curve])
-    title = literal(short(wording.dataset_name(run)))
-    title += " (normalised kernels)" * run.entry.config["normalize"]
-    shown = [*accuracies.values()]
-    shown += [one for name in panels for curve in swept[name].values() for one in curve.values()]
-    facts = f"{wording.repetitions(shown)}; {wording.convergence(accuracies.values())}"
-    row.suptitle(fill(f"{title}: {facts}", 110), x=0.01, ha="left", size=8.5, weight="bold")
+        curves = swept[name]
+        # Above the panel, the legend can hide no point.
+        axes.legend(handles=_draw_curves(axes, curves), ncols=len(curves), **_ABOVE)
+        axes.set_title(f"({numeral})", loc="left", y=1)
+        _parameter_axis(axes, run, name, [x for curve in curves.values() for x in curve])
+        shown += [one for curve in curves.values() for one in curve.values()]
+    # Counted by setting, since a curve may be partly there before its kernel is complete.
+    fits = wording.convergence(select(run, [one]) for k in kernels for one in grid(run, k))
+    figure.text(0.01, top - 0.18 * inch, _name(run), size=8.5, weight="bold")
+    figure.text(0.01, top - 0.32 * inch, f"{wording.repetitions(shown)}; {fits}", size=7)
     return shown
+
+
+def _name(run: StoredRun) -> str:
+    normalised = " (normalised)" * run.entry.config["normalize"]
+    return literal(short(wording.dataset_name(run))) + normalised
 
 
 def _curves(run: StoredRun, kernels: Sequence[str], parameter: str) -> _Curves:
@@ -101,7 +125,7 @@ def _curves(run: StoredRun, kernels: Sequence[str], parameter: str) -> _Curves:
     settings: dict[str, dict[float, list[Series]]] = {}
     for series in run.entry.series:
         if parameter in series.params and series.kernel in kernels and not series.added_edges:
-            value = series.decay if parameter == "lambda" else series.params[parameter]
+            value = series.decay or series.params[parameter]
             settings.setdefault(series.kernel, {}).setdefault(value, []).append(series)
     return {
         kernel: {value: select(run, by_value[value]) for value in sorted(by_value)}
@@ -147,23 +171,28 @@ def _draw_kernels(axes: Axes, accuracies: Mapping[str, Accuracy]) -> None:
         axes.annotate(
             family if len(points) > 1 else "",
             (start + (len(points) - 1) / 2, 0),
-            (0, -20),
+            (0, -21),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
             ha="center",
             va="top",
         )
         start += len(points)
-    axes.set_xticks(range(len(kernels)), map(_label, kernels), size=7 if start <= 8 else 5.5)
-    axes.set(title="(i) Kernels", ylabel="Accuracy (%)", xlim=(-0.5, len(kernels) - 0.5))
+    axes.set_xticks(range(len(kernels)), map(_label, kernels), size=7 if start <= 8 else 6)
+    if start > 8:
+        axes.tick_params("x", labelrotation=35, pad=0)
+    axes.set_title("(i)", loc="left", y=1)
+    axes.set(ylabel="Accuracy (%)", xlim=(-0.5, len(kernels) - 0.5))
 
 
 def _draw_curves(axes: Axes, curves: _Curves) -> list[Line2D]:
     """Draw a line per kernel, and return handles for a legend."""
     taken = [_OWN_LINES[kernel] for kernel in curves if kernel in _OWN_LINES]
-    spare, handles = cycle(line for line in LINES if line not in taken), []
+    free, handles = [line for line in LINES if line not in taken], []
+    # Once the colours run out they return, with markers that are new.
+    spare = chain(free, (line | {"marker": new} for line, new in zip(cycle(free), "<>*pdhH8")))
     for kernel, points in curves.items():
-        line = _OWN_LINES.get(kernel) or next(spare)
+        line = _OWN_LINES.get(kernel) or next(spare, free[0])
         _draw(axes, points, line)
         handles.append(Line2D([], [], label=_label(kernel), **line))
     return handles
@@ -176,10 +205,11 @@ def _draw(axes: Axes, points: Mapping[float, Accuracy], line: dict[str, Any]) ->
     flagged = np.array([one.flagged for one in points.values()])
     # Circles go on top of the larger squares, so that both show where two kernels agree.
     layer = 3 if line["marker"] == "o" else 2
-    size = 4.2 if line["marker"] == "s" else 3.3
-    style = line | {"markersize": size, "zorder": layer}
+    size = 4.4 if line["marker"] == "s" else 3.6
+    style: dict[str, Any] = line | {"markersize": size, "zorder": layer}
     axes.errorbar(x, means, sds, elinewidth=0.7, capsize=1.8, capthick=0.7, **style)
-    axes.plot(x[flagged], means[flagged], **style | {"linestyle": "none", "mfc": "white"})
+    [hollow] = axes.plot(x[flagged], means[flagged], **style)
+    hollow.set(linestyle="none", mfc="white", zorder=layer + 0.5)
     axes.grid(axis="y", color="0.92", lw=0.5)
 
 

@@ -29,7 +29,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "–": "--",
 }
 # An underscore inside a word, as in K_GR, has no meaning in Markdown.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|$~#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN = re.compile(r"[\\`*\[\]<|$~#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 # What a spreadsheet would run. Names such as -1 stay as they are, so that joins work.
 _FORMULA = re.compile(r"^(?==|[-+@].*[(|!])", re.DOTALL)
 
@@ -90,8 +90,8 @@ class Table:
             ).rstrip()
             for row in rows
         ]
-        notes = [fill(one_line(note), 100) for note in self.notes]
-        return "\n".join([fill(one_line(self.caption), 100), *lines, *notes])
+        caption, *notes = [fill(one_line(text), 100) for text in (self.caption, *self.notes)]
+        return "\n".join(filter(None, [caption, *lines, *notes]))
 
     def markdown(self) -> str:
         rule = ["---" if column < self.labels else "--:" for column in range(len(self.header))]

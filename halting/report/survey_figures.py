@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from halting.report.style import BLACK, BLUE, WIDTH, footnote, literal, short
 
 _Surveys = Mapping[str, dict[str, Any]]
-_BOUND = r"$\log_{10}\,\varepsilon'$"
+_BOUND = r"$\log_{10}$ ε′"
 
 
 def figure_2(surveys: _Surveys) -> Figure:
@@ -27,8 +27,8 @@ def figure_2(surveys: _Surveys) -> Figure:
         axes.set(ylabel="Pairs (%)", xlim=limits)
     footnote(
         figure,
-        "All pairs of graphs at λ = max; no repetitions are involved. The pairs counted above each "
-        "panel have no bar: ε′ is infinite where λΔ× = 1, zero without product edges, and "
+        "All pairs of graphs at λ = max; no repetitions are involved. Some pairs have no "
+        "bar: ε′ is infinite where λΔ× = 1, zero without product edges, and "
         "undefined without product vertices.",
     )
     return figure
@@ -53,25 +53,26 @@ def deviation_figure(surveys: _Surveys) -> Figure:
         figure.colorbar(mesh, ax=figure.axes, label="Pairs", aspect=30, pad=0.02)
     footnote(
         figure,
-        "All pairs of graphs at λ = max, but for those counted above each panel; no repetitions "
-        "are involved. Corollary 1 puts every pair on or below the dashed line, which a cell may "
-        "straddle.",
+        "All pairs of graphs at λ = max with a positive, finite ε′; no repetitions are involved. "
+        "Corollary 1 puts every pair on or below the dashed line, which a cell may straddle.",
     )
     return figure
 
 
 def _figure(surveys: _Surveys) -> Figure:
     width = WIDTH if len(surveys) > 1 else 0.6 * WIDTH
-    return Figure((width, 2.15 * ceil(len(surveys) / 3) + 0.55), layout="constrained")
+    return Figure((width, 2.25 * ceil(len(surveys) / 3) + 0.55), layout="constrained")
 
 
 def _panels(figure: Figure, surveys: _Surveys, key: str) -> Iterator[tuple[Axes, dict[str, Any]]]:
     """Lay out a panel per dataset, and yield those that have something under `key`."""
     for index, (name, survey) in enumerate(surveys.items(), 1):
         axes = figure.add_subplot(ceil(len(surveys) / 3), min(len(surveys), 3), index)
-        axes.set_title(f"{literal(short(name))}: {survey['pairs']:,} pairs", pad=13)
-        left_out = ", ".join(f"{survey[k]:,} {k}" for k in ("infinite", "zero", "undefined"))
-        axes.text(0.5, 1.03, left_out, transform=axes.transAxes, ha="center", size=6.5)
+        axes.set_title(literal(short(name)), y=1, pad=22, size=8, weight="bold")
+        counts = "{pairs:,} pairs: {infinite:,} infinite,\n{zero:,} zero, {undefined:,} undefined"
+        axes.text(
+            0.5, 1.03, counts.format_map(survey), transform=axes.transAxes, ha="center", size=6.5
+        )
         if survey[key]:
             axes.set_xlabel(_BOUND)
             axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))

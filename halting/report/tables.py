@@ -58,7 +58,7 @@ def accuracy_table(run: StoredRun) -> Table:
         ][: len(header)]
         for kernel, one in accuracies.items()
     ]
-    caption = f"{wording.dataset_name(run)}: accuracy in percent ({wording.protocol(run)})."
+    caption = f"Accuracy on {wording.dataset_name(run)}, in percent ({wording.protocol(run)})."
     notes = [*_notes(list(accuracies.values())), f"{_stamp(run)}: {wording.progress(run)}"]
     return Table(caption, header, rows, notes, labels=2)
 
@@ -71,9 +71,10 @@ def added_edges_table(run: StoredRun) -> Table:
         span = wording.span(one.repetitions for one in accuracies)
         rows.append([f"{level:g}", *map(wording.mean_and_sd, accuracies), span])
         every += accuracies
+    majority = 100 * run.entry.dataset.majority_share
     return Table(
-        f"{wording.dataset_name(run)} with random edges added to each graph: accuracy in percent, "
-        f"mean ± SD. The largest class holds {100 * run.entry.dataset.majority_share:.2f} %.",
+        f"Accuracy on {wording.dataset_name(run)} with random edges added to each graph, in "
+        f"percent: mean ± SD. The largest class holds {majority:.2f} %.",
         ["Added edges", *map(wording.symbol, kernels), "Repetitions"],
         rows,
         list(_notes(every)),
