@@ -100,7 +100,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             "--scheduler needs Dask. In halting's checkout, run: pip install '.[dask]'"
         ) from None
     # The client logs a traceback for each failure that is reported here in one line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 from statistics import fmean
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,7 +16,7 @@ from halting.svm.native import Floats, Indices
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
 _FIRST_SAMPLE = 64
-_FIT_GROWTH = 2.2  # a fit's time grows as this power of the graphs, between 500 and 4,000
+_FIT_GROWTH = 2.1  # a fit's time grows about as this power of the number of graphs
 _BASE_MEMORY = 500e6  # Python, the libraries and the compiler
 
 
@@ -39,39 +39,40 @@ def memory_needed(experiment: Experiment, jobs: int) -> float:
 
 
 def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
-    """Time the kernels and one inner fold on a growing sample of the graphs."""
+    """Time the kernels and one inner fold on a growing sample of the graphs.
+
+    Of several numbers of added edges, the middle one stands for all.
+    """
     n, groups = len(experiment.classes), experiment.grams_of(task.key for task in left)
-    missing = {
-        grams: sum(not grams.is_cached(experiment.setting(key)) for key in keys)
-        for grams, keys in groups.items()
-    }
-    cache_bytes = 4 * n * n * sum(missing.values())
+    missing = sum(
+        not grams.is_cached(experiment.setting(key)) for grams in groups for key in groups[grams]
+    )
+    grams, keys = list(groups.items())[len(groups) // 2]
+    # The sample's own `max` may be larger than the dataset's, and diverge.
+    settings = [experiment.setting(key, resolved=True) for key in keys]
     sizes = [size for power in range(20) if 1.5 * (size := _FIRST_SAMPLE << power) < n] + [n]
     with threadpool_limits(1), TemporaryDirectory() as scratch:
         for step, size in enumerate([sizes[0], *sizes]):  # the first pass only compiles
-            started, chosen = perf_counter(), _stratified_sample(experiment.classes, size)
-            kernel_seconds, samples = 0.0, {}
-            for grams, keys in groups.items():
-                small, before = (
-                    GramCache(grams.graphs[chosen], f"{scratch}/{step}", 1),
-                    process_time(),
-                )
-                # The sample's own `max` may be larger than the dataset's, and diverge.
-                settings = {key: experiment.setting(key, resolved=True) for key in keys}
-                small.prepare(settings.values())
-                kernel_seconds += (process_time() - before) * missing[grams] / len(keys)
-                samples |= {key: (small, setting) for key, setting in settings.items()}
-            times, deadline = {}, perf_counter() + 2 * _SAMPLE_SECONDS
-            for key in Random(0).sample(list(samples), len(samples) if step else 1):
-                gram = samples[key][0].get(samples[key][1], experiment.config.normalize)
-                times[key] = _time_task(experiment, gram, experiment.classes[chosen])
-                if perf_counter() > deadline:
+            started, chosen = process_time(), _stratified_sample(experiment.classes, size)
+            small = GramCache(grams.graphs[chosen], f"{scratch}/{step}", n_jobs=1)
+            small.prepare(settings)
+            kernel_seconds, times = process_time() - started, {}
+            for index in Random(0).sample(range(len(keys)), len(keys) if step else 1):
+                gram = small.get(settings[index], experiment.config.normalize)
+                seconds = _time_task(experiment, gram, experiment.classes[chosen])
+                times[experiment.setting(keys[index])] = seconds
+                if process_time() - started - kernel_seconds > 2 * _SAMPLE_SECONDS:
                     break
-            if step and perf_counter() - started > _SAMPLE_SECONDS:
+            if step and process_time() - started > _SAMPLE_SECONDS:
                 break
     average, growth = fmean(times.values()), n / len(chosen)
-    fit_seconds = sum(times.get(task.key, average) for task in left) * growth**_FIT_GROWTH
-    return Estimate(kernel_seconds * growth**2, fit_seconds, len(chosen), cache_bytes)
+    fit_seconds = sum(times.get(experiment.setting(task.key), average) for task in left)
+    return Estimate(
+        kernel_seconds * missing / len(keys) * growth**2,
+        fit_seconds * growth**_FIT_GROWTH,
+        len(chosen),
+        4 * n * n * missing,
+    )
 
 
 def _stratified_sample(classes: Indices, size: int) -> Indices:

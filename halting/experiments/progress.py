@@ -1,7 +1,7 @@
 """A progress bar whose time remaining allows for tasks of very different lengths."""
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from statistics import fmean
 from time import monotonic
@@ -35,7 +35,8 @@ class Progress:
             self._times[record.key].append(record.scores.seconds)
         self._typical = {key: _lower_median(times) for key, times in self._times.items()}
         n_done = sum(map(len, self._times.values()))
-        self._unconverged, self._work, self._started = 0, 1e-3, monotonic()
+        self._unconverged, self._work = 0, 0.0
+        self._ends: deque[tuple[float, float]] = deque(maxlen=200)  # (time, work done by then)
         self.bar = tqdm(
             desc=name,
             total=n_done + len(left),
@@ -55,8 +56,12 @@ class Progress:
         average = fmean(self._typical.values())
         work = sum(count * self._typical.get(key, average) for key, count in self._left.items())
         self._work += record.scores.seconds
-        pace = (monotonic() - self._started) / self._work  # of all workers together
-        notes = [f"about {format_duration(work * pace)} left"] if self._left.total() else []
+        self._ends.append((monotonic(), self._work))
+        (then, work_then), notes = self._ends[0], []
+        if self._left.total() and self._work > work_then:
+            # The recent pace of all workers together, which leaves out starting up.
+            pace = (monotonic() - then) / (self._work - work_then)
+            notes += [f"about {format_duration(work * pace)} left"]
         notes += [f"{self._unconverged:,} fits unconverged"] if self._unconverged else []
         self.bar.set_postfix_str(", ".join(notes), refresh=False)
         self.bar.update()
