@@ -29,7 +29,7 @@ lint: .venv/installed-dev
 
 install: $(INSTALLED)
 
-# Computes afresh in build/quick. A difference from the committed records is shown, not fatal.
+# Uses build/quick, not the committed records. A difference from them is shown, not fatal.
 quick: $(INSTALLED)
 	$(HALTING) run --config mutag.yaml --config enzymes.yaml --repetitions 1 \
 		--results-dir build/quick $(SOURCE) $(WORKERS)
@@ -42,7 +42,7 @@ cost: $(INSTALLED)
 
 # Resumes from the records in RESULTS. To recompute from nothing, name a new folder.
 reproduce: cost
-	@echo "Resuming from the records in $(RESULTS). To recompute them all: make reproduce RESULTS=fresh"
+	@echo "Resuming from any records in $(RESULTS). To recompute from nothing, give a new RESULTS=FOLDER."
 	@$(RUN_PAPER)
 	$(HALTING) laplacian figures --results-dir "$(RESULTS)"
 	$(HALTING) plot --results-dir "$(RESULTS)"

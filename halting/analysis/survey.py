@@ -28,6 +28,13 @@ _GEOMETRIC = Setting.create("geometric", {"lambda": "max"})
 _STEPS = expand_grid("k-step")
 
 
+def require_survey_memory(n_graphs: int) -> int:
+    """Refuse a survey that cannot fit in memory. Returns its number of pairs."""
+    total = n_graphs * (n_graphs + 1) // 2
+    require_memory(_BYTES_PER_PAIR * total, "The survey of pairs", "Set pair_survey to false.")
+    return total
+
+
 def survey_pairs(grams: GramCache, *, progress: bool = False) -> dict[str, Any]:
     """Survey all pairs, from Gram matrices that the paper's grids leave in the cache.
 
@@ -35,8 +42,7 @@ def survey_pairs(grams: GramCache, *, progress: bool = False) -> dict[str, Any]:
     takes no part in the rest. If the series diverges at max, what needs K_GR is None.
     """
     graphs = grams.graphs
-    total = len(graphs) * (len(graphs) + 1) // 2
-    require_memory(_BYTES_PER_PAIR * total, "The survey of pairs", "Set pair_survey to false.")
+    total = require_survey_memory(len(graphs))
     largest, eigenvalue = max(max_product_degree(graphs), 1), max_product_eigenvalue(graphs)
     decay = 1 / largest
     finite = converges(decay, eigenvalue)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from halting.cli.options import data_dir_option, jobs_option, mirror_option
+from halting.errors import HaltingError
 
 if TYPE_CHECKING:
     from halting.experiments.experiment import Experiment
@@ -58,17 +59,27 @@ def command(
     from halting.resources import job_count
 
     overrides = {"repetitions": repetitions} if repetitions else {}
-    configs = [(path, read_config(path)) for path in map(find_config, names)]
-    total = 0.0
-    for path, config in configs:
-        config, folder = config.model_copy(update=overrides), results_dir / path.stem
-        experiment = Experiment(config, data_dir=data_dir, mirror=mirror, n_jobs=jobs)
-        if dry_run:
-            total += _describe(experiment, folder, job_count(jobs))
-        else:
-            _run(experiment, folder, scheduler, sample)
-    if total and len(configs) > 1:
-        click.echo(f"In all: roughly {format_duration(total)}.")
+    paths: dict[Path, Path] = {}
+    for path in map(find_config, names):
+        if (other := paths.setdefault(results_dir / path.stem, path)) != path:
+            raise HaltingError(f"{other} and {path} would share one results folder. Rename one.")
+    configs = {
+        folder: read_config(path).model_copy(update=overrides) for folder, path in paths.items()
+    }
+    # All are checked before the first starts.
+    experiments = {
+        folder: Experiment(config, data_dir=data_dir, mirror=mirror, n_jobs=jobs)
+        for folder, config in configs.items()
+    }
+    if dry_run:
+        total = sum(_describe(one, folder, job_count(jobs)) for folder, one in experiments.items())
+        if total and len(experiments) > 1:
+            click.echo(f"In all: roughly {format_duration(total)}.")
+        if total and scheduler:
+            click.echo("Times are for this machine. A cluster divides the fits among its threads.")
+        return
+    for folder, experiment in experiments.items():
+        _run(experiment, folder, scheduler, sample)
 
 
 def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:

@@ -30,13 +30,16 @@ def _grids(assignments: tuple[str, ...]) -> dict[str, list[Any]]:
 
 
 def _costs(values: list[str]) -> list[float]:
+    from halting.experiments.config import COST_RANGE
+
+    low, high = COST_RANGE
     try:
         costs = sorted({float(value) for value in values})
-        if all(1e-30 <= cost <= 1e30 for cost in costs):
+        if all(low <= cost <= high for cost in costs):
             return costs
     except ValueError:
         pass
-    raise HaltingError(f"C must be numbers from 1e-30 to 1e30, not {','.join(values)!r}.")
+    raise HaltingError(f"C must be numbers from {low:g} to {high:g}, not {','.join(values)!r}.")
 
 
 def _search(path: Path | None, kernel: str | None, param: tuple[str, ...], **flags: Any) -> Any:

@@ -57,6 +57,8 @@ def load_dataset(
     path = Path(source).expanduser()
     name = canonical_name(source) if isinstance(source, str) else None
     if name and name.lower() == SYNTHETIC:
+        if (read_options.vertex_label, read_options.edge_label) != ("label", "label"):
+            raise HaltingError("The synthetic graphs have only their own labels to choose from.")
         graphs, classes = chain_graphs(160, seed=2)
         dataset = make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC)
     elif name and (name in BENCHMARKS or not path.exists()):
@@ -72,6 +74,11 @@ def load_dataset(
     table = Path(read_options.class_file).expanduser()
     text = decode(table.read_bytes(), str(table))
     return with_class_table(dataset, text, str(table), read_options)
+
+
+def is_built_in(source: str) -> bool:
+    """Return whether `source` names a benchmark or the synthetic dataset, and so never a path."""
+    return source.lower() == SYNTHETIC or canonical_name(source) in BENCHMARKS
 
 
 def _read_path(path: Path, options: ReadOptions) -> Dataset:

@@ -8,11 +8,13 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from halting.datasets import ReadOptions
+from halting.datasets.load import is_built_in
 from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
 from halting.svm.binary import Solver
 
 PAPER_COSTS = tuple(2.0**power for power in range(-7, 8, 2))
+COST_RANGE = (1e-30, 1e30)
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the configs inside the package; an editable install has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -20,7 +22,7 @@ _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE
 Edition = Literal["paper", "tu"]
 _CHOICES = {"solver": get_args(Solver), "edition": get_args(Edition)}
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-_Cost = Annotated[float, Field(ge=1e-30, le=1e30)]
+_Cost = Annotated[float, Field(ge=COST_RANGE[0], le=COST_RANGE[1])]
 _Mean = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -99,8 +101,8 @@ def read_config(path: Path) -> Config:
     for key, value in values.items():
         if key not in _KEYS:
             raise refuse((key,), f"there is no key {key!r}. {suggest(key, _KEYS)}")
-        if key in ("dataset", "class_file") and _is_beside(path, value):
-            values[key] = str(path.parent / value)
+        if key in ("dataset", "class_file") and isinstance(value, str):
+            values[key] = _locate(value, path.parent)
     reader = {key: values.pop(key) for key in _READER_KEYS if key in values}
     try:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
@@ -114,8 +116,11 @@ def read_config(path: Path) -> Config:
     return config
 
 
-def _is_beside(config: Path, value: Any) -> bool:
-    return isinstance(value, str) and (config.parent / value).exists()
+def _locate(value: str, folder: Path) -> str:
+    """Return the path beside the config if there is one, and else the value as it was typed."""
+    if folder == Path() or is_built_in(value) or not (folder / value).exists():
+        return value
+    return str(folder / value)
 
 
 def _as_text(node: yaml.Node | None, keys: tuple[str, ...], lines: _Lines, path: Path) -> Any:

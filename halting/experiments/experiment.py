@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from halting import __version__
+from halting.analysis.survey import require_survey_memory
 from halting.datasets import data_directory, load_dataset
 from halting.errors import HaltingError
 from halting.experiments.config import Config
@@ -24,7 +25,6 @@ from halting.graphs.generators import add_edges
 from halting.graphs.statistics import statistics
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
-from halting.kernels.limits import resolve_decay
 from halting.svm.native import Floats, Indices
 
 # Raise this when a correction changes scores: it is part of every key, so old records retire.
@@ -51,18 +51,12 @@ def _hash(*content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _decay(setting: Setting, graphs: Graphs) -> float | None:
-    """Return λ as a number, on the labels that the setting reads."""
-    decay = setting.params.get("lambda")
-    return resolve_decay(setting.estimator()._read(graphs), decay) if decay == "max" else decay
-
-
 def _below_max(settings: list[Setting], graphs: Graphs) -> list[Setting]:
     """Drop each λ above ``max`` from the grids that end in it, as added edges lower ``max``."""
 
     def too_large(setting: Setting) -> bool:
         top = Setting(setting.kernel, setting.params | {"lambda": "max"})
-        return top in settings and (_decay(setting, graphs) or 0) > (_decay(top, graphs) or 0)
+        return top in settings and (setting.decay(graphs) or 0) > (top.decay(graphs) or 0)
 
     return [setting for setting in settings if not too_large(setting)]
 
@@ -89,6 +83,8 @@ class Experiment:
         self.classes = np.unique(self.dataset.require_classes(), return_inverse=True)[1]
         self.costs = np.array(config.C)
         check_folds(self.dataset.name, self.classes, config.outer_folds, config.inner_folds)
+        if config.pair_survey:
+            require_survey_memory(len(self.classes))
         self.series: dict[str, Series] = {}
         self._caches: dict[float, GramCache] = {}
         protocol = config.model_dump(include=_PROTOCOL)
@@ -111,7 +107,7 @@ class Experiment:
                     kernel=setting.kernel,
                     params=setting.params,
                     added_edges=mean,
-                    decay=_decay(setting, graphs),
+                    decay=setting.decay(graphs),
                 )
 
     @property

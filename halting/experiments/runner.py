@@ -8,12 +8,14 @@ from queue import Empty, SimpleQueue
 from random import Random
 from typing import Any
 
+from halting.analysis.survey import survey_pairs
 from halting.experiments.executors import Executor
 from halting.experiments.experiment import Experiment, Task
 from halting.experiments.journal import open_journal, read_journal
 from halting.experiments.progress import Progress
 from halting.experiments.records import Entry, Record, RunEntry, Scores, SurveyEntry
 from halting.experiments.results import StoredRun, run_folders, select
+from halting.svm.libsvm import require_single_precision
 
 
 def stored_so_far(experiment: Experiment, folder: Path) -> StoredRun:
@@ -41,6 +43,8 @@ def run_experiment(
             left = [task for task in left if task in chosen]
         for grams, keys in experiment.grams_of(task.key for task in left).items():
             grams.prepare(map(experiment.setting, keys), progress=True)
+            for key in keys if experiment.config.solver == "libsvm" else []:
+                require_single_precision(experiment.gram(key), str(experiment.setting(key)))
         progress = Progress(experiment.dataset.name, left, stored.records.values())
         with progress.bar:
             for task, scores in _compute(experiment, left, workers):
@@ -51,8 +55,6 @@ def run_experiment(
                 progress.update(record)
         survey = stored.survey
         if experiment.config.pair_survey and survey is None and sample is None:
-            from halting.analysis.survey import survey_pairs
-
             survey = survey_pairs(experiment.original_grams, progress=True)
             append(SurveyEntry(run=entry.id, digest=entry.dataset.digest, survey=survey))
         return StoredRun(folder, entry, stored.records, survey)

@@ -9,6 +9,7 @@ from typing import Any
 from halting import kernels
 from halting.errors import HaltingError, suggest
 from halting.kernels.base import GraphKernel
+from halting.kernels.limits import resolve_decay
 from halting.kernels.parameters import CHECKS
 from halting.kernels.walk import DEFAULT_STEPS
 
@@ -113,6 +114,11 @@ class Setting:
         """Return a new, unfitted transformer."""
         arguments = {_ARGUMENT_OF[name]: value for name, value in self.params.items()}
         return KERNELS[self.kernel].estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
+
+    def decay(self, graphs: Any) -> float | None:
+        """Return λ as a number, if there is one; ``max`` is taken on the labels this reads."""
+        decay = self.params.get("lambda")
+        return resolve_decay(self.estimator()._read(graphs), decay) if decay == "max" else decay
 
     def __hash__(self) -> int:
         return hash((self.kernel, json.dumps(self.params, sort_keys=True)))

@@ -17,7 +17,6 @@ from halting.experiments.validation import Tally, cross_validate
 from halting.kernels.base import Floats
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
-from halting.kernels.limits import resolve_decay
 from halting.models.model import Model
 from halting.resources import available_memory, job_count
 from halting.svm.binary import TOLERANCE
@@ -118,17 +117,15 @@ def _candidate(
     whole = tally.add(problem.fit(np.ones(len(folds), bool), costs))
     scores = cross_validate(problem, folds, costs, tally, whole)
     column = int(np.argmax(scores))
-    coefficients = np.zeros((len(whole.by_pair), len(folds)))
-    for row, (pair, fits) in zip(coefficients, whole.by_pair.items(), strict=True):
-        row[problem.members[pair]] = fits.coefficients[column]
+    coefficients, biases = problem.decision_functions(whole)
     return Candidate(
         setting,
         float(costs[column]),
         100 * scores[column],
         tally,
         bool((whole.violations[:, column] <= TOLERANCE).all()),
-        coefficients,
-        np.array([fits.biases[column] for fits in whole.by_pair.values()]),
+        coefficients[:, column],
+        biases[:, column],
     )
 
 
@@ -136,5 +133,4 @@ def _resolved(setting: Setting, data: Dataset) -> Setting:
     """Replace λ = "max" by its value on the training graphs, as the kernel labels them."""
     if setting.params.get("lambda") != "max":
         return setting
-    decay = resolve_decay(setting.estimator().fit(data.graphs).graphs_, "max")
-    return Setting.create(setting.kernel, setting.params | {"lambda": decay})
+    return Setting.create(setting.kernel, setting.params | {"lambda": setting.decay(data.graphs)})

@@ -8,12 +8,11 @@ from matplotlib.figure import Figure
 
 from halting.errors import HaltingError, HaltingWarning
 from halting.experiments.results import StoredRun, load_runs
-from halting.files import write_text
+from halting.files import write_rows, write_text
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
 from halting.report.claims import judge
-from halting.report.markup import write_csv
 from halting.report.outputs import FIGURES, remove_figure, remove_table
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, survey_of
 from halting.report.readme import MARKER, readme
@@ -42,7 +41,7 @@ def build_report(root: Path) -> str:
     if paper.any:
         table = table_1(paper)
         table.write(root / "table-1")
-        write_csv(root / "table-1.csv", table.header, table.rows)
+        write_rows(root / "table-1.csv", table.header, table.rows)
     else:
         remove_table(root / "table-1")
     write_text(target, readme(root, runs, paper, claims))

@@ -1,9 +1,7 @@
 """One table, written for the terminal, Markdown, LaTeX and CSV. Its text is always literal."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import fill
@@ -30,8 +28,6 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 }
 # An underscore inside a word, as in K_GR, has no meaning in Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<|$~#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
-# What a spreadsheet would run. Names such as -1 stay as they are, so that joins work.
-_FORMULA = re.compile(r"^(?==|[-+@].*[(|!])", re.DOTALL)
 
 
 class Formula(str):
@@ -122,13 +118,3 @@ class Table:
         write_text(stem.with_suffix(".md"), f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n")
         preface = rf"% {SIGNATURE}. Needs \usepackage{{booktabs}}."
         write_text(stem.with_suffix(".tex"), f"{preface}\n{self.latex()}\n")
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV. None is an empty cell, and text that looks like a formula gets an apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row)
-    write_text(path, text.getvalue())

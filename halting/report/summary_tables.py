@@ -52,7 +52,8 @@ def overview_table(runs: Sequence[StoredRun]) -> Table:
         f"{DAGGER} {name}: {wording.convergence(column)}."
         for name, column in zip(names, columns, strict=True)
         if any(one.flagged for one in column)
-    ] or ["Every fit converged."]
+    ] or ["Every fit behind these numbers converged."] * any(o.fits for c in columns for o in c)
+    rows.append(["Solver", "", *(run.entry.config["solver"] for run in runs)])
     if any(one.repetitions == 1 for column in columns for one in column):
         notes.insert(0, "The SD is undefined with one repetition.")
     caption = "Accuracy in percent under the paper's protocol: mean ± SD over repetitions."
@@ -92,6 +93,10 @@ def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:
         [str(number), claim.statement, claim.outcome(), *map(claim.outcome, names)]
         for number, claim in enumerate(claims, 1)
     ]
+    if by_dataset:
+        checks = [check for claim in claims for check in claim.checks if check.repetitions]
+        counts = ([c.repetitions for c in checks if c.dataset == name] or [0] for name in names)
+        rows.append(["", "Repetitions", "", *map(wording.span, counts)])
     header = ["", "Claim", "Verdict", *map(benchmark_name, names)]
     flagged = any(check.flagged for claim in claims for check in claim.checks)
     notes = [f"{DAGGER} Rests on fits that fell short; the accuracy tables count them."] * flagged

@@ -1,12 +1,14 @@
 """The accuracy tables of one run."""
 
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from pathlib import Path
 
 from halting.experiments.results import StoredRun
+from halting.files import write_rows
 from halting.report import wording
 from halting.report.accuracy import Accuracy, kernel_accuracy, kernels_of, levels_of
-from halting.report.markup import Table, write_csv
+from halting.report.markup import Table
 from halting.report.outputs import FIGURES, remove_figure, remove_table
 from halting.report.wording import DAGGER, UNDEFINED, percent
 
@@ -74,7 +76,8 @@ def added_edges_table(run: StoredRun) -> Table:
     majority = 100 * run.entry.dataset.majority_share
     return Table(
         f"Accuracy on {wording.dataset_name(run)} with random edges added to each graph, in "
-        f"percent: mean ± SD. The largest class holds {majority:.2f} %.",
+        f"percent: mean ± SD ({wording.protocol(run)}). "
+        f"The largest class holds {majority:.2f} %.",
         ["Added edges", *map(wording.symbol, kernels), "Repetitions"],
         rows,
         list(_notes(every)),
@@ -88,7 +91,7 @@ def write_accuracy_csv(path: Path, runs: Iterable[StoredRun]) -> None:
         for run in runs
         for kernel in kernels_of(run)
     ]
-    write_csv(path, ["dataset", "kernel", *_STATISTICS], rows)
+    write_rows(path, ["dataset", "kernel", *_STATISTICS], rows)
 
 
 def _write_by_level(path: Path, run: StoredRun, columns: tuple[str, ...]) -> None:
@@ -98,7 +101,7 @@ def _write_by_level(path: Path, run: StoredRun, columns: tuple[str, ...]) -> Non
         for level in levels_of(run)
         for kernel in kernels_of(run)
     ]
-    write_csv(path, ["dataset", "kernel", "added_edges", *columns], rows)
+    write_rows(path, ["dataset", "kernel", "added_edges", *columns], rows)
 
 
 def _cells(accuracy: Accuracy, columns: Iterable[str]) -> list[object]:
@@ -119,4 +122,6 @@ def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
 
 
 def _stamp(run: StoredRun) -> str:
-    return f"Run {run.entry.id}"
+    """Name what was asked, whatever the library versions and however a path was spelled."""
+    asked = [run.entry.config["repetitions"], *(series.key for series in run.entry.series)]
+    return f"Experiment {sha256(str(asked).encode()).hexdigest()[:8]}"

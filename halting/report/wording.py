@@ -85,6 +85,9 @@ def progress(run: StoredRun) -> str:
     config = run.entry.config
     tasks = len(run.entry.series) * config["repetitions"] * config["outer_folds"]
     partial = " Only complete repetitions count." * (len(run.records) < tasks)
+    missed = sum(record.scores.unconverged for record in run.records.values())
+    if partial and missed:
+        partial += f" In all the tasks done, {missed:,} fits did not converge."
     return f"{len(run.records):,} of {tasks:,} tasks done.{partial}"
 
 
@@ -95,5 +98,6 @@ def protocol(run: StoredRun) -> str:
         f"{edition} edition" if edition else "",
         f"{config['outer_folds']} outer and {config['inner_folds']} inner folds",
         "normalised kernels" if config["normalize"] else "unnormalised kernels",
+        f"solver {config['solver']}",
     ]
     return ", ".join(filter(None, parts))

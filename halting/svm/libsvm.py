@@ -23,16 +23,21 @@ def _listen(message: bytes) -> None:
         _latest.iterations = int(message.removeprefix(_FINISHED))
 
 
+def require_single_precision(gram: Floats, name: str = "The Gram matrix") -> None:
+    """Refuse entries that LIBSVM's kernel cache would turn into infinity."""
+    largest = np.abs(gram.diagonal()).max()
+    if largest > np.finfo(np.float32).max:
+        raise HaltingError(
+            f"{name} has entries of {largest:.1e}, which overflow LIBSVM's "
+            "single-precision cache. Use the solver 'newton', or normalise the kernel."
+        )
+
+
 class NodeTable:
     """A Gram matrix in LIBSVM's row format, converted once; a fold is a list of row pointers."""
 
     def __init__(self, gram: Floats) -> None:
-        largest = np.abs(gram.diagonal()).max()
-        if largest > np.finfo(np.float32).max:
-            raise HaltingError(
-                f"The Gram matrix has entries of {largest:.1e}, which overflow LIBSVM's "
-                "single-precision cache. Use the solver 'newton', or normalise the kernel."
-            )
+        require_single_precision(gram)
         n = len(gram)
         self._nodes = np.zeros((n, n + 2), dtype=svm.svm_node)
         self._nodes["index"] = np.r_[: n + 1, -1]

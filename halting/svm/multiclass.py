@@ -73,13 +73,17 @@ class OneAgainstOne:
             }
         )
 
-    def predict(self, fits: Fits, samples: Indices) -> Indices:
-        """Return the class of each sample at each cost, of shape (n_costs, n_samples)."""
-        n_costs = fits.violations.shape[1]
-        coefficients = np.zeros((len(fits.by_pair), n_costs, len(self.classes)))
+    def decision_functions(self, fits: Fits) -> tuple[Floats, Floats]:
+        """Return coefficients (n_pairs, n_costs, n_samples) and biases (n_pairs, n_costs)."""
+        biases = np.array([binary.biases for binary in fits.by_pair.values()])
+        coefficients = np.zeros((*biases.shape, len(self.classes)))
         for row, (pair, binary) in zip(coefficients, fits.by_pair.items(), strict=True):
             row[:, self.members[pair]] = binary.coefficients
-        biases = np.array([binary.biases for binary in fits.by_pair.values()])
+        return coefficients, biases
+
+    def predict(self, fits: Fits, samples: Indices) -> Indices:
+        """Return the class of each sample at each cost, of shape (n_costs, n_samples)."""
+        coefficients, biases = self.decision_functions(fits)
         decisions = coefficients @ self.gram[samples].T + biases[:, :, None]
         votes = count_votes(np.moveaxis(decisions, 0, -1), fits.by_pair, self.n_classes)
         return votes.argmax(axis=-1)

@@ -38,6 +38,34 @@ def test_files_as_people_save_them(saved, tmp_path):
     assert read_config(tmp_path / "saved.yaml") == read_config(write_config(tmp_path))
 
 
+def test_a_benchmarks_name_and_a_folder_of_that_name_stay_apart(tmp_path, monkeypatch):
+    (tmp_path / "MUTAG").mkdir()
+    assert read_config(write_config(tmp_path, "dataset: MUTAG")).dataset == "MUTAG"
+    monkeypatch.chdir(tmp_path)
+    write_config(tmp_path, "dataset: ./MUTAG")
+    assert read_config(find_config("small.yaml")).dataset == "./MUTAG"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("small.yaml", SMALL, "share one results folder"),
+        ("b.yaml", "dataset: a/b", "does not exist"),
+    ],
+)
+def test_every_config_is_checked_before_the_first_runs(name, text, message, tmp_path):
+    (tmp_path / "other").mkdir()
+    second = write_config(tmp_path / "other", text, name)
+    assert message in run(write_config(tmp_path), tmp_path / "results", "--config", second, code=1)
+    assert not (tmp_path / "results").exists()
+
+
+def test_libsvm_overflow_is_refused_before_any_fit(tmp_path):
+    config = write_config(tmp_path, SMALL.replace("[2, 5]", "[2, 90]") + "solver: libsvm")
+    assert "k-step steps=90 has entries of" in run(config, tmp_path, code=1)
+    assert "record" not in (tmp_path / "small/journal.jsonl").read_text()
+
+
 def test_text_stays_text_and_paths_are_beside_the_config(tmp_path):
     (tmp_path / "007").mkdir()
     config = read_config(write_config(tmp_path, "dataset: 007\nclass_column: NO\nC: 4"))

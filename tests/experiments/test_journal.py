@@ -34,6 +34,15 @@ def test_a_finished_run_is_left_alone(done):
     assert journal.read_bytes() == before
 
 
+def test_an_upgrade_keeps_tables_and_figures(done, monkeypatch):
+    config, results, journal = done
+    invoke("plot", "--results-dir", results)
+    before = outcomes(journal.parent)
+    monkeypatch.setattr("platform.python_version", lambda: "3.99.0")
+    run(config, results)
+    assert outcomes(journal.parent) == before and (journal.parent / "figure-1.png").exists()
+
+
 @pytest.mark.parametrize("cut", [1, 40, 3000])
 def test_resuming_after_a_torn_line(done, cut):
     config, results, journal = done
