@@ -64,10 +64,11 @@ class OneAgainstOne:
         `start`, the fits of the same costs on a superset, saves time. The optimum is the same.
         """
         present, costs = np.unique(self.classes[train]).tolist(), np.array(costs, np.float64)
+        starts = start.by_pair if start else {}
         return Fits(
             {
                 pair: self._problems[pair].fit(
-                    train[self.members[pair]], costs, self.solver, start and start.by_pair[pair]
+                    train[self.members[pair]], costs, self.solver, starts.get(pair)
                 )
                 for pair in combinations(present, 2)
             }

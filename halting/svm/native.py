@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import njit, types
-from numba.extending import get_cython_function_address, intrinsic
+from numba import extending, njit, types
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+intrinsic: Any = extending.intrinsic  # callers do not pass the first argument
 # `compiled` keeps IEEE order of operations; `vectorised` may reorder sums but honours infinity.
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 binding.add_symbol(
-    "halting_dsyrk", get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
+    "halting_dsyrk", extending.get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
 )
-_dsyrk = types.ExternalFunction("halting_dsyrk", types.void(*[types.voidptr] * 10))
+_dsyrk: Any = types.ExternalFunction("halting_dsyrk", types.void(*[types.voidptr] * 10))
 
 
 @intrinsic
@@ -52,7 +52,7 @@ _INDEX_BITS = (1 << 20) - 1  # a Gram matrix with more rows would need 8 TB
 
 
 @compiled
-def ranked(score: float, index: int) -> int:
+def ranked(score: float, index: int) -> Any:
     """Pack a score and its index into an integer that sorts as the score does, to 32 bits.
 
     A maximum of integers is vectorised by the compiler; a search for the best index is not.

@@ -59,7 +59,7 @@ def _working_set(problem: Problem, beta: Floats, slack: Floats, extra: int) -> t
         n_movable += slack[i] < np.inf
         nearest = i if abs(slack[i]) < abs(slack[nearest]) else nearest
     size = n_movable if n_movable <= _SMALL else min(n_free + extra, n_movable)
-    below, above = ranked(-np.inf, np.int64(0)) - 1, ranked(np.inf, np.int64(0)) - 1
+    below, above = ranked(-np.inf, 0) - 1, ranked(np.inf, 0) - 1
     while size < n_movable and below + 1 < above:  # bisect for the size-th smallest rank
         middle, count = (below >> 1) + (above >> 1) + ((below | above) & 1), 0
         for i in range(n):

@@ -34,7 +34,7 @@ def _first_event(
         point.low,
         point.high,
     )
-    best = ranked(np.inf, np.int64(0))
+    best = ranked(np.inf, 0)
     for k in range(len(beta)):
         rate, value = sign * direction[k], gradient[k]
         down, up = beta[k] - low[k], high[k] - beta[k]
@@ -44,7 +44,7 @@ def _first_event(
         time = (distance if distance > 0 else 0.0) / abs(rate) if rate != 0 else np.inf
         best = min(best, ranked(time, k))
     k = index_of(best)
-    if best >= ranked(np.inf, np.int64(0)):
+    if best >= ranked(np.inf, 0):
         return k, np.inf
     rate = sign * direction[k]
     if basic[k]:

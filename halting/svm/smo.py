@@ -27,12 +27,13 @@ def pair_steps(
         falling[k] = 0.0 if beta[k] > low[k] else np.inf
     i, j, step = 0, 0, 0.0
     for steps in range(budget + 1):
-        first, second, top = gram[i], gram[j], ranked(-np.inf, np.int64(0))
+        first, second, top = gram[i], gram[j], ranked(-np.inf, 0)
         for k in range(len(beta)):
             gradient[k] -= step * (first[k] - second[k])
             top = max(top, ranked(gradient[k] + rising[k], k))
         i = index_of(top)
-        peak, own, first, best, widest = gradient[i] + rising[i], diagonal[i], gram[i], 0, 0
+        peak, own, first = gradient[i] + rising[i], diagonal[i], gram[i]
+        best, widest = 0, np.int64(0)
         for k in range(len(beta)):
             gap = peak - (gradient[k] + falling[k])
             curvature = own + diagonal[k] - 2 * first[k]
