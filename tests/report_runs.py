@@ -53,7 +53,7 @@ def made_up(folder, name="MUTAG", score=None, survey=None, write=False, **option
     grid = [(level, one) for level in sorted({0, *config.added_edges}) for one in config.settings]
     series = [
         Series(
-            key=f"{level} {one}",
+            key=f"{config.seed} {level} {one}",
             kernel=one.kernel,
             params=one.params,
             added_edges=level,

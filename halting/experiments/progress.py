@@ -11,6 +11,8 @@ from tqdm import tqdm
 from halting.experiments.experiment import Task
 from halting.experiments.records import Record
 
+_WARM_UP = 4  # tasks whose times may include compiling
+
 
 def format_duration(seconds: float) -> str:
     """Return a rough duration.
@@ -56,6 +58,8 @@ class Progress:
         average = fmean(self._typical.values())
         work = sum(count * self._typical.get(key, average) for key, count in self._left.items())
         self._work += record.scores.seconds
+        if self.bar.n - self.bar.initial < _WARM_UP:
+            self._ends.clear()
         self._ends.append((monotonic(), self._work))
         (then, work_then), notes = self._ends[0], []
         if self._left.total() and self._work > work_then:

@@ -56,7 +56,7 @@ def accuracy_table(run: StoredRun) -> Table:
             str(one.repetitions),
             f"{one.unconverged:,}",
             f"{one.capped:,}",
-            f"{one.worst_violation:.2g}" if one.unconverged else UNDEFINED,
+            f"{one.worst_violation:.3g}" if one.unconverged else UNDEFINED,
         ][: len(header)]
         for kernel, one in accuracies.items()
     ]

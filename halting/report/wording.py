@@ -75,7 +75,7 @@ def convergence(accuracies: Iterable[Accuracy]) -> str:
     worst = max(one.worst_violation for one in every)
     return (
         f"{missed:,} of {fits} did not converge"
-        + f" (worst violation {worst:.2g})" * bool(missed)
+        + f" (worst violation {worst:.3g})" * bool(missed)
         + f", and {capped:,} reached LIBSVM's iteration cap" * bool(capped)
     )
 

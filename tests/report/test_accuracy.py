@@ -56,7 +56,8 @@ def test_undefined_statistics_are_never_zero(tmp_path):
         "MUTAG,vertex-histogram,75.0,,,1",
         "MUTAG,edge-histogram,,,,0",
     ]
-    assert terminal_table(run).splitlines()[2].split()[2:] == ["75.00", "n/a", "n/a", "1"]
+    [row] = [line for line in terminal_table(run).splitlines() if line.startswith("vertex")]
+    assert row.split()[2:] == ["75.00", "n/a", "n/a", "1"]
 
 
 def test_fits_that_fell_short_are_shown_even_if_their_setting_lost(tmp_path):
@@ -87,7 +88,8 @@ def test_added_edges_have_their_own_table_until_the_config_drops_them(tmp_path):
 
 
 def test_a_datasets_name_stays_text(tmp_path):
-    write_tables(made_up(tmp_path, "=A1|_x_ $5% <b>&\n\\y", **STEPS))
+    with pytest.warns(UserWarning, match="read as formulas"):
+        write_tables(made_up(tmp_path, "=A1|_x_ $5% <b>&\n\\y", **STEPS))
     assert "\n\"'=A1|_x_" in (tmp_path / "accuracy.csv").read_text()
     assert r"=A1\|\_x\_ \$5% \<b>& \\y" in (tmp_path / "accuracy.md").read_text("utf-8")
     escaped = r"=A1\textbar{}\_x\_ \$5\% \textless{}b\textgreater{}\& \textbackslash{}y"
