@@ -1,6 +1,7 @@
 """Small experiments, run through the command line."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -45,6 +46,8 @@ def start(config, results, *arguments):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        # A test suite started in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
