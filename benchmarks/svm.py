@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from halting.experiments.config import Config
 from halting.experiments.experiment import Experiment, Task
-from halting.experiments.folds import TEST
+from halting.selection.config import Config
+from halting.selection.folds import TEST
 from halting.svm.multiclass import OneAgainstOne
 
 GEOMETRIC = "geometric lambda=max"

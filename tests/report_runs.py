@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from halting.experiments.config import Config
-from halting.experiments.journal import JOURNAL
-from halting.experiments.records import DatasetFacts, Record, RunEntry, Scores, Series, SurveyEntry
-from halting.experiments.results import select
+from halting.journal.file import JOURNAL
+from halting.journal.records import DatasetFacts, Record, RunEntry, Scores, Series, SurveyEntry
+from halting.journal.runs import select
 from halting.report.paper import AVERAGE_DEGREES, COLUMNS, TABLE_1
+from halting.selection.config import Config
 
 EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}
 TEST_SIZE = 1000

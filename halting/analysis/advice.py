@@ -3,7 +3,7 @@
 from textwrap import fill
 
 from halting.analysis.diagnosis import HALTING_BELOW, NEAR_LIMIT, Decay, Diagnosis
-from halting.report.markup import Table, one_line
+from halting.render.markup import Table, one_line
 
 # Walks of this length and more are shown together.
 SHOWN = 5

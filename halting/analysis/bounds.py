@@ -1,9 +1,9 @@
 """The paper's bounds on what long walks add to the geometric kernel, for many pairs at once."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from halting.arrays import Floats
+
 # Wider than the gap at which the kernels refuse a λ, so that they accept whatever passes here.
 _SMALLEST_GAP = 1e-8
 

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from halting.graphs.collection import Graphs, Indices
+from halting.arrays import Indices
+from halting.graphs.collection import Graphs
 from halting.graphs.statistics import degree_profiles
+from halting.jit import compiled, inlined
 from halting.kernels.threads import run_chunks
 
 
@@ -53,7 +54,7 @@ def product_degrees(graphs: Graphs, pairs: Indices, n_jobs: int | None = None) -
     return degrees
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fill(profiles: _Profiles, pairs: Indices, dense: Indices, degrees: Indices) -> None:
     """Join each pair's blocks by label."""
     offsets, labels = profiles.block_offsets, profiles.labels
@@ -68,7 +69,7 @@ def _fill(profiles: _Profiles, pairs: Indices, dense: Indices, degrees: Indices)
         degrees[pair] = best
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _largest_dot(profiles: _Profiles, block: int, other: int, best: int, dense: Indices) -> int:
     """Return the largest dot product between two blocks, or `best` if none is larger.
 

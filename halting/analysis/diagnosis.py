@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from halting.analysis.bounds import Floats, converges, relative_bound
+from halting.analysis.bounds import converges, relative_bound
 from halting.analysis.degrees import product_degrees
-from halting.graphs.collection import Graphs, Indices
+from halting.arrays import Floats, Indices
+from halting.graphs.collection import Graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.catalog import KERNELS
 from halting.kernels.core.passes import Walks

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from halting.analysis.advice import LENGTHS, ORIGINS, basis, grouped
 from halting.analysis.diagnosis import HALTING_BELOW, Diagnosis
-from halting.report import style
-from halting.report.markup import one_line
+from halting.render import style
+from halting.render.markup import one_line
 
 
 def save_diagnosis(path: Path, name: str, found: Diagnosis) -> None:

@@ -15,7 +15,7 @@ def command(stored: Path, recomputed: Path) -> None:
 
     Exits with 1 if any score differs.
     """
-    from halting.experiments.comparison import compare_results
+    from halting.journal.comparison import compare_results
 
     comparisons = compare_results(stored, recomputed)
     for one in comparisons:

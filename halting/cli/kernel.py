@@ -69,7 +69,7 @@ def command(
 ) -> None:
     """Write the Gram matrix of a kernel on DATASET."""
     from halting.datasets import data_directory, export
-    from halting.files import write_rows
+    from halting.io.files import write_rows
     from halting.kernels.cache import GramCache
     from halting.kernels.catalog import Setting
 

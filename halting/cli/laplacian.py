@@ -153,7 +153,7 @@ def _learn(
     laplacian: str | None,
     **settings: Any,
 ) -> None:
-    from halting.files import write_rows
+    from halting.io.files import write_rows
     from halting.laplacian import learning, read_labels
     from halting.laplacian.catalog import named_kernels
 
@@ -184,7 +184,7 @@ def cluster(
     load: Callable[[], Any], output: Path, largest_component: bool, **settings: Any
 ) -> None:
     """Split the vertices by spectral clustering."""
-    from halting.files import write_rows
+    from halting.io.files import write_rows
     from halting.laplacian import clustering
 
     graph = load()

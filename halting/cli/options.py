@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from halting.errors import HaltingError
-from halting.files import require_writable
+from halting.io.files import require_writable
 
 data_dir_option = click.option(
     "--data-dir",

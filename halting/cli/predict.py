@@ -22,7 +22,7 @@ from halting.cli.options import dataset_options, jobs_option, require_new_output
 @dataset_options
 def command(load: Callable[[], Any], model: Path, output: Path, jobs: int | None) -> None:
     """Classify the graphs of DATASET with a MODEL from 'halting train'."""
-    from halting.files import write_rows
+    from halting.io.files import write_rows
     from halting.models import load_model
 
     require_new_output(output, model)

@@ -53,10 +53,10 @@ def command(
     mirror: str | None,
 ) -> None:
     """Run nested cross-validation, or resume it, and write accuracy tables."""
-    from halting.experiments.config import find_config, read_config
     from halting.experiments.experiment import Experiment
     from halting.experiments.progress import format_duration
     from halting.resources import job_count
+    from halting.selection.config import find_config, read_config
 
     overrides = {"repetitions": repetitions} if repetitions else {}
     paths: dict[Path, Path] = {}

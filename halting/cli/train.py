@@ -30,7 +30,7 @@ def _grids(assignments: tuple[str, ...]) -> dict[str, list[Any]]:
 
 
 def _costs(values: list[str]) -> list[float]:
-    from halting.experiments.config import COST_RANGE
+    from halting.selection.config import COST_RANGE
 
     low, high = COST_RANGE
     try:
@@ -44,7 +44,7 @@ def _costs(values: list[str]) -> list[float]:
 
 def _search(path: Path | None, kernel: str | None, param: tuple[str, ...], **flags: Any) -> Any:
     """Return a config: the file's or the default one, with the flags that were given on top."""
-    from halting.experiments.config import Config, read_config
+    from halting.selection.config import Config, read_config
 
     grids = _grids(param)
     if "C" in grids:
@@ -116,10 +116,10 @@ def command(
 ) -> None:
     """Choose a kernel setting and C by cross-validation on DATASET, and save the model."""
     from halting.datasets import data_directory
-    from halting.experiments.config import find_config
     from halting.kernels.cache import GramCache
     from halting.models import save_model
     from halting.models.training import best, train
+    from halting.selection.config import find_config
 
     path = find_config(config) if config else None
     search = _search(path, kernel, param, normalize=normalize, inner_folds=folds, seed=seed)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from halting.datasets.dataset import Dataset, ReadOptions, make_dataset
 from halting.datasets.edges import report_repairs
-from halting.datasets.tabular import parse_table
 from halting.errors import HaltingError
+from halting.io.tables import parse_table
 
 HOW_TO_GIVE = "Give a CSV with the columns graph and class with --class-file."
 

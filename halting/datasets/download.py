@@ -13,12 +13,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from halting.datasets.archive import Archive
 from halting.datasets.dataset import Dataset, ReadOptions
 from halting.datasets.matlab import read_matlab
 from halting.datasets.tu import read_tu
 from halting.errors import HaltingError, suggest
-from halting.files import atomic_path, write_text
+from halting.io.archive import Archive
+from halting.io.files import atomic_path, write_text
 
 # TU repacks its archives, so a benchmark's zip is known by (graphs, classes, vertices, edges).
 BENCHMARKS = {

@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
+from halting.arrays import Indices
 from halting.errors import HaltingError, HaltingWarning
-from halting.graphs.collection import Indices, encode_labels
+from halting.graphs.collection import encode_labels
 
 
 def check_edge_rows(

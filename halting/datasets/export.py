@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from halting.datasets.dataset import Dataset
 from halting.errors import HaltingError, HaltingWarning
-from halting.files import atomic_path
+from halting.io.files import atomic_path
 
 FORMATS = (".npy", ".csv", ".libsvm")
 

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import ParseError
 
 import networkx as nx
 
-from halting.datasets.archive import Archive
 from halting.datasets.classes import HOW_TO_GIVE, with_class_table, without_suffix
 from halting.datasets.dataset import Dataset, ReadOptions, as_label, make_dataset
 from halting.datasets.edges import report_repairs
@@ -17,6 +16,7 @@ from halting.datasets.tables import CLASS_TABLE
 from halting.errors import HaltingError
 from halting.graphs import Graphs
 from halting.graphs.convert import from_networkx
+from halting.io.archive import Archive
 
 
 def read_graphml(archive: Archive, options: ReadOptions) -> Dataset:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from halting.datasets import tu
-from halting.datasets.archive import Archive, decode
 from halting.datasets.dataset import Dataset, ReadOptions, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
 from halting.errors import HaltingError, suggest
 from halting.graphs.generators import chain_graphs
+from halting.io.archive import Archive, decode
 
 # The readers of GraphML and CSV are imported on use, as they bring NetworkX and pandas.
 
@@ -120,7 +120,7 @@ def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
 def _read_table(path: Path, options: ReadOptions) -> Dataset:
     from halting.datasets.smiles import read_smiles, smiles_column
     from halting.datasets.tables import SOURCE, TARGET, read_edge_table
-    from halting.datasets.tabular import has_columns
+    from halting.io.tables import has_columns
 
     text = decode(path.read_bytes(), str(path))
     if options.smiles_column or has_columns(text, str(path), [smiles_column(options)]):

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.sparse import issparse
 
+from halting.arrays import Indices
 from halting.datasets.dataset import Dataset, ReadOptions, as_labels, make_dataset
 from halting.datasets.edges import check_edge_rows, report_repairs
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
 
 
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:

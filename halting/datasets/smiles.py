@@ -4,9 +4,9 @@ from pathlib import Path
 
 from halting.datasets.classes import class_column, id_column, require_filled
 from halting.datasets.dataset import Dataset, ReadOptions, make_dataset
-from halting.datasets.tabular import parse_table
 from halting.errors import HaltingError
 from halting.graphs import Graphs
+from halting.io.tables import parse_table
 
 _SHOWN_FAILURES = 10
 

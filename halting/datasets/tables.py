@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from halting.datasets.archive import Archive
 from halting.datasets.classes import (
     HOW_TO_GIVE,
     require_filled,
@@ -22,9 +21,10 @@ from halting.datasets.dataset import (
     warn_of_look_alikes,
 )
 from halting.datasets.edges import check_edge_rows, report_repairs
-from halting.datasets.tabular import parse_table
 from halting.errors import HaltingError
 from halting.graphs import Graphs
+from halting.io.archive import Archive
+from halting.io.tables import parse_table
 
 SOURCE = ("source", "from", "src")
 TARGET = ("target", "to", "dst")

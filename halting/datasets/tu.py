@@ -8,11 +8,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from halting.datasets.archive import Archive
+from halting.arrays import Indices
 from halting.datasets.dataset import Dataset, ReadOptions, as_label, make_dataset
 from halting.datasets.edges import check_edge_rows, report_repairs
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
+from halting.io.archive import Archive
 
 _PARTS = ("a", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
 PATTERNS = ("*_a.txt", "*_graph_indicator.txt")

@@ -10,12 +10,12 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
 from halting.experiments.executors import Executor
 from halting.experiments.experiment import library_versions
-from halting.experiments.records import Scores
-from halting.experiments.validation import evaluate
-from halting.svm.native import Floats
+from halting.journal.records import Scores
+from halting.selection.validation import evaluate
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2

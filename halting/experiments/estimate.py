@@ -9,10 +9,10 @@ from time import process_time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from halting.arrays import Floats, Indices
 from halting.experiments.experiment import Experiment, Task
 from halting.kernels.cache import GramCache
 from halting.svm.multiclass import OneAgainstOne
-from halting.svm.native import Floats, Indices
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
 _FIRST_SAMPLE = 64

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
-from halting.experiments.records import Scores
-from halting.experiments.validation import evaluate
+from halting.arrays import Floats
+from halting.journal.records import Scores
 from halting.resources import job_count
-from halting.svm.native import Floats
+from halting.selection.validation import evaluate
 
 
 class Executor(Protocol):

@@ -15,17 +15,17 @@ import numpy as np
 
 from halting import __version__
 from halting.analysis.survey import require_survey_memory
+from halting.arrays import Floats, Indices
 from halting.datasets import data_directory, load_dataset
 from halting.errors import HaltingError
-from halting.experiments.config import Config
-from halting.experiments.folds import check_folds, fold_seeds, nested_folds
-from halting.experiments.records import DatasetFacts, RunEntry, Series
 from halting.graphs import Graphs
 from halting.graphs.generators import add_edges
 from halting.graphs.statistics import statistics
+from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
-from halting.svm.native import Floats, Indices
+from halting.selection.config import Config
+from halting.selection.folds import check_folds, fold_seeds, nested_folds
 
 # Raise this when a correction changes scores: it is part of every key, so old records retire.
 _METHOD = 1

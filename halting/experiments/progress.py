@@ -9,7 +9,7 @@ from time import monotonic
 from tqdm import tqdm
 
 from halting.experiments.experiment import Task
-from halting.experiments.records import Record
+from halting.journal.records import Record
 
 _WARM_UP = 4  # tasks whose times may include compiling
 

@@ -11,10 +11,10 @@ from typing import Any
 from halting.analysis.survey import survey_pairs
 from halting.experiments.executors import Executor
 from halting.experiments.experiment import Experiment, Task
-from halting.experiments.journal import open_journal, read_journal
 from halting.experiments.progress import Progress
-from halting.experiments.records import Entry, Record, RunEntry, Scores, SurveyEntry
-from halting.experiments.results import StoredRun, run_folders, select
+from halting.journal.file import open_journal, read_journal
+from halting.journal.records import Entry, Record, RunEntry, Scores, SurveyEntry
+from halting.journal.runs import StoredRun, run_folders, select
 from halting.svm.libsvm import require_single_precision
 
 

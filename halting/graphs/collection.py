@@ -7,9 +7,9 @@ from hashlib import sha256
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Indices = NDArray[np.int64]
+from halting.arrays import Indices
 
 
 def encode_labels(

@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from halting.arrays import Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
 
 
 def _random_state(seed: int) -> np.random.RandomState:

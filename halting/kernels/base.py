@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.parameters import checked
 from halting.resources import require_memory
-
-Floats = NDArray[np.float64]
 
 
 def require_matrix(rows: int, columns: int) -> None:

@@ -17,10 +17,11 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
+from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
-from halting.files import atomic_path
 from halting.graphs.convert import as_graphs
-from halting.kernels.base import Floats, normalize_matrix, require_matrix
+from halting.io.files import atomic_path
+from halting.kernels.base import normalize_matrix, require_matrix
 from halting.kernels.catalog import Setting
 from halting.kernels.core.passes import Walks, unfold
 from halting.kernels.core.series import Series

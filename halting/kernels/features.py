@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
-from halting.graphs.collection import Graphs, Indices
-from halting.kernels.base import Floats, GraphKernel
+from halting.arrays import Floats, Indices
+from halting.graphs.collection import Graphs
+from halting.jit import compiled
+from halting.kernels.base import GraphKernel
 from halting.kernels.threads import run_chunks
 
 # A feature that more than one graph in this many has is faster to add as a dense row.
@@ -40,13 +41,13 @@ def squared_norms(matrix: csr_array) -> Floats:
     return matrix.power(2).sum(axis=1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_multiple(factor: float, row: Floats, out: Floats) -> None:
     for k in range(len(row)):
         out[k] += factor * row[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_products(rows: tuple, index: tuple, slots: Indices, dense: Floats, out: Floats) -> None:
     """For each feature of each row, add that feature's counts in all the other graphs."""
     offsets, features, counts = rows

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
+from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.kernels.base import Floats, GraphKernel
+from halting.kernels.base import GraphKernel
 from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
 from halting.kernels.limits import resolve_decay
 from halting.kernels.parameters import checked

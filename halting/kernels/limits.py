@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from halting.arrays import Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Indices
 from halting.graphs.convert import as_graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.core.passes import Walks

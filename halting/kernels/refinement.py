@@ -1,9 +1,10 @@
 """Colour refinement: the relabelling step of Weisfeiler and Lehman."""
 
 import numpy as np
-from numba import njit
 
-from halting.graphs.collection import Graphs, Indices
+from halting.arrays import Indices
+from halting.graphs.collection import Graphs
+from halting.jit import compiled
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -22,7 +23,7 @@ def refine(graphs: Graphs, colours: Indices) -> Indices:
     return _number_signatures(colours.copy(), graphs.arc_offsets, views)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sift_down(values: Indices, root: int, end: int) -> None:
     while 2 * root + 1 < end:
         child = 2 * root + 1
@@ -34,7 +35,7 @@ def _sift_down(values: Indices, root: int, end: int) -> None:
         root = child
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _heapsort(values: Indices) -> None:
     """Sort in place. numba's own sort allocates on every call, which costs more than a degree."""
     for root in range(len(values) // 2 - 1, -1, -1):
@@ -44,7 +45,7 @@ def _heapsort(values: Indices) -> None:
         _sift_down(values, 0, end)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _same_views(offsets: Indices, views: Indices, u: int, v: int) -> bool:
     degree = offsets[u + 1] - offsets[u]
     same = degree == offsets[v + 1] - offsets[v]
@@ -53,7 +54,7 @@ def _same_views(offsets: Indices, views: Indices, u: int, v: int) -> bool:
     return same
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _number_signatures(colours: Indices, offsets: Indices, views: Indices) -> Indices:
     """Number (colour, sorted views) by hashing. Hits are compared in full: no collisions."""
     first_holder = np.full(2 * len(colours) + 1, -1)

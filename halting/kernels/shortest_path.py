@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from halting.arrays import Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
+from halting.jit import compiled
 from halting.kernels.features import Counts, FeatureKernel, tally
 from halting.kernels.parameters import checked
 from halting.kernels.threads import run_chunks
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _search(
     offsets: Indices, targets: Indices, source: int, first: int, distances: Indices, queue: Indices
 ) -> int:
@@ -31,7 +32,7 @@ def _search(
     return reached
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_paths(
     vertex_offsets: Indices, offsets: Indices, targets: Indices, labels: Indices, shape: tuple
 ) -> Indices:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
-from halting.kernels.base import Floats, GraphKernel
+from halting.kernels.base import GraphKernel
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import TOLERANCE, Series
 from halting.kernels.limits import require_finite, resolve_decay

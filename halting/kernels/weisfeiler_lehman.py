@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halting.graphs.collection import Graphs, Indices
+from halting.arrays import Indices
+from halting.graphs.collection import Graphs
 from halting.kernels.features import Counts, FeatureKernel, tally
 from halting.kernels.parameters import checked
 from halting.kernels.refinement import refine

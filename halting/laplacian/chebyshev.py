@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from scipy import fft, sparse
 
 from halting.errors import HaltingError
+from halting.jit import compiled
 
 _EPSILON = np.finfo(float).eps
 _SAMPLES = [2**power for power in range(12, 21, 2)]
@@ -83,7 +84,7 @@ def _prefetch_instruction(_: Any, address: Any) -> Any:
 _prefetch: Any = intrinsic(_prefetch_instruction)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _clenshaw_step(
     indptr: np.ndarray,
     indices: np.ndarray,

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Iterator
 from itertools import islice
 
-from halting.datasets.tabular import has_columns, parse_table
 from halting.errors import HaltingError, HaltingWarning, suggest
+from halting.io.tables import has_columns, parse_table
 
 # Line number, source, target and weight. The weight is still as typed.
 Edge = tuple[int, str, str, object]

@@ -13,7 +13,7 @@ from sklearn.datasets import make_moons
 
 from halting.laplacian.graph import WeightedGraph
 from halting.laplacian.kernels import Diffusion, InverseCosine, Pseudoinverse, PStep, Regularized
-from halting.report.style import LINES, WIDTH, print_style, save
+from halting.render.style import LINES, WIDTH, print_style, save
 
 _KERNELS = {
     "Regularised, σ = 5": Regularized(5),

@@ -11,9 +11,9 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 from scipy import sparse
 
-from halting.datasets.archive import decode
-from halting.datasets.tabular import read_table
 from halting.errors import HaltingError, HaltingWarning
+from halting.io.archive import decode
+from halting.io.tables import read_table
 from halting.laplacian.edgelist import Edge, parse_edges
 from halting.laplacian.graph import WeightedGraph
 

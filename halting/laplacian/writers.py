@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from halting.files import atomic_path, write_rows
+from halting.io.files import atomic_path, write_rows
 
 
 def vertices_path(path: Path) -> Path:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, HaltingWarning
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
-from halting.kernels.base import Floats
 from halting.kernels.catalog import Setting
 from halting.svm.multiclass import count_votes
 

@@ -15,8 +15,8 @@ from numpy.lib.npyio import NpzFile
 
 from halting import __version__
 from halting.errors import HaltingError
-from halting.files import atomic_path
 from halting.graphs import Graphs
+from halting.io.files import atomic_path
 from halting.kernels.catalog import Setting
 from halting.models.model import Model
 

@@ -9,19 +9,18 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from halting.arrays import Floats, Indices
 from halting.datasets import Dataset
 from halting.errors import HaltingError, HaltingWarning
-from halting.experiments.config import Config
-from halting.experiments.folds import assign_folds, fold_seeds
-from halting.experiments.validation import Tally, cross_validate
-from halting.kernels.base import Floats
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.models.model import Model
 from halting.resources import available_memory, job_count
+from halting.selection.config import Config
+from halting.selection.folds import assign_folds, fold_seeds
+from halting.selection.validation import Tally, cross_validate
 from halting.svm.binary import TOLERANCE
 from halting.svm.multiclass import OneAgainstOne
-from halting.svm.native import Indices
 
 # A thread holds a Gram matrix, its blocks for the pairs of classes, and the solver's workspace.
 _BYTES_PER_ENTRY = 32

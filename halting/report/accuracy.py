@@ -7,8 +7,8 @@ from math import sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from halting.experiments.records import Scores, Series
-from halting.experiments.results import StoredRun
+from halting.journal.records import Scores, Series
+from halting.journal.runs import StoredRun
 
 
 @dataclass(frozen=True)

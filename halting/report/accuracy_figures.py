@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from halting.experiments.records import Series
-from halting.experiments.results import StoredRun
+from halting.journal.records import Series
+from halting.journal.runs import StoredRun
+from halting.render.markup import Formula
+from halting.render.style import GREY, LINES, WIDTH, footnote, literal, short
 from halting.report import wording
 from halting.report.accuracy import Accuracy, grid, kernel_accuracy, levels_of, select
-from halting.report.markup import Formula
-from halting.report.style import GREY, LINES, WIDTH, footnote, literal, short
 
 # The parameters that get a panel, the paper's two first.
 _PARAMETERS = {

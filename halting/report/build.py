@@ -7,16 +7,16 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from halting.errors import HaltingError, HaltingWarning
-from halting.experiments.results import StoredRun, load_runs
-from halting.files import write_rows, write_text
+from halting.io.files import write_rows, write_text
+from halting.journal.runs import StoredRun, load_runs
 from halting.kernels.catalog import PAPER_KERNELS
+from halting.render.outputs import FIGURES, remove_figure, remove_table
+from halting.render.style import print_style, save
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
 from halting.report.claims import judge
-from halting.report.outputs import FIGURES, remove_figure, remove_table
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, survey_of
 from halting.report.readme import MARKER, readme
-from halting.report.style import print_style, save
 from halting.report.summary_tables import overview_table, table_1, verdict_table
 from halting.report.survey_figures import deviation_figure, figure_2
 from halting.report.tables import write_accuracy_csv, write_tables

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from halting.analysis.survey import SLACK
-from halting.experiments.results import StoredRun
+from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.report.accuracy import Accuracy, grid, select
 from halting.report.paper import (

@@ -7,10 +7,10 @@ from typing import Any
 from halting.analysis.survey import FORMAT as SURVEY_FORMAT
 from halting.datasets.download import resolve_edition
 from halting.errors import HaltingError
-from halting.experiments.config import PAPER_COSTS
-from halting.experiments.results import StoredRun
+from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
 from halting.report.accuracy import grid, kernel_accuracy, kernels_of, levels_of
+from halting.selection.config import PAPER_COSTS
 
 MAIN, SUPPLEMENT = ("ENZYMES", "NCI1", "NCI109"), ("MUTAG", "DD")
 DATASETS = MAIN + SUPPLEMENT

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from halting.experiments.results import StoredRun
+from halting.journal.runs import StoredRun
+from halting.render.markup import markdown
+from halting.render.outputs import SIGNATURE, is_ours
 from halting.report import wording
-from halting.report.markup import markdown
-from halting.report.outputs import SIGNATURE, is_ours
 from halting.report.paper import Reproduction, departure
 from halting.report.summary_tables import overview_table, survey_table, table_1, verdict_table
 from halting.report.tables import added_edges_table, run_tables

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from halting.experiments.results import StoredRun
+from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
+from halting.render.markup import Table
 from halting.report import wording
 from halting.report.accuracy import kernel_accuracy
-from halting.report.markup import Table
 from halting.report.paper import AVERAGE_DEGREES, COLUMNS, DATASETS, TABLE_1, Reproduction
 from halting.report.verdicts import Claim
 from halting.report.wording import DAGGER, UNDEFINED, benchmark_name

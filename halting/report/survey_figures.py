@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from halting.report.style import BLACK, BLUE, WIDTH, footnote, literal, short
+from halting.render.style import BLACK, BLUE, WIDTH, footnote, literal, short
 
 _Surveys = Mapping[str, dict[str, Any]]
 _BOUND = r"$\log_{10}$ ε′"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from halting.experiments.results import StoredRun
-from halting.files import write_rows
+from halting.io.files import write_rows
+from halting.journal.runs import StoredRun
+from halting.render.markup import Table
+from halting.render.outputs import FIGURES, remove_figure, remove_table
 from halting.report import wording
 from halting.report.accuracy import Accuracy, kernel_accuracy, kernels_of, levels_of
-from halting.report.markup import Table
-from halting.report.outputs import FIGURES, remove_figure, remove_table
 from halting.report.wording import DAGGER, UNDEFINED, percent
 
 _STATISTICS = ("mean", "sd", "se", "repetitions")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from halting.render.markup import Table
 from halting.report.accuracy import Accuracy
-from halting.report.markup import Table
 from halting.report.significance import contrast
 from halting.report.wording import DAGGER, UNDEFINED, benchmark_name, span
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from halting.experiments.results import StoredRun
+from halting.journal.runs import StoredRun
 from halting.kernels.catalog import KERNELS
+from halting.render.markup import Formula, one_line
 from halting.report.accuracy import Accuracy
-from halting.report.markup import Formula, one_line
 
 UNDEFINED = "n/a"
 DAGGER = "†"

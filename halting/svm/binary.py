@@ -6,8 +6,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from halting.arrays import Floats, Indices, Mask
 from halting.svm.libsvm import NodeTable
-from halting.svm.native import Floats, Indices, Mask, compiled
+from halting.svm.native import compiled
 from halting.svm.optimality import judge
 from halting.svm.path import cost_path
 

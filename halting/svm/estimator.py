@@ -13,10 +13,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from halting.arrays import Floats
 from halting.errors import HaltingError, suggest
 from halting.svm.binary import SOLVERS, TOLERANCE, Solver
 from halting.svm.multiclass import Fits, OneAgainstOne, count_votes
-from halting.svm.native import Floats
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):

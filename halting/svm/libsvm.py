@@ -7,8 +7,8 @@ import numpy as np
 from libsvm import svm
 from threadpoolctl import ThreadpoolController
 
+from halting.arrays import Floats
 from halting.errors import HaltingError
-from halting.svm.native import Floats
 
 ITERATION_CAP = 10_000_000
 _FINISHED = b"\noptimization finished, #iter = "

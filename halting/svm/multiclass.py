@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from halting.arrays import Floats, Indices, Mask
 from halting.svm.binary import TOLERANCE, BinaryFits, BinaryProblem, Solver
-from halting.svm.native import Floats, Indices, Mask
 
 Pair = tuple[int, int]
 

@@ -7,17 +7,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import extending, njit, types
-from numpy.typing import NDArray
+from numba import extending, types
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from halting.arrays import Floats
+from halting.jit import compiled, intrinsic
 
-intrinsic: Any = extending.intrinsic  # callers do not pass the first argument
-# `compiled` keeps IEEE order of operations; `vectorised` may reorder sums but honours infinity.
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+vectorised = compiled
 
 binding.add_symbol(
     "halting_dsyrk", extending.get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
@@ -36,16 +31,6 @@ def _ref(_context: Any, value: Any) -> Any:
         return builder.bitcast(slot, ir.IntType(8).as_pointer())
 
     return types.voidptr(value), emit
-
-
-@intrinsic
-def fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a·b + c with a single rounding."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), emit
 
 
 _INDEX_BITS = (1 << 20) - 1  # a Gram matrix with more rows would need 8 TB

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halting.svm.native import Floats, Indices, Mask, compiled, ranked
+from halting.arrays import Floats, Indices, Mask
+from halting.svm.native import compiled, ranked
 from halting.svm.optimality import (
     fresh_gradient,
     intercept,

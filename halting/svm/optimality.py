@@ -6,7 +6,8 @@ sample has low = high = 0, so folds never copy K. "Gradient" means y − Kβ, th
 
 import numpy as np
 
-from halting.svm.native import Floats, compiled, fma
+from halting.arrays import Floats
+from halting.jit import compiled, fma
 
 
 @compiled

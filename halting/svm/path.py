@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from halting.svm.native import Floats, compiled
+from halting.arrays import Floats
+from halting.svm.native import compiled
 from halting.svm.newton import Problem, newton_fit, slacks
 from halting.svm.optimality import (
     diagonal_of,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halting.svm.native import Floats, compiled, index_of, ranked, vectorised
+from halting.arrays import Floats
+from halting.svm.native import compiled, index_of, ranked, vectorised
 from halting.svm.tableau import Tableau, carry, multiply, read_column, sweep
 
 

@@ -5,7 +5,8 @@ On a well-conditioned kernel with thousands of free samples, these beat any fact
 
 import numpy as np
 
-from halting.svm.native import Floats, index_of, ranked, vectorised
+from halting.arrays import Floats
+from halting.svm.native import index_of, ranked, vectorised
 
 
 @vectorised

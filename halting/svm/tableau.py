@@ -14,16 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halting.svm.native import (
-    Floats,
-    Indices,
-    Mask,
-    add_outer_products,
-    compiled,
-    index_of,
-    ranked,
-    vectorised,
-)
+from halting.arrays import Floats, Indices, Mask
+from halting.svm.native import add_outer_products, compiled, index_of, ranked, vectorised
 
 _INDEPENDENT = 1e-12  # the share of its squared length that a sample must add to be basic
 

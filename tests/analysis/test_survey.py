@@ -11,7 +11,7 @@ from halting.analysis.degrees import product_degrees
 from halting.analysis.survey import survey_pairs
 from halting.graphs.convert import as_graphs
 from halting.kernels.cache import GramCache
-from halting.report.style import print_style, save_as
+from halting.render.style import print_style, save_as
 from halting.report.survey_figures import deviation_figure, figure_2
 
 

@@ -2,7 +2,7 @@ import pytest
 from experiment_runs import SMALL, run, write_config
 
 from halting import HaltingError
-from halting.experiments.config import Config, find_config, read_config
+from halting.selection.config import Config, find_config, read_config
 
 
 @pytest.mark.parametrize("name", ["mutag", "enzymes", "nci1", "nci109", "dd"])

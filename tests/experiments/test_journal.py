@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from experiment_runs import SMALL, invoke, outcomes, run, write_config
 
-from halting.experiments.journal import open_journal
-from halting.experiments.results import load_run, load_runs
+from halting.journal.file import open_journal
+from halting.journal.runs import load_run, load_runs
 
 RESULTS = Path(__file__).parents[2] / "results"
 

@@ -9,11 +9,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 import halting
-from halting.experiments.config import read_config
 from halting.experiments.experiment import Experiment
-from halting.experiments.folds import TEST, fold_seeds, nested_folds
-from halting.experiments.results import load_run
-from halting.experiments.validation import evaluate
+from halting.journal.runs import load_run
+from halting.selection.config import read_config
+from halting.selection.folds import TEST, fold_seeds, nested_folds
+from halting.selection.validation import evaluate
 
 MUTAG = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
 COSTS = np.array([0.125, 2.0, 32.0])

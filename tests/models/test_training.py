@@ -5,13 +5,13 @@ from sklearn.svm import SVC
 
 from halting import Graphs, HaltingError, HaltingWarning
 from halting.datasets.dataset import make_dataset
-from halting.experiments.config import Config
-from halting.experiments.folds import assign_folds, fold_seeds
 from halting.graphs.generators import add_edges, chain_graphs
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, Setting
 from halting.models import load_model, model, save_model
 from halting.models.training import best, train
+from halting.selection.config import Config
+from halting.selection.folds import assign_folds, fold_seeds
 
 GRAPHS, TWO = chain_graphs(40, seed=0)
 THREE = np.where(GRAPHS.sizes > 22, 2, TWO)

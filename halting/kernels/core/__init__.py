@@ -4,7 +4,4 @@
 `extrapolate` and `solve` sum to a proven tolerance, `spectrum` bounds the eigenvalues that those
 proofs need, and `passes` spreads the pairs over threads. `unlabelled` is a short cut for graphs
 without labels.
-
-numba's cache does not notice a change in a function that it inlined from another file. After
-editing a compiled function, delete the ``__pycache__`` folder here.
 """

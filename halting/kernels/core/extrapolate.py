@@ -11,9 +11,8 @@ is at most r/(1 − r)·∫R² in size, and ∫R² = qᵀHq with H_ij = m_L−6+
 plain sum and its bound; the best q makes the bound far smaller.
 """
 
-from numba import njit
-
-from halting.kernels.core.packing import Floats
+from halting.arrays import Floats
+from halting.jit import compiled
 
 WINDOW = 7
 _ORDER = 4
@@ -22,7 +21,7 @@ _ORDER = 4
 _RIDGE = 1e-9
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def best_cubic(terms: Floats, work: Floats) -> float:
     """Put the q that minimises qᵀHq, H⁻¹1/1ᵀH⁻¹1, in work[4, :4], and return that minimum."""
     for i in range(_ORDER):
@@ -48,7 +47,7 @@ def best_cubic(terms: Floats, work: Floats) -> float:
     return 1 / total
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def tail(terms: Floats, work: Floats) -> float:
     """Return Σ q_i·q_j·S_L−6+i+j − S_L, for the q that `best_cubic` left."""
     estimate = later = 0.0

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halting.graphs.collection import Graphs, Indices, encode_labels
+from halting.arrays import Floats, Indices
+from halting.graphs.collection import Graphs, encode_labels
 from halting.kernels.refinement import refine
-
-Floats = NDArray[np.float64]
 
 # Long paths need a round per vertex. Graphs still unsettled after these are used as they are.
 _REFINEMENT_ROUNDS = 16

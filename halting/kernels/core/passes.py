@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
-from numba import njit
 
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs, Indices
+from halting.graphs.collection import Graphs
+from halting.jit import compiled
 from halting.kernels.core import packing, spectrum, unlabelled
-from halting.kernels.core.packing import Floats
 from halting.kernels.core.series import SLOW_RATIO, Series, Table, sum_series, tabulate
 from halting.kernels.core.solve import solve_missing
 from halting.kernels.threads import run_chunks
@@ -189,7 +189,7 @@ class Walks:
         return out, starts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def unfold(triangle: Floats, starts: Indices, ranks: Indices) -> Floats:
     """Read each pair from the row of its later graph, then mirror it, a tile at a time."""
     count = len(ranks)

@@ -8,11 +8,11 @@ fixes, so a result does not depend on the batch, and whole numbers below 2⁵³ 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from halting.graphs.collection import Indices
-from halting.kernels.core.packing import Batches, Floats, Quotients, Runs
+from halting.arrays import Floats, Indices
+from halting.jit import compiled
+from halting.kernels.core.packing import Batches, Quotients, Runs
 
 
 class Product(NamedTuple):
@@ -32,7 +32,7 @@ class Product(NamedTuple):
     scratch: Floats  # two sums by column, then room for four rows
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _find(runs: Runs, group: int, key: int) -> tuple[int, int]:
     """Return the start and end of a group's items with a key. They are equal if it has none."""
     run, size = runs.group_offsets[group], runs.group_offsets[group + 1] - runs.group_offsets[group]
@@ -45,7 +45,7 @@ def _find(runs: Runs, group: int, key: int) -> tuple[int, int]:
     return runs.item_offsets[run], runs.item_offsets[run + found]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Product:
     """Find the columns that match each of the graph's vertices, and the arcs for each port."""
     first, last = graphs.vertex_offsets[graph], graphs.vertex_offsets[graph + 1]
@@ -79,19 +79,19 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_rows(a: Floats, b: Floats, out: Floats) -> None:
     for k in range(len(b)):
         out[k] = a[k] + b[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_row(row: Floats, out: Floats) -> None:
     for k in range(len(row)):
         out[k] += row[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
     """For each row, add its entry at every arc's target to the entry at that arc's source."""
     for k in range(len(arcs)):
@@ -100,13 +100,13 @@ def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
             outs[i][source] += rows[i][target]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_products(weight: float, a: Floats, b: Floats, out: Floats) -> None:
     for k in range(len(a)):
         out[k] += weight * a[k] * b[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floats) -> None:
     for k in range(len(x)):
         old, new = x[k], y[k]
@@ -114,7 +114,7 @@ def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floa
         yy[k] += weight * new * new
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
     """Sum the columns of each partner into `out`, and clear them for their next use."""
     out[:] = 0.0
@@ -124,7 +124,7 @@ def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
         by_column[column] = 0.0
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _advance(product: Product, x: Floats, y: Floats) -> None:
     """Set y = A×x.
 
@@ -165,7 +165,7 @@ def _advance(product: Product, x: Floats, y: Floats) -> None:
             p += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
     """Set y = A×x, and for each partner odd = x·y and even = y·y."""
     _advance(product, x, y)
@@ -178,7 +178,7 @@ def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) 
     _total_by_partner(product, yy, even)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
     """Set out = a·b for each partner."""
     rows, by_column = product.row_offsets, product.scratch[0]
@@ -188,7 +188,7 @@ def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
     _total_by_partner(product, by_column, out)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def blend(product: Product, alpha: Floats, a: Floats, beta: Floats, b: Floats) -> None:
     """Set a = α·a + β·b, where each partner has its own α and β."""
     rows = product.row_offsets

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from halting.graphs.collection import Indices
+from halting.arrays import Floats, Indices
+from halting.jit import compiled
 from halting.kernels.core.extrapolate import WINDOW, best_cubic, tail
-from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.kernels.core.packing import Batches, Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
 
 TOLERANCE = 1e-10
@@ -74,7 +74,7 @@ class Sums(NamedTuple):
     work: Floats
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners: Indices) -> Sums:
     """Take the term of W_0. A geometric sum that would be slow is left as NaN, for `solve`."""
     shape = (len(table.rates), len(counts))
@@ -98,7 +98,7 @@ def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_finite(
     weights: Floats, odd: Floats, even: Floats, shifts: Indices, totals: Floats
 ) -> None:
@@ -107,7 +107,7 @@ def _add_finite(
         totals[p] += math.ldexp(term, shifts[p]) if shifts[p] else term
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
     totals, coefficients, work = sums.totals[s], sums.coefficients[s], sums.work
     first = second = third = table.rates[s]
@@ -138,7 +138,7 @@ def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, 
     return unfinished
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
     """Add the terms of W_length−1 and W_length, and return whether any sum needs more.
 
@@ -154,7 +154,7 @@ def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) 
     return unfinished
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def shift_sums(sums: Sums, partner: int, shift: int) -> None:
     """Note that a partner's counts will be smaller by 2^shift from now on."""
     sums.shifts[partner] += shift
@@ -162,7 +162,7 @@ def shift_sums(sums: Sums, partner: int, shift: int) -> None:
         sums.coefficients[s, partner] = math.ldexp(sums.coefficients[s, partner], shift)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _rescale(product: Product, x: Floats, even: Floats, sums: Sums) -> None:
     factors = np.ones(len(even))
     large = False
@@ -174,14 +174,14 @@ def _rescale(product: Product, x: Floats, even: Floats, sums: Sums) -> None:
         blend(product, factors, x, np.zeros(len(even)), x)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def store(totals: Floats, out: Floats, position: int) -> None:
     for s in range(totals.shape[0]):
         for p in range(totals.shape[1]):
             out[s, position + p] = totals[s, p]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def sum_series(
     graphs: Quotients,
     radii: Floats,

@@ -5,17 +5,17 @@ between 0 and rᵀr/gap, where the gap 1 − λμ× bounds M's eigenvalues from 
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from halting.graphs.collection import Indices
-from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.arrays import Floats, Indices
+from halting.jit import compiled
+from halting.kernels.core.packing import Batches, Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
 
 _MAX_STEPS = 100_000
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _apply(product: Product, decay: float, x: Floats, out: Floats, count: int) -> None:
     """Set out = Mx."""
     multiply(product, x, out, np.empty(count), np.empty(count))
@@ -23,7 +23,7 @@ def _apply(product: Product, decay: float, x: Floats, out: Floats, count: int) -
         out[k] = x[k] - decay * out[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _iterate(
     product: Product, decay: float, goal: float, values: Floats, cancel: NDArray[np.bool_]
 ) -> Floats:
@@ -54,7 +54,7 @@ def _iterate(
     return x
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _accept(product: Product, decay: float, goal: float, x: Floats, values: Floats) -> None:
     """Fill in the values that meet the goal by their true residual, not the running one."""
     residual, lifted = np.empty(len(x)), np.empty(len(x))
@@ -70,7 +70,7 @@ def _accept(product: Product, decay: float, goal: float, x: Floats, values: Floa
             values[p] = estimates[p]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def solve_missing(
     graphs: Quotients,
     batches: Batches,

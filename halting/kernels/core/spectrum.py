@@ -1,11 +1,12 @@
 """μ×, the largest eigenvalue of a graph's direct product with a batch of one partner."""
 
 import numpy as np
-from numba import njit
 from scipy.linalg import eigh_tridiagonal
 
+from halting.arrays import Floats
 from halting.errors import HaltingError
-from halting.kernels.core.packing import Batches, Floats, Quotients
+from halting.jit import compiled
+from halting.kernels.core.packing import Batches, Quotients
 from halting.kernels.core.product import inner, line_up, multiply
 
 _POWER_STEPS = 6
@@ -13,7 +14,7 @@ _LANCZOS_STEPS = 100_000
 PRECISION = 1e-11
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def upper_bound(graphs: Quotients, graph: int, singles: Batches, batch: int) -> float:
     """Return max (A×x)/x, which bounds μ× for any positive x (Collatz and Wielandt)."""
     product = line_up(graphs, graph, singles, batch)

@@ -7,11 +7,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from halting.graphs.collection import Indices
-from halting.kernels.core.packing import Batches, Floats, Quotients, batches
+from halting.arrays import Floats, Indices
+from halting.jit import compiled
+from halting.kernels.core.packing import Batches, Quotients, batches
 from halting.kernels.core.product import inner, line_up, multiply
 from halting.kernels.core.series import SLOW_RATIO, Table, add_terms, shift_sums, start_sums, store
 
@@ -49,7 +49,7 @@ def longest_walk(table: Table, radius: float) -> int:
     return 2 * math.ceil(max(table.weights.shape[1], peak, math.log(tightest, SLOW_RATIO)) / 2 + 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def count_own_walks(
     graphs: Quotients, graph: int, loop: Batches, batch: int, own: OwnCounts
 ) -> None:
@@ -66,7 +66,7 @@ def count_own_walks(
                 x[k] *= 0.5 ** (_SHIFT // 2)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def sum_unlabelled(
     own: OwnCounts,
     radii: Floats,

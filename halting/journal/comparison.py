@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from halting.errors import HaltingError
-from halting.experiments.records import Record
-from halting.experiments.results import load_runs
+from halting.journal.records import Record
+from halting.journal.runs import load_runs
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import fill
 
-from halting.files import write_text
-from halting.report.outputs import SIGNATURE
+from halting.io.files import write_text
+from halting.render.outputs import SIGNATURE
 
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

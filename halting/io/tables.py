@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from halting.datasets.archive import decode
 from halting.errors import HaltingError
+from halting.io.archive import decode
 
 # A column's name, or several spellings of it in order of preference.
 Column = str | tuple[str, ...]

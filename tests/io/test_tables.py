@@ -1,7 +1,7 @@
 import pytest
 
 from halting import HaltingError
-from halting.datasets.tabular import read_table
+from halting.io.tables import read_table
 
 
 @pytest.fixture

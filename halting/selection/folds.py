@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from halting.arrays import Indices
 from halting.errors import HaltingError, HaltingWarning
-from halting.svm.native import Indices
 
 TEST = -1
 

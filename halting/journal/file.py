@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from halting.errors import HaltingError, HaltingWarning
-from halting.experiments.records import ENTRY, FORMAT, Entry
+from halting.journal.records import ENTRY, FORMAT, Entry
 
 JOURNAL = "journal.jsonl"
 _FORMAT = re.compile(rb'\{\s*"format":\s*(\d+)')

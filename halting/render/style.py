@@ -10,8 +10,8 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from halting.files import atomic_path
-from halting.report.outputs import SIGNATURE
+from halting.io.files import atomic_path
+from halting.render.outputs import SIGNATURE
 
 WIDTH = 7.0  # inches: the text width of a two-column page
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.

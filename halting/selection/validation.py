@@ -6,11 +6,11 @@ from time import thread_time
 
 import numpy as np
 
-from halting.experiments.folds import TEST
-from halting.experiments.records import Scores
+from halting.arrays import Floats, Indices
+from halting.journal.records import Scores
+from halting.selection.folds import TEST
 from halting.svm.binary import TOLERANCE, Solver
 from halting.svm.multiclass import Fits, OneAgainstOne
-from halting.svm.native import Floats, Indices
 
 _LARGEST_VIOLATION = 1e300  # JSON has no infinity
 

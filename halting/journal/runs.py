@@ -1,0 +1,59 @@
+"""Reading stored results. This needs no dataset and compiles nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from halting.errors import HaltingError
+from halting.journal.file import JOURNAL, read_journal
+from halting.journal.records import Entry, Record, RunEntry, SurveyEntry
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """The latest config of one results folder, with the records that belong to it.
+
+    `records` maps (series key, repetition, fold), counted from 0, to the tasks done so far.
+    """
+
+    folder: Path
+    entry: RunEntry
+    records: dict[tuple[str, int, int], Record]
+    survey: dict[str, Any] | None
+
+
+def select(folder: Path, entry: RunEntry, entries: Sequence[Entry]) -> StoredRun:
+    """Return those of a journal's `entries` that answer what `entry` asks."""
+    keys, repetitions = {series.key for series in entry.series}, entry.config["repetitions"]
+    records, survey = {}, None
+    for found in entries:
+        if isinstance(found, Record) and found.key in keys and found.repetition < repetitions:
+            records[found.task] = found
+        elif isinstance(found, SurveyEntry) and found.digest == entry.dataset.digest:
+            survey = found.survey
+    return StoredRun(folder, entry, records, survey)
+
+
+def load_run(folder: Path) -> StoredRun | None:
+    """Return the run stored in a folder, or None if none has started there."""
+    entries = read_journal(folder)
+    asked = [entry for entry in entries if isinstance(entry, RunEntry)]
+    return select(folder, asked[-1], entries) if asked else None
+
+
+def run_folders(results_dir: Path) -> list[Path]:
+    """Return the folders with a journal: those inside `results_dir`, or else itself."""
+    journals = sorted(results_dir.glob(f"*/{JOURNAL}")) or list(results_dir.glob(JOURNAL))
+    return [path.parent for path in journals]
+
+
+def load_runs(results_dir: Path) -> list[StoredRun]:
+    """Return every run under a results folder, by name."""
+    runs = [run for folder in run_folders(results_dir) if (run := load_run(folder))]
+    if not runs:
+        raise HaltingError(
+            f"{results_dir} holds no results. Run `halting run --config NAME` first, "
+            "or name the folder with --results-dir."
+        )
+    return runs

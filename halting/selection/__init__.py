@@ -1,0 +1,1 @@
+"""The search for a kernel setting and C that ``run`` and ``train`` share."""
