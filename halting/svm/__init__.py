@@ -1,5 +1,5 @@
-"""C-SVC on a precomputed Gram matrix. Nothing here knows about graphs."""
+"""Solvers on a precomputed Gram matrix. Nothing here knows about graphs."""
 
-from halting.svm.estimator import KernelSVC
+import lazy_loader
 
-__all__ = ["KernelSVC"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

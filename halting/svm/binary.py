@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from halting.arrays import Floats, Indices, Mask
 from halting.svm.libsvm import NodeTable
 from halting.svm.native import compiled
 from halting.svm.optimality import judge
+from halting.svm.options import SOLVERS as SOLVERS
+from halting.svm.options import TOLERANCE as TOLERANCE
+from halting.svm.options import Solver as Solver
 from halting.svm.path import cost_path
-
-Solver = Literal["auto", "libsvm", "newton"]
-SOLVERS = get_args(Solver)
-TOLERANCE = 1e-3
 
 # LIBSVM's iterations grow with C·K_ii. Below this they are few.
 _EASY_FOR_LIBSVM = 100.0

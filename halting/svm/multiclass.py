@@ -30,6 +30,11 @@ class Fits:
         return np.array([fits.violations for fits in self.by_pair.values()])
 
     @property
+    def pairs(self) -> list[Pair]:
+        """The pairs of classes that occur in the training subset, in LIBSVM's order."""
+        return list(self.by_pair)
+
+    @property
     def capped(self) -> int:
         """The number of two-class fits that stopped at LIBSVM's iteration cap."""
         return sum(fits.capped for fits in self.by_pair.values())
@@ -82,9 +87,17 @@ class OneAgainstOne:
             row[:, self.members[pair]] = binary.coefficients
         return coefficients, biases
 
+    def decision_function(self, fits: Fits, cost_index: int) -> tuple[Floats, Floats]:
+        """Return coefficients (n_pairs, n_samples) and biases (n_pairs,) at one cost."""
+        coefficients, biases = self.decision_functions(fits)
+        return coefficients[:, cost_index], biases[:, cost_index]
+
+    def decisions(self, fits: Fits, samples: Indices) -> Floats:
+        """Return values (n_costs, n_samples, n_pairs) that are positive for the first class."""
+        coefficients, biases = self.decision_functions(fits)
+        return np.moveaxis(coefficients @ self.gram[samples].T + biases[:, :, None], 0, -1)
+
     def predict(self, fits: Fits, samples: Indices) -> Indices:
         """Return the class of each sample at each cost, of shape (n_costs, n_samples)."""
-        coefficients, biases = self.decision_functions(fits)
-        decisions = coefficients @ self.gram[samples].T + biases[:, :, None]
-        votes = count_votes(np.moveaxis(decisions, 0, -1), fits.by_pair, self.n_classes)
+        votes = count_votes(self.decisions(fits, samples), fits.by_pair, self.n_classes)
         return votes.argmax(axis=-1)

@@ -1,0 +1,3 @@
+from .estimator import KernelSVC
+
+__all__ = ["KernelSVC"]
