@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from halting.errors import HaltingError
-from halting.io.files import require_writable
+from halting.cli.outputs import require_new_output as require_new_output
 
 data_dir_option = click.option(
     "--data-dir",
@@ -22,6 +21,13 @@ mirror_option = click.option(
 )
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), help="Number of threads.  [default: all cores]"
+)
+results_dir_option = click.option(
+    "--results-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    show_default=True,
+    help="The folder of results: one subfolder per experiment, and the figures.",
 )
 edition_option = click.option(
     "--edition",
@@ -74,19 +80,3 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(shared + flags):
         decorated = option(decorated)
     return decorated
-
-
-def require_new_output(output: Path, *inputs: Path | str | None) -> None:
-    """Refuse an output that is one of the command's inputs, or that cannot be written."""
-    given = click.get_current_context().params
-    sources = [Path(path) for path in (given["dataset"], given["class_file"], *inputs) if path]
-    tables, members = (
-        ("edges", "vertices", "nodes", "classes"),
-        (".graphml", ".txt", ".label", ".list"),
-    )
-    readable = output.stem.lower() in tables or output.suffix.lower() in members
-    for source in filter(Path.exists, sources):
-        is_member = readable and output.resolve().is_relative_to(source.resolve())
-        if output.exists() and (is_member or output.samefile(source)):
-            raise HaltingError(f"{output} is an input of this command. Give another output.")
-    require_writable(output)
