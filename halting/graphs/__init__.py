@@ -1,4 +1,4 @@
-"""Labelled undirected graphs in flat arrays."""
+"""Labelled graphs in flat arrays."""
 
 from halting.graphs.collection import Graph, Graphs
 

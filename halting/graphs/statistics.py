@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from halting.arrays import Floats
 from halting.graphs.collection import Graphs
 
 
@@ -14,7 +15,8 @@ def degree_profiles(graphs: Graphs) -> csr_array:
     There is one row per vertex, and one column per triple that occurs.
     """
     sources, labels = graphs.sources, graphs.vertex_labels
-    # Numbered in two steps, so that large alphabets cannot overflow a key.
+    # Numbered in two steps, so that a key is below the square of an alphabet's or an array's
+    # length. Codes are bounded by the alphabet, which a subset keeps whole, not by the vertices.
     ends = labels[sources] * len(graphs.vertex_alphabet) + labels[graphs.targets]
     ends = np.unique(ends, return_inverse=True)[1]
     triples, columns = np.unique(
@@ -51,4 +53,18 @@ def statistics(graphs: Graphs, classes: ArrayLike | None) -> dict[str, int | flo
         "vertex_labels": len(np.unique(graphs.vertex_labels)),
         "edge_labels": len(np.unique(graphs.arc_labels)),
         "max_product_degree": max_product_degree(graphs),
+    }
+
+
+def extra_statistics(graphs: Graphs) -> dict[str, int | bool]:
+    """Return what Table 1 has no column for: the attributes' lengths, weights and directions."""
+
+    def width(table: Floats | None) -> int:
+        return 0 if table is None else table.shape[1]
+
+    return {
+        "vertex_attributes": width(graphs.vertex_attributes),
+        "edge_attributes": width(graphs.arc_attributes),
+        "weighted": graphs.arc_weights is not None,
+        "directed": graphs.directed,
     }
