@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from halting.arrays import Floats, Indices
 from halting.experiments.experiment import Experiment, Task
 from halting.kernels.cache import GramCache
+from halting.selection.memory import fit_bytes, gram_bytes
 from halting.svm.multiclass import OneAgainstOne
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
@@ -33,9 +34,8 @@ class Estimate:
 def memory_needed(experiment: Experiment, jobs: int) -> float:
     """Return the peak bytes of the fits: the Gram matrices in use, and each job's workspace."""
     matrices = 2.5 + (2 * jobs + 2) // experiment.config.outer_folds
-    copies = 0 if experiment.classes.max() == 1 else 2  # each pair of classes has its own block
-    per_job = 2 * (1 + copies) if experiment.config.solver == "libsvm" else 1 + copies
-    return _BASE_MEMORY + 8 * len(experiment.classes) ** 2 * (matrices + jobs * per_job)
+    per_job = fit_bytes(experiment.classes, experiment.config.solver)
+    return _BASE_MEMORY + matrices * gram_bytes(len(experiment.classes)) + jobs * per_job
 
 
 def estimate(experiment: Experiment, left: list[Task]) -> Estimate:

@@ -1,14 +1,28 @@
 """The entries of a journal, which is the stored format of results."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_serializer
 
 FORMAT = 1
+SURVEY_FORMAT = 1
+# K_GR is summed to a relative 1e-10, so a survey lets an inequality be missed by this much of it.
+SURVEY_SLACK = 1e-9
 
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    @model_serializer(mode="wrap")
+    def _without_absent_fields(self, dump: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        """Leave out the optional fields that are None, which would be much of a journal."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in dump(self).items()
+            if value is not None or fields[name].is_required()
+        }
 
 
 class Series(_Stored):
@@ -55,6 +69,10 @@ class Scores(_Stored):
     worst_violation: float  # among the unconverged; 0 if there are none
     capped: int
     seconds: float
+    # One count for each C, so that a report can select under any cap on C. The first is absent
+    # if only the best C was fitted to the whole training part, the second if every fit converged.
+    test_correct_by_cost: tuple[int, ...] | None = None
+    unconverged_by_cost: tuple[int, ...] | None = None
 
 
 class Record(_Stored):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from halting.journal.records import Scores, Series
 from halting.journal.runs import StoredRun
+from halting.selection.choice import best_index
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ def select(run: StoredRun, candidates: Sequence[Series]) -> Accuracy:
         ]
         if all(task in run.records for row in tasks for task in row):
             scores = [[run.records[task].scores for task in row] for row in tasks]
-            best = [min(row, key=lambda one: (-max(one.inner_scores), one.C)) for row in scores]
+            best = [
+                row[best_index((max(one.inner_scores) for one in row), (one.C for one in row))]
+                for row in scores
+            ]
             folds[repetition] = np.array([one.test_correct / one.test_size for one in best])
             used += [one for row in scores for one in row]
     return Accuracy(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from halting.analysis.survey import SLACK
+from halting.journal.records import SURVEY_SLACK
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.report.accuracy import Accuracy, grid, select
@@ -44,9 +44,9 @@ def judge(paper: Reproduction) -> list[Claim]:
         ),
         Claim(
             "Theorem 1 and Corollaries 1–3 hold on every pair",
-            f"At λ = max no pair misses a lower or an upper bound by more than {SLACK:g} of K_GR. "
-            "Corollary 2 is checked for k = 1 to 10. Where λΔ× = 1 the upper bounds are infinite, "
-            "and pairs without product vertices have nothing to check.",
+            f"At λ = max no pair misses a lower or an upper bound by more than {SURVEY_SLACK:g} of "
+            "K_GR. Corollary 2 is checked for k = 1 to 10. Where λΔ× = 1 the upper bounds are "
+            "infinite, and pairs without product vertices have nothing to check.",
             list(_theorems(paper)),
         ),
         _compared(

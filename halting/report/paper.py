@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from halting.analysis.survey import FORMAT as SURVEY_FORMAT
 from halting.datasets.download import resolve_edition
 from halting.errors import HaltingError
+from halting.journal.records import SURVEY_FORMAT
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
 from halting.report.accuracy import grid, kernel_accuracy, kernels_of, levels_of
-from halting.selection.config import PAPER_COSTS
+from halting.selection.choice import PAPER_COSTS
 
 MAIN, SUPPLEMENT = ("ENZYMES", "NCI1", "NCI109"), ("MUTAG", "DD")
 DATASETS = MAIN + SUPPLEMENT

@@ -11,9 +11,9 @@ from halting.datasets import ReadOptions
 from halting.datasets.load import is_built_in
 from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
+from halting.selection.choice import PAPER_COSTS
 from halting.svm.binary import Solver
 
-PAPER_COSTS = tuple(2.0**power for power in range(-7, 8, 2))
 COST_RANGE = (1e-30, 1e30)
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the configs inside the package; an editable install has them beside it.

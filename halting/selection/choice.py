@@ -1,0 +1,55 @@
+"""Choosing from a grid, in one way for ``run``, ``train`` and the report.
+
+The report imports this module, so it must not import the kernels or the solvers.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+from typing import Any
+
+PAPER_COSTS = tuple(2.0**power for power in range(-7, 8, 2))
+
+Point = Mapping[str, Any]
+
+
+def best_index(scores: Iterable[float], costs: Iterable[float]) -> int:
+    """Return the position of the highest score. Ties go to the smaller C, then to the earlier.
+
+    >>> best_index([0.7, 0.9, 0.9, 0.9], costs=[1, 8, 2, 2])
+    2
+    """
+    ranks = [(-score, cost) for score, cost in zip(scores, costs, strict=True)]
+    return ranks.index(min(ranks))
+
+
+def grid_edges(chosen: Sequence[Point], settings: Sequence[Point], costs: Iterable[float]) -> str:
+    """Say which values were chosen at an end of their grid in most folds, or return "".
+
+    Each of `chosen` holds one fold's parameters and its ``C``. `settings` holds the parameters
+    of every setting of the same kernel that was searched.
+
+    >>> steps = [{"steps": 1}, {"steps": 2}, {"steps": 3}]
+    >>> grid_edges([{"steps": 3, "C": 8}, {"steps": 2, "C": 8}], steps, costs=[1, 2, 8])
+    'the largest C (8) in 2 of 2 folds'
+    >>> grid_edges([{"steps": 1, "C": 2}], steps, costs=[1, 2, 8])
+    'the smallest steps (1)'
+    """
+    points = [*({"C": float(cost)} for cost in costs), *settings]
+    found = []
+    for name in dict.fromkeys(name for point in points for name in point):
+        grid = [point[name] for point in points if name in point]
+        for end, value in _ends(grid).items():
+            count = sum(point.get(name) == value for point in chosen)
+            if 2 * count > len(chosen):
+                shown = value if value == "max" else f"{value:g}"
+                folds = f" in {count} of {len(chosen)} folds" * (len(chosen) > 1)
+                found.append(f"the {end} {name} ({shown}){folds}")
+    return " and ".join(found)
+
+
+def _ends(grid: Sequence[Any]) -> dict[str, Any]:
+    """Return a grid's two ends, if it has several values and they have an order."""
+    if not all(value == "max" or type(value) in (int, float) for value in grid):
+        return {}
+    rising = sorted(set(grid), key=lambda value: inf if value == "max" else value)
+    return {"smallest": rising[0], "largest": rising[-1]} if len(rising) > 1 else {}
