@@ -1,0 +1,109 @@
+"""The metrics that select a model and report it. scikit-learn computes them.
+
+Reports import this module, so it loads scikit-learn only when a value is asked for.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from halting.arrays import Floats
+
+# From this share of the largest class on, accuracy mostly measures that share.
+_UNEQUAL_SHARE = 0.8
+
+MetricName = Literal[
+    "accuracy", "balanced-accuracy", "roc-auc", "average-precision", "rmse", "mae", "r2"
+]
+
+
+class Answers(NamedTuple):
+    """What one fitted model says of some samples.
+
+    `predicted` holds class codes or values. `scores` has a column for each class; with two classes
+    it has one, which rises with the second. It is None where nothing needs it.
+    """
+
+    predicted: np.ndarray
+    scores: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function of `sklearn.metrics`, and what it reads: classes, their scores, or values."""
+
+    name: str
+    title: str
+    function: str
+    reads: Literal["classes", "scores", "values"]
+    greater_is_better: bool = True
+
+    @property
+    def regression(self) -> bool:
+        return self.reads == "values"
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes greater values better."""
+        return 1 if self.greater_is_better else -1
+
+    def format(self, value: float) -> str:
+        """Return a value as people quote it.
+
+        >>> METRICS["accuracy"].format(0.8765), METRICS["rmse"].format(0.71234)
+        ('87.6 %', '0.7123')
+        """
+        if self.reads == "classes":
+            return f"{100 * value:.1f} %"
+        return f"{value:.3f}" if self.greater_is_better else f"{value:#.4g}".rstrip(".")
+
+    def __call__(self, truth: np.ndarray, answers: Answers) -> float:
+        """Return the metric in its own unit. Classes that `truth` lacks take no part."""
+        from sklearn import metrics
+
+        function = getattr(metrics, self.function)
+        if self.name == "balanced-accuracy":
+            return float(
+                function(truth, answers.predicted, labels=np.unique(truth), average="macro")
+            )
+        if self.reads != "scores":
+            return float(function(truth, answers.predicted))
+        assert answers.scores is not None
+        if answers.scores.shape[1] == 1:
+            return float(function(truth, answers.scores[:, 0]))
+        return float(np.mean([function(truth == c, answers.scores[:, c]) for c in set(truth)]))
+
+    def baseline(self, known: np.ndarray, truth: np.ndarray) -> float:
+        """Score on `truth` the mean of the `known` targets, or their most frequent class."""
+        if self.regression:
+            return self(truth, Answers(np.full(len(truth), known.mean())))
+        n_classes = max(known.max(), truth.max()) + 1
+        scores = np.zeros((len(truth), 1 if n_classes == 2 else n_classes))
+        return self(truth, Answers(np.full(len(truth), np.bincount(known).argmax()), scores))
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "Accuracy", "accuracy_score", "classes"),
+        # The mean recall. `balanced_accuracy_score` is the same, but warns of each absent class.
+        Metric("balanced-accuracy", "Balanced accuracy", "recall_score", "classes"),
+        Metric("roc-auc", "ROC-AUC", "roc_auc_score", "scores"),
+        Metric("average-precision", "Average precision", "average_precision_score", "scores"),
+        Metric("rmse", "RMSE", "root_mean_squared_error", "values", greater_is_better=False),
+        Metric("mae", "MAE", "mean_absolute_error", "values", greater_is_better=False),
+        Metric("r2", "R²", "r2_score", "values"),
+    )
+}
+
+
+def imbalance_hint(majority_share: float) -> str | None:
+    """Return advice to print beside an accuracy, if the classes are very unequal."""
+    if majority_share < _UNEQUAL_SHARE:
+        return None
+    return (
+        f"The classes are very unequal: always answering the largest is right for "
+        f"{100 * majority_share:.1f} % of the graphs. The metrics roc-auc and balanced-accuracy "
+        "say more, and the class weight 'balanced' helps to find the rare class."
+    )
