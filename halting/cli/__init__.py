@@ -11,6 +11,7 @@ import click
 
 from halting import __version__
 from halting.errors import HaltingError
+from halting.io.files import STANDARD_OUTPUT
 
 COMMANDS = (
     "download",
@@ -46,9 +47,9 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
             except HaltingError as error:
                 raise click.ClickException(str(error)) from error
-            except BrokenPipeError:
-                raise
             except OSError as error:
+                if isinstance(error, BrokenPipeError) and error.filename in (None, STANDARD_OUTPUT):
+                    raise  # a reader such as `head` has had enough, and click ends quietly
                 place = f"{error.filename}: " if error.filename else ""
                 raise click.ClickException(f"{place}{error.strerror or error}") from error
             except MemoryError as error:

@@ -107,6 +107,16 @@ def fetch(
     return dataset, path
 
 
+def local_copies(
+    name: str, data_dir: Path | str | None = None, mirror: Path | str | None = None
+) -> list[Path]:
+    """Return the files on this machine that `fetch` may read for a name, in either edition."""
+    mirror = mirror or os.environ.get("HALTING_MIRROR")
+    folders = [data_directory(data_dir), *([Path(mirror).expanduser()] if mirror else [])]
+    names = [f"{canonical_name(name)}{suffix}" for suffix in _SUFFIXES.values()]
+    return [path for folder in folders for one in names if (path := _find(folder, one))]
+
+
 def file_digest(path: Path) -> str:
     """Return a file's SHA-256."""
     return sha256(path.read_bytes()).hexdigest()

@@ -9,19 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halting.datasets.dataset import Dataset
-from halting.errors import HaltingError, HaltingWarning
-from halting.io.files import atomic_path
+from halting.errors import HaltingWarning
+from halting.io.files import atomic_path, output_format, save_array
 
-FORMATS = (".npy", ".csv", ".libsvm")
+FORMATS = (".csv", ".npy", ".libsvm")
 
 
 def matrix_format(path: Path) -> str:
-    """Return the format that a file's extension stands for."""
-    if path.suffix.lower() not in FORMATS:
-        raise HaltingError(
-            f"{path}: cannot tell the format from this name. End it in one of {', '.join(FORMATS)}."
-        )
-    return path.suffix.lower()
+    """Return the format that a file's extension stands for. A stream without one gets CSV."""
+    return output_format(path, FORMATS)
 
 
 def libsvm_labels(classes: NDArray) -> dict[str, int]:
@@ -38,14 +34,15 @@ def libsvm_labels(classes: NDArray) -> dict[str, int]:
     return {name: number for number, name in enumerate(names, 1)}
 
 
-def write_matrix(path: Path, matrix: NDArray, data: Dataset) -> None:
+def write_matrix(path: Path, matrix: NDArray, data: Dataset, format_: str | None = None) -> None:
     """Write a Gram matrix. Text holds the shortest digits that read back as the same doubles."""
-    format_ = matrix_format(path)
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
+    format_ = format_ or matrix_format(path)
+    with atomic_path(path) as temporary:
         if format_ == ".npy":
-            np.save(file, matrix)
-        else:
-            lines = _csv_lines(matrix) if format_ == ".csv" else _libsvm_lines(matrix, data)
+            save_array(temporary, matrix)
+            return
+        lines = _csv_lines(matrix) if format_ == ".csv" else _libsvm_lines(matrix, data)
+        with temporary.open("wb") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
 
 
