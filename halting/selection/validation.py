@@ -8,9 +8,10 @@ import numpy as np
 
 from halting.arrays import Floats, Indices
 from halting.journal.records import Scores
+from halting.selection.choice import best_index
 from halting.selection.folds import TEST
-from halting.svm.binary import TOLERANCE, Solver
 from halting.svm.multiclass import Fits, OneAgainstOne
+from halting.svm.options import TOLERANCE, Solver
 
 _LARGEST_VIOLATION = 1e300  # JSON has no infinity
 
@@ -23,6 +24,7 @@ class Tally:
     unconverged: int = 0
     worst_violation: float = 0.0
     capped: int = 0
+    by_cost: Indices | int = 0
 
     def add(self, fits: Fits) -> Fits:
         """Count `fits`, and return them."""
@@ -30,6 +32,7 @@ class Tally:
         self.fits += fits.violations.size
         self.unconverged += len(missed)
         self.capped += fits.capped
+        self.by_cost = self.by_cost + (~(fits.violations <= TOLERANCE)).sum(axis=0)
         worst = np.fmin(missed, _LARGEST_VIOLATION).max(initial=self.worst_violation)
         self.worst_violation = float(f"{worst:.4g}")
         return fits
@@ -58,16 +61,22 @@ def evaluate(
     # Newton's inner fits start from the outer ones. LIBSVM cannot, and fits the best C only.
     outer = None if solver == "libsvm" else tally.add(problem.fit(train, costs))
     inner = cross_validate(problem, folds, costs, tally, outer)
-    best, test = int(np.argmax(inner)), np.flatnonzero(~train)
+    best, test = best_index(inner, costs), np.flatnonzero(~train)
+    by_cost = tally.by_cost
+    final = outer or tally.add(problem.fit(train, costs[[best]]))
+    correct = (problem.predict(final, test) == classes[test]).sum(axis=1).tolist()
     if outer is None:
-        predicted = problem.predict(tally.add(problem.fit(train, costs[[best]])), test)[0]
-    else:
-        predicted = problem.predict(outer, test)[best]
+        by_cost = by_cost + (tally.unconverged - np.sum(by_cost)) * (np.arange(len(costs)) == best)
     return Scores(
         inner_scores=tuple(inner),
         C=costs[best],
-        test_correct=int((predicted == classes[test]).sum()),
+        test_correct=correct[best if outer else 0],
         test_size=len(test),
+        fits=tally.fits,
+        unconverged=tally.unconverged,
+        worst_violation=tally.worst_violation,
+        capped=tally.capped,
         seconds=round(thread_time() - started, 3),
-        **vars(tally),
+        test_correct_by_cost=tuple(correct) if outer else None,
+        unconverged_by_cost=tuple(np.ravel(by_cost).tolist()) if tally.unconverged else None,
     )
