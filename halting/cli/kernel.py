@@ -2,44 +2,63 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from halting.cli.options import dataset_options, jobs_option, require_new_output
 from halting.errors import HaltingError
 
-_KERNELS = """\b
-Kernels, and their parameters with defaults:
-  vertex-histogram, edge-histogram, vertex-edge-histogram, shortest-path
-  histogram                             lambda=max
-  geometric                             lambda=max  tolerance=1e-10
-  exponential                           beta=0.1  tolerance=1e-10
-  k-step                                steps=3, or such as weights=1,0.5,0.25
-  gaussian-vertex-histogram             sigma=1
-  gaussian-edge-histogram               sigma=1
-  gaussian-vertex-edge-histogram        sigma=1
-  weisfeiler-lehman                     iterations=3
-  weisfeiler-lehman-optimal-assignment  iterations=3
-
-Every kernel also takes vertices=labelled|unlabelled|degree and edges=labelled|unlabelled.
-"""
+if TYPE_CHECKING:
+    from halting.kernels.catalog import Setting
 
 
-def _parse(assignments: tuple[str, ...]) -> dict[str, Any]:
-    params: dict[str, Any] = {}
-    for assignment in assignments:
-        name, equals, value = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise HaltingError(f"--param takes NAME=VALUE, such as lambda=max, not {assignment!r}.")
-        if name in params:
-            raise HaltingError(f"--param {name} is given twice. One run writes one matrix.")
-        params[name] = value.strip("[]").split(",") if name == "weights" else value
-    return params
+class _Command(click.Command):
+    """Ends its help with the catalog's kernels, or with the parameters of the one chosen."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from halting.kernels.catalog import KERNELS, Setting
+
+        name = ctx.params.get("kernel")
+        if name in KERNELS:
+            defaults = KERNELS[name].defaults | Setting.create(name).params
+            rows = [(key, "not set" if v is None else str(v)) for key, v in defaults.items()]
+            with formatter.section(f"Parameters of {name}, with their defaults"):
+                formatter.write_dl(rows)
+            return
+        rows = [(name, ", ".join(spec.grid)) for name, spec in KERNELS.items()]
+        with formatter.section("Kernels, and their main parameters"):
+            formatter.write_dl(rows, col_max=max(map(len, KERNELS)))
+        formatter.write_paragraph()
+        formatter.write_text(
+            "Every kernel also takes vertices=labelled|unlabelled|degree and "
+            "edges=labelled|unlabelled. For all the parameters of one kernel, with their defaults, "
+            "run 'halting kernel -k NAME --help'."
+        )
 
 
-@click.command("kernel", epilog=_KERNELS)
-@click.option("--kernel", "-k", required=True, metavar="NAME", help="One of the kernels below.")
+def _setting(kernel: str, assignments: tuple[str, ...]) -> "Setting":
+    from halting.kernels.catalog import Setting, assigned_grids
+    from halting.parameters import parse_assignments
+
+    grids = assigned_grids(kernel, parse_assignments(assignments))
+    for name, values in grids.items():
+        if len(values) > 1:
+            raise HaltingError(
+                f"--param {name} is given twice, or with several values. One run writes one matrix."
+            )
+    return Setting.create(kernel, {name: values[0] for name, values in grids.items()})
+
+
+@click.command("kernel", cls=_Command)
+@click.option(
+    "--kernel",
+    "-k",
+    required=True,
+    is_eager=True,  # so that --help can describe it
+    metavar="NAME",
+    help="The kernel's name.",
+)
 @click.option("--param", "-p", multiple=True, metavar="NAME=VALUE", help="Repeat for several.")
 @click.option("--normalize", is_flag=True, help="Scale so that each graph with itself gives 1.")
 @click.option(
@@ -71,9 +90,8 @@ def command(
     from halting.datasets import data_directory, export
     from halting.io.files import write_rows
     from halting.kernels.cache import GramCache
-    from halting.kernels.catalog import Setting
 
-    setting, format_ = Setting.create(kernel, _parse(param)), export.matrix_format(output)
+    setting, format_ = _setting(kernel, param), export.matrix_format(output)
     if rows and rows.resolve() == output.resolve():
         raise HaltingError(f"{rows} is given for both --output and --rows. Give two names.")
     for path in filter(None, (output, rows)):

@@ -1,8 +1,9 @@
 """What every kernel between graphs shares: the transformer interface, labels, normalisation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -13,7 +14,8 @@ from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import Option, check_edges, check_vertices, option, options_of
+from halting.kernels.sharing import OneByOne, Pass
 from halting.resources import require_memory
 
 
@@ -69,11 +71,19 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
     """
 
     normalize: bool = False
-    vertices: str = "labelled"
-    edges: str = "labelled"
+    vertices: str = option("labelled", check_vertices)
+    edges: str = option("labelled", check_edges)
     vertex_label: str | None = "label"
     edge_label: str | None = "label"
     n_jobs: int | None = None
+
+    # A kernel that sets this counts arcs, so an undirected edge equals two opposite arcs.
+    _follows_directions: ClassVar[bool] = False
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the kernel has explicit `features` with these parameters."""
+        return False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep the graphs X: a dataset's graphs, or a list of NetworkX graphs. y is ignored."""
@@ -103,20 +113,59 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
             normalize_matrix(matrix, norms[split:], norms[:split])
         return matrix
 
+    @classmethod
+    def _options(cls) -> dict[str, Option]:
+        """Return the parameters that configs may set, by their names there, its own first."""
+        common = options_of(GraphKernel)
+        ordered = sorted(options_of(cls).values(), key=lambda one: one.argument in common)
+        return {one.name: one for one in ordered}
+
+    def _checked(self, argument: str) -> Any:
+        """Return an option's value in canonical form, as it may have been given as text."""
+        declared, value = options_of(type(self))[argument], getattr(self, argument)
+        unset = value is None and declared.default is None
+        return None if unset else declared.check(argument, value)
+
+    def _implied(self) -> dict[str, Any]:
+        """Return the options whose values follow from other options, by their names in configs."""
+        return {}
+
+    def _settled(self, graphs: Graphs) -> dict[str, Any]:
+        """Return the numbers that words such as "max" stand for, by their names in configs."""
+        return {}
+
+    def _uses(self) -> tuple[str, ...]:
+        """Return the names of the attributes and weights that it reads; see `Graphs.using`."""
+        return ()
+
+    def _pass_key(self) -> Hashable:
+        """Return a key that is equal for kernels whose Gram matrices one pass can compute."""
+        return type(self), self._checked("vertices"), self._checked("edges"), self._uses()
+
+    def _start_pass(self, graphs: Graphs) -> Pass:
+        """Prepare graphs, which `_read` returned, for every kernel with this one's key."""
+        return OneByOne(graphs)
+
     def _check_parameters(self) -> None:
-        checked("vertices", self.vertices)
-        checked("edges", self.edges)
+        """Check each option. A kernel extends this with the checks that involve several."""
+        for argument in options_of(type(self)):
+            self._checked(argument)
         if not isinstance(self.normalize, bool | np.bool_):
             raise HaltingError(f"normalize must be True or False, not {self.normalize!r}.")
 
     def _read(self, X: Any) -> Graphs:
         """Return X as a collection with the labels that the options ask for."""
-        vertices, edges = checked("vertices", self.vertices), checked("edges", self.edges)
+        vertices, edges = self._checked("vertices"), self._checked("edges")
         graphs = as_graphs(
             X,
             vertex_label=self.vertex_label if vertices == "labelled" else None,
             edge_label=self.edge_label if edges == "labelled" else None,
         )
+        if graphs.directed and not self._follows_directions:
+            raise HaltingError(
+                f"{type(self).__name__} is defined for undirected graphs only. Ignore the "
+                "directions, with --undirected or NetworkX's to_undirected()."
+            )
         if vertices == "degree":
             alphabet = tuple(range(graphs.degrees.max(initial=0) + 1))
             graphs = replace(graphs, vertex_labels=graphs.degrees, vertex_alphabet=alphabet)
@@ -126,7 +175,7 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         if edges == "unlabelled":
             codes = np.zeros_like(graphs.arc_labels)
             graphs = replace(graphs, arc_labels=codes, edge_alphabet=(None,))
-        return graphs
+        return graphs.using(self._uses())
 
     def _after_fitted(self, X: Any) -> Graphs:
         """Return the fitted graphs followed by X, which gives unseen labels codes of their own."""

@@ -7,7 +7,7 @@ row by row, as little-endian doubles.
 import json
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from struct import Struct
@@ -21,16 +21,14 @@ from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.convert import as_graphs
 from halting.io.files import atomic_path
-from halting.kernels.base import normalize_matrix, require_matrix
+from halting.kernels.base import GraphKernel, normalize_matrix, require_matrix
 from halting.kernels.catalog import Setting
-from halting.kernels.core.passes import Walks, unfold
-from halting.kernels.core.series import Series
-from halting.kernels.limits import require_finite
-from halting.kernels.walk import WalkKernel
+from halting.kernels.core.passes import unfold
+from halting.kernels.sharing import Pass
 from halting.resources import available_memory
 
 # Raise this when the layout or any kernel's values change: it is part of every key.
-_VERSION = 2
+_VERSION = 3
 _MAGIC = b"halting gram"
 _HEADER = Struct("<12sI32sI")
 
@@ -43,7 +41,7 @@ class GramCache:
         self.directory = Path(directory)
         self.n_jobs = n_jobs
         self._entries = len(self.graphs) * (len(self.graphs) + 1) // 2
-        self._walks: dict[tuple[str, str], Walks] = {}
+        self._passes: dict[Hashable, Pass] = {}
 
     def path(self, setting: Setting) -> Path:
         """Return the file that holds, or would hold, a setting's matrix."""
@@ -91,7 +89,7 @@ class GramCache:
         return matrix
 
     def _key(self, setting: Setting) -> bytes:
-        content = [_VERSION, self.graphs.digest, setting.kernel, setting.params]
+        content = [_VERSION, self.graphs.digest_with(setting.uses), setting.kernel, setting.params]
         return sha256(json.dumps(content, sort_keys=True).encode()).digest()
 
     def _lock(self, setting: Setting) -> FileLock:
@@ -100,35 +98,29 @@ class GramCache:
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / "lock")
 
-    def _plan(self, settings: Iterable[Setting]) -> dict[Walks, dict[Setting, Series]]:
-        """Check the walk settings, and group those that read the same labels."""
-        plan: dict[Walks, dict[Setting, Series]] = {}
+    def _plan(self, settings: Iterable[Setting]) -> dict[Pass, dict[Setting, GraphKernel]]:
+        """Check the settings, and group those that can share a pass."""
+        plan: dict[Pass, dict[Setting, GraphKernel]] = {}
         for setting in settings:
-            kernel = setting.estimator()
-            if isinstance(kernel, WalkKernel):
-                labels = (kernel.vertices, kernel.edges)
-                if labels not in self._walks:
-                    self._walks[labels] = Walks(kernel._read(self.graphs), self.n_jobs)
-                walks = self._walks[labels]
-                series = plan.setdefault(walks, {})[setting] = kernel._series(walks.graphs)
-                try:
-                    require_finite(walks, series)
-                except HaltingError as error:
-                    raise HaltingError(f"{setting}: {error}") from None
+            kernel = setting.estimator(n_jobs=self.n_jobs)
+            key = kernel._pass_key()
+            try:
+                if key not in self._passes:
+                    self._passes[key] = kernel._start_pass(kernel._read(self.graphs))
+                self._passes[key].check(kernel)
+            except HaltingError as error:
+                raise HaltingError(f"{setting}: {error}") from None
+            plan.setdefault(self._passes[key], {})[setting] = kernel
         return plan
 
     def _compute(self, settings: list[Setting], progress: bool) -> Iterator[tuple[Setting, Floats]]:
-        plan = self._plan(settings)
-        for walks, series_of in plan.items():
+        for shared, kernels in self._plan(settings).items():
             # The triangles of one pass may take half of the memory.
             width = max(1, available_memory() // (16 * self._entries))
-            for start in range(0, len(series_of), width):
-                group = list(series_of)[start : start + width]
-                matrices = walks.matrices([series_of[setting] for setting in group], progress)
+            for start in range(0, len(kernels), width):
+                group = list(kernels)[start : start + width]
+                matrices = shared.matrices([kernels[setting] for setting in group], progress)
                 yield from zip(group, matrices, strict=True)
-        for setting in settings:
-            if not any(setting in series_of for series_of in plan.values()):
-                yield setting, setting.estimator(n_jobs=self.n_jobs).fit_transform(self.graphs)
 
     def _replace(self, setting: Setting) -> Floats:
         if self.path(setting).exists():

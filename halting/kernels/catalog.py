@@ -1,82 +1,111 @@
-"""The kernels by name, as configs and the command line know them."""
+"""The kernels by name, as configs and the command line know them.
+
+A kernel's own file, and numba with it, is imported only when its class or its options are needed.
+Names, symbols and default grids are not such a need.
+"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from math import prod
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from halting import kernels
 from halting.errors import HaltingError, suggest
-from halting.kernels.base import GraphKernel
-from halting.kernels.limits import resolve_decay
-from halting.kernels.parameters import CHECKS
-from halting.kernels.walk import DEFAULT_STEPS
 
-# `lambda` is a keyword of Python, so estimators call it `decay`.
-_ARGUMENT_OF = {"lambda" if name == "decay" else name: name for name in CHECKS}
+if TYPE_CHECKING:
+    from halting.kernels.base import GraphKernel
+    from halting.kernels.parameters import Option
+
+# Of one kernel. Each setting costs a Gram matrix and a cross-validation, and the paper has ten.
+MAX_SETTINGS = 10_000
 
 
 @dataclass(frozen=True)
 class KernelSpec:
-    """A kernel's estimator, its symbol in mathtext, and the grid that experiments search."""
+    """A kernel's class as ``module:name``, its symbol in mathtext, and its default grid.
 
-    estimator: type[GraphKernel]
+    The grid's values are in canonical form. Its parameters are part of every setting, and so of
+    stored keys: a released kernel's grid can gain no parameter.
+    """
+
+    source: str
     symbol: str
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     @property
+    def estimator(self) -> "type[GraphKernel]":
+        return resolve_name(f"halting.kernels.{self.source}")
+
+    @property
+    def options(self) -> "dict[str, Option]":
+        """Every parameter that a config may set: those of the grid, then the others."""
+        options = self.estimator._options()
+        return {name: options[name] for name in self.grid} | options
+
+    @property
     def defaults(self) -> dict[str, Any]:
-        """Every parameter that a config may set, with its default."""
-        own = self.estimator().get_params()
-        return {name: own[argument] for name, argument in _ARGUMENT_OF.items() if argument in own}
+        return {name: one.default for name, one in self.options.items()}
 
 
 _LAMBDAS = {"lambda": (1e-5, 1e-4, 1e-3, 1e-2, "max")}
+_BETAS = {"beta": (1e-3, 1e-2, 1e-1, 1.0)}
 _SIGMAS = {"sigma": (1e-2, 1e-1, 1.0, 1e1, 1e2)}
+_STEPS = {"steps": tuple(range(1, 11))}
 _ROUNDS = {"iterations": tuple(range(1, 11))}
 
 _PAPER = {
-    "vertex-histogram": KernelSpec(kernels.VertexHistogram, r"K_\mathrm{VH}"),
-    "edge-histogram": KernelSpec(kernels.EdgeHistogram, r"K_\mathrm{EH}"),
-    "vertex-edge-histogram": KernelSpec(kernels.VertexEdgeHistogram, r"K_\mathrm{VEH}"),
-    "histogram": KernelSpec(kernels.Histogram, r"K_\mathrm{H}", _LAMBDAS),
+    "vertex-histogram": KernelSpec("histogram:VertexHistogram", r"K_\mathrm{VH}"),
+    "edge-histogram": KernelSpec("histogram:EdgeHistogram", r"K_\mathrm{EH}"),
+    "vertex-edge-histogram": KernelSpec("histogram:VertexEdgeHistogram", r"K_\mathrm{VEH}"),
+    "histogram": KernelSpec("histogram:Histogram", r"K_\mathrm{H}", _LAMBDAS),
     "gaussian-vertex-edge-histogram": KernelSpec(
-        kernels.GaussianVertexEdgeHistogram, r"K_\mathrm{VEH,G}", _SIGMAS
+        "histogram:GaussianVertexEdgeHistogram", r"K_\mathrm{VEH,G}", _SIGMAS
     ),
-    "geometric": KernelSpec(kernels.GeometricRandomWalk, r"K_\mathrm{GR}", _LAMBDAS),
-    "k-step": KernelSpec(kernels.KStepRandomWalk, r"K_\times^k", {"steps": tuple(range(1, 11))}),
-    "weisfeiler-lehman": KernelSpec(kernels.WeisfeilerLehman, r"K_\mathrm{WL}", _ROUNDS),
+    "geometric": KernelSpec("walk:GeometricRandomWalk", r"K_\mathrm{GR}", _LAMBDAS),
+    "k-step": KernelSpec("walk:KStepRandomWalk", r"K_\times^k", _STEPS),
+    "weisfeiler-lehman": KernelSpec(
+        "weisfeiler_lehman:WeisfeilerLehman", r"K_\mathrm{WL}", _ROUNDS
+    ),
 }
 PAPER_KERNELS = tuple(_PAPER)
 KERNELS = _PAPER | {
-    "exponential": KernelSpec(
-        kernels.ExponentialRandomWalk, r"K_\mathrm{EXP}", {"beta": (1e-3, 1e-2, 1e-1, 1.0)}
-    ),
+    "exponential": KernelSpec("walk:ExponentialRandomWalk", r"K_\mathrm{EXP}", _BETAS),
     "gaussian-vertex-histogram": KernelSpec(
-        kernels.GaussianVertexHistogram, r"K_\mathrm{VH,G}", _SIGMAS
+        "histogram:GaussianVertexHistogram", r"K_\mathrm{VH,G}", _SIGMAS
     ),
     "gaussian-edge-histogram": KernelSpec(
-        kernels.GaussianEdgeHistogram, r"K_\mathrm{EH,G}", _SIGMAS
+        "histogram:GaussianEdgeHistogram", r"K_\mathrm{EH,G}", _SIGMAS
     ),
     "weisfeiler-lehman-optimal-assignment": KernelSpec(
-        kernels.WeisfeilerLehmanOptimalAssignment, r"K_\mathrm{WLOA}", _ROUNDS
+        "weisfeiler_lehman:WeisfeilerLehmanOptimalAssignment", r"K_\mathrm{WLOA}", _ROUNDS
     ),
-    "shortest-path": KernelSpec(kernels.ShortestPath, r"K_\mathrm{SP}"),
+    "shortest-path": KernelSpec("shortest_path:ShortestPath", r"K_\mathrm{SP}"),
 }
 
 
-def _spec(kernel: str) -> KernelSpec:
+def find_kernel(kernel: str) -> KernelSpec:
+    """Return a kernel's entry, or refuse its name with the nearest one."""
     if kernel not in KERNELS:
         raise HaltingError(f"There is no kernel {kernel!r}. {suggest(kernel, KERNELS)}")
     return KERNELS[kernel]
+
+
+def _option(kernel: str, name: str) -> "Option":
+    options = find_kernel(kernel).options
+    if name not in options:
+        # `lambda` is a keyword of Python, so its users know that option by another name.
+        meant = {one.argument: one.name for one in options.values()}.get(name, name)
+        raise HaltingError(f"{kernel} has no parameter {name!r}. {suggest(meant, options)}")
+    return options[name]
 
 
 @dataclass(frozen=True)
 class Setting:
     """One kernel with one value for each parameter. Build it with `create`.
 
-    The parameter of the kernel's grid is always present. Other options appear only if they differ
+    The parameters of the kernel's grid are always present. Other options appear only if they differ
     from their defaults, so equal kernels give equal settings.
 
     >>> setting = Setting.create("geometric", {"lambda": "1e-5", "vertices": "labelled"})
@@ -90,35 +119,40 @@ class Setting:
     @classmethod
     def create(cls, kernel: str, params: Mapping[str, Any] | None = None) -> "Setting":
         """Check a kernel's name and parameters, given under their config names."""
-        spec, given = _spec(kernel), params or {}
-        defaults = spec.defaults
-        for name in given:
-            if name not in defaults:
-                hint = suggest("lambda" if name == "decay" else name, defaults)
-                raise HaltingError(f"{kernel} has no parameter {name!r}. {hint}")
+        spec, given = find_kernel(kernel), params or {}
+        checks = {name: _option(kernel, name).check for name in given}
         try:
-            values = {name: CHECKS[_ARGUMENT_OF[name]](name, given[name]) for name in given}
-            cls(kernel, values).estimator()._check_parameters()
+            values = {name: check(name, given[name]) for name, check in checks.items()}
+            estimator = cls(kernel, values).estimator()
+            estimator._check_parameters()
         except HaltingError as error:
             raise HaltingError(f"{kernel}: {error}") from None
-        if kernel == "k-step":
-            steps = len(values["weights"]) - 1 if "weights" in values else DEFAULT_STEPS
-            values.setdefault("steps", steps)
-        full = defaults | values
-        kept = {
-            name: full[name] for name in full if name in spec.grid or full[name] != defaults[name]
-        }
-        return cls(kernel, kept)
+        defaults = spec.defaults
+        full = defaults | values | estimator._implied()
+        kept = [name for name in full if name in spec.grid or full[name] != defaults[name]]
+        return cls(kernel, {name: full[name] for name in kept})
 
-    def estimator(self, normalize: bool = False, n_jobs: int | None = None) -> GraphKernel:
+    def estimator(self, normalize: bool = False, n_jobs: int | None = None) -> "GraphKernel":
         """Return a new, unfitted transformer."""
-        arguments = {_ARGUMENT_OF[name]: value for name, value in self.params.items()}
-        return KERNELS[self.kernel].estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
+        spec = KERNELS[self.kernel]
+        options = spec.options
+        arguments = {options[name].argument: value for name, value in self.params.items()}
+        return spec.estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """The attributes and weights that the kernel reads, for `Graphs.digest_with`."""
+        return self.estimator()._uses()
+
+    def settled(self, graphs: Any) -> "Setting":
+        """Return this setting with words such as ``max`` replaced by their numbers on `graphs`."""
+        kernel = self.estimator()
+        return self.create(self.kernel, self.params | kernel._settled(kernel._read(graphs)))
 
     def decay(self, graphs: Any) -> float | None:
-        """Return λ as a number, if there is one; ``max`` is taken on the labels this reads."""
+        """Return λ as a number, if there is one."""
         decay = self.params.get("lambda")
-        return resolve_decay(self.estimator()._read(graphs), decay) if decay == "max" else decay
+        return self.settled(graphs).params["lambda"] if decay == "max" else decay
 
     def __hash__(self) -> int:
         return hash((self.kernel, json.dumps(self.params, sort_keys=True)))
@@ -126,6 +160,21 @@ class Setting:
     def __str__(self) -> str:
         values = (f"{name}={value}".replace(" ", "") for name, value in self.params.items())
         return " ".join([self.kernel, *values])
+
+
+def assigned_grids(kernel: str, given: Mapping[str, list[list[str]]]) -> dict[str, list[Any]]:
+    """Turn what `halting.parameters.parse_assignments` read into grids for `expand_grid`.
+
+    Commas separate the values to try, except in a parameter that is itself a list. A name that is
+    given again adds values.
+
+    >>> assigned_grids("k-step", {"edges": [["labelled", "unlabelled"]], "weights": [["1", "2"]]})
+    {'edges': ['labelled', 'unlabelled'], 'weights': [['1', '2']]}
+    """
+    return {
+        name: lists if _option(kernel, name).listed else [one for row in lists for one in row]
+        for name, lists in given.items()
+    }
 
 
 def expand_grid(kernel: str, params: Mapping[str, Any] | None = None) -> list[Setting]:
@@ -137,13 +186,31 @@ def expand_grid(kernel: str, params: Mapping[str, Any] | None = None) -> list[Se
     >>> [str(setting) for setting in expand_grid("k-step", {"steps": [1, 2]})]
     ['k-step steps=1', 'k-step steps=2']
     """
-    given = dict(params or {})
-    grids = ({} if "weights" in given else dict(_spec(kernel).grid)) | given
-    for name, values in grids.items():
-        listed = isinstance(values, list | tuple | range)
-        if listed and not values:
-            raise HaltingError(f"{kernel}: the list of values for {name} is empty.")
-        if not listed or (name == "weights" and not isinstance(values[0], list | tuple)):
-            grids[name] = (values,)
-    combinations = (dict(zip(grids, row, strict=True)) for row in product(*grids.values()))
-    return list(dict.fromkeys(Setting.create(kernel, one) for one in combinations))
+    default = find_kernel(kernel).grid
+    if not params:  # These need no check, so a report can have them without loading the kernel.
+        return [Setting(kernel, one) for one in _combinations(default)]
+    replaced = {_option(kernel, name).replaces for name in params}
+    grids = {name: values for name, values in default.items() if name not in replaced}
+    grids |= {name: _values(kernel, name, given) for name, given in params.items()}
+    count = prod(map(len, grids.values()))
+    if count > MAX_SETTINGS:
+        sizes = " × ".join(f"{len(values):,} of {name}" for name, values in grids.items())
+        raise HaltingError(
+            f"{kernel}: the grid has {count:,} settings ({sizes}), and the limit is "
+            f"{MAX_SETTINGS:,}. List fewer values."
+        )
+    return list(dict.fromkeys(Setting.create(kernel, one) for one in _combinations(grids)))
+
+
+def _values(kernel: str, name: str, given: Any) -> Any:
+    """Return the values to try for one parameter, which may have been given alone."""
+    if not isinstance(given, list | tuple | range):
+        return (given,)
+    if not given:
+        raise HaltingError(f"{kernel}: the list of values for {name} is empty.")
+    alone = _option(kernel, name).listed and not isinstance(given[0], list | tuple)
+    return (given,) if alone else given
+
+
+def _combinations(grids: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(grids, row, strict=True)) for row in product(*grids.values()))

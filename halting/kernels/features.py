@@ -82,6 +82,10 @@ def dot_products(rows: csr_array, columns: csr_array, n_jobs: int | None) -> Flo
 class FeatureKernel(GraphKernel):
     """A kernel with explicit features: k(G, G′) = φ(G)·φ(G′)."""
 
+    @property
+    def has_features(self) -> bool:
+        return True
+
     def features(self, X: Any = None) -> csr_array:
         """Return φ of the graphs X, or of the fitted ones, of shape (n_graphs, n_features).
 

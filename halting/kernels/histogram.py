@@ -1,7 +1,8 @@
-"""Kernels on histograms of labels. Every edge is counted in both directions."""
+"""Kernels on histograms of labels. They count arcs: an undirected edge in both directions."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -12,7 +13,8 @@ from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
 from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
 from halting.kernels.limits import resolve_decay
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import check_decay, option
+from halting.parameters import positive
 
 
 def vertex_counts(graphs: Graphs) -> Counts:
@@ -49,6 +51,8 @@ class VertexHistogram(FeatureKernel):
            [3., 5.]])
     """
 
+    _follows_directions = True
+
     def _count(self, graphs: Graphs) -> Counts:
         return vertex_counts(graphs)
 
@@ -59,6 +63,8 @@ class EdgeHistogram(FeatureKernel):
     Takes the parameters of `GraphKernel`.
     """
 
+    _follows_directions = True
+
     def _count(self, graphs: Graphs) -> Counts:
         return edge_counts(graphs)
 
@@ -68,6 +74,8 @@ class VertexEdgeHistogram(FeatureKernel):
 
     Takes the parameters of `GraphKernel`.
     """
+
+    _follows_directions = True
 
     def _count(self, graphs: Graphs) -> Counts:
         return vertex_edge_counts(graphs)
@@ -87,7 +95,12 @@ class Histogram(FeatureKernel):
     decay_ : float
     """
 
-    decay: float | str = "max"
+    decay: float | str = option("max", check_decay, name="lambda")
+
+    _follows_directions = True
+
+    def _settled(self, graphs: Graphs) -> dict[str, Any]:
+        return {"lambda": resolve_decay(graphs, self.decay)}
 
     def _fit(self, graphs: Graphs) -> None:
         self.decay_ = resolve_decay(graphs, self.decay)
@@ -121,14 +134,12 @@ class Histogram(FeatureKernel):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _GaussianHistogram(GraphKernel):
-    sigma: float = 1.0
+    sigma: float = option(1.0, positive)
+
+    _follows_directions = True
 
     @abstractmethod
     def _count(self, graphs: Graphs) -> Counts: ...
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        checked("sigma", self.sigma)
 
     def _fit_gram(self, graphs: Graphs) -> Floats:
         counts = self._count(graphs).matrix

@@ -15,7 +15,7 @@ from halting.graphs.convert import as_graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import Series
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import check_decay
 
 # Rounding alone moves a value by about 1e-16/(1 − λμ×), so a smaller gap counts as none.
 _SMALLEST_GAP = 1e-9
@@ -40,7 +40,7 @@ def resolve_decay(graphs: Any, decay: float | str) -> float:
     >>> resolve_decay([nx.path_graph(3)], "max")
     0.25
     """
-    value = checked("decay", decay)
+    value = check_decay("decay", decay)
     return 1 / max(max_product_degree(as_graphs(graphs)), 1) if value == "max" else value
 
 

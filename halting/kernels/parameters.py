@@ -1,58 +1,83 @@
-"""Checks of kernel parameters. Each returns the value in one canonical, plain form.
-
-They accept numbers written as text, as the command line and YAML (for 1e-5) deliver them.
-"""
+"""How a kernel declares its parameters, and the checks that several kernels share."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, partial
+from typing import Any, TypeVar
 
-import numpy as np
+from halting.errors import HaltingError
+from halting.parameters import as_float, positive, whole, within, word
 
-from halting.errors import HaltingError, suggest
+Value = TypeVar("Value")
+# Takes a parameter's name and value, and returns the value in its canonical form.
+Check = Callable[[str, Any], Any]
 
 MAX_STEPS = 1000
-MAX_ITERATIONS = 100
 
 
-def _as_float(value: Any) -> float:
-    """Return NaN, which fails every comparison, for anything that is not a number."""
-    try:
-        return math.nan if isinstance(value, bool | np.bool_) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
+@dataclass(frozen=True)
+class Option:
+    """A parameter that configs and ``--param`` may set. `option` describes the fields."""
+
+    default: Any
+    check: Check
+    name: str = ""
+    listed: bool = False
+    replaces: str = ""
+    argument: str = ""  # its name in Python
 
 
-def _positive(name: str, value: Any, alternative: str = "") -> float:
-    if not 0 < _as_float(value) < math.inf:
-        raise HaltingError(f"{name} must be a positive number{alternative}, not {value!r}.")
-    return float(value)
+def option(
+    default: Value, check: Check, *, name: str = "", listed: bool = False, replaces: str = ""
+) -> Value:
+    """Declare a field of a kernel's dataclass as a parameter that configs may set.
+
+    A setting leaves out an option that has its default. So a new option changes no stored key,
+    provided that its default gives the values that the kernel gave before.
+
+    Parameters
+    ----------
+    default : object
+        In canonical form. A default of None means "not given", and is not checked.
+    check : callable
+        Such as `halting.parameters.positive`.
+    name : str, optional
+        Its name in configs, if that differs from the field's.
+    listed : bool, default=False
+        Whether one value is a list, which makes a grid a list of lists.
+    replaces : str, optional
+        A parameter whose default grid does not apply once this one is given.
+    """
+    declared = Option(default, check, name, listed, replaces)
+    return field(default=default, metadata={Option: declared})
 
 
-def _decay(name: str, value: Any) -> float | str:
+@cache
+def options_of(kernel: type) -> dict[str, Option]:
+    """Return the options of a kernel's class, under their names in Python."""
+    return {
+        one.name: replace(declared, name=declared.name or one.name, argument=one.name)
+        for one in fields(kernel)
+        if (declared := one.metadata.get(Option))
+    }
+
+
+def check_decay(name: str, value: Any) -> float | str:
+    """Return λ, or the word ``max``.
+
+    >>> check_decay("decay", "1e-5"), check_decay("decay", "MAX")
+    (1e-05, 'max')
+    """
     if isinstance(value, str) and value.lower() == "max":
         return "max"
-    return _positive(name, value, " or 'max'")
+    return positive(name, value, " or 'max'")
 
 
-def _tolerance(name: str, value: Any) -> float:
-    if not 1e-14 <= _as_float(value) <= 0.1:
-        raise HaltingError(f"{name} must be a number from 1e-14 to 0.1, not {value!r}.")
-    return float(value)
-
-
-def _count(name: str, value: Any, limit: int) -> int:
-    number = _as_float(value)
-    if not (0 <= number <= limit and number.is_integer()):
-        raise HaltingError(f"{name} must be a whole number from 0 to {limit}, not {value!r}.")
-    return int(number)
-
-
-def _weights(name: str, value: Any) -> list[float]:
+def check_weights(name: str, value: Any) -> list[float]:
+    """Return a weight for each walk length. A negative one could make the matrix indefinite."""
     listed = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    numbers = [_as_float(item) + 0.0 for item in value] if listed else []
-    # A negative weight could make the matrix indefinite.
+    numbers = [as_float(item) + 0.0 for item in value] if listed else []
     if not (any(numbers) and all(0 <= number < math.inf for number in numbers)):
         raise HaltingError(
             f"{name} must list a number for each walk length from 0, none negative and not all "
@@ -63,29 +88,8 @@ def _weights(name: str, value: Any) -> list[float]:
     return numbers
 
 
-def _word(name: str, value: Any, words: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value.lower() not in words:
-        raise HaltingError(f"{name} cannot be {value!r}. {suggest(value, words)}")
-    return value.lower()
-
-
-CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "decay": _decay,
-    "beta": _positive,
-    "sigma": _positive,
-    "steps": partial(_count, limit=MAX_STEPS),
-    "weights": _weights,
-    "iterations": partial(_count, limit=MAX_ITERATIONS),
-    "tolerance": _tolerance,
-    "vertices": partial(_word, words=("labelled", "unlabelled", "degree")),
-    "edges": partial(_word, words=("labelled", "unlabelled")),
-}
-
-
-def checked(name: str, value: Any) -> Any:
-    """Return the canonical form of an estimator's parameter.
-
-    >>> checked("decay", "1e-5"), checked("steps", 3.0)
-    (1e-05, 3)
-    """
-    return CHECKS[name](name, value)
+check_steps = partial(whole, high=MAX_STEPS)
+# Below 1e-14, rounding is larger than the error that the tolerance bounds.
+check_tolerance = partial(within, low=1e-14, high=0.1)
+check_vertices = partial(word, words=("labelled", "unlabelled", "degree"))
+check_edges = partial(word, words=("labelled", "unlabelled"))

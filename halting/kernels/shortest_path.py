@@ -9,7 +9,7 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.jit import compiled
 from halting.kernels.features import Counts, FeatureKernel, tally
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import check_edges, option
 from halting.kernels.threads import run_chunks
 
 
@@ -69,11 +69,13 @@ class ShortestPath(FeatureKernel):
     ["('C', 1, 'C')", "('C', 1, 'O')", "('C', 2, 'O')"]
     """
 
-    edges: str = "unlabelled"
+    edges: str = option("unlabelled", check_edges)
+
+    _follows_directions = True
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if checked("edges", self.edges) == "labelled":
+        if self._checked("edges") == "labelled":
             raise HaltingError("edges cannot be 'labelled': shortest paths use no edge labels.")
 
     def _count(self, graphs: Graphs) -> Counts:

@@ -1,7 +1,7 @@
 """Random walk kernels: Σ c_l·W_l, where W_l = 1ᵀA×ˡ1 counts the matching walks of length l."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,15 @@ from halting.kernels.base import GraphKernel
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import TOLERANCE, Series
 from halting.kernels.limits import require_finite, resolve_decay
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import (
+    check_decay,
+    check_steps,
+    check_tolerance,
+    check_weights,
+    option,
+)
+from halting.kernels.sharing import Pass, RowPass
+from halting.parameters import positive
 
 DEFAULT_STEPS = 3
 
@@ -28,12 +36,18 @@ class WalkKernel(GraphKernel):
     def _series(self, graphs: Graphs) -> Series:
         """Return the coefficients that the parameters stand for on these graphs."""
 
+    def _pass_key(self) -> Hashable:
+        return WalkPass, self._checked("vertices"), self._checked("edges")
+
+    def _start_pass(self, graphs: Graphs) -> Pass:
+        return WalkPass(graphs, self.n_jobs)
+
     def _fit(self, graphs: Graphs) -> None:
         self._fit_walks(graphs)
 
     def _fit_gram(self, graphs: Graphs) -> Floats:
         walks = self._fit_walks(graphs)
-        return next(walks.matrices([self._fitted_series]))
+        return walks.assemble(walks.rows([self._fitted_series])[0])
 
     def _fit_walks(self, graphs: Graphs) -> Walks:
         series, walks = self._series(graphs), Walks(graphs, self.n_jobs)
@@ -47,6 +61,26 @@ class WalkKernel(GraphKernel):
         itself = np.arange(len(graphs)).repeat(2).reshape(-1, 2)
         matrix = walks.block(series, slice(split, None), slice(split))
         return matrix, walks.pairs([series], itself)[:, 0]
+
+
+class WalkPass(RowPass):
+    """One sequence of products for each pair, which serves every series."""
+
+    def __init__(self, graphs: Graphs, n_jobs: int | None) -> None:
+        self.walks = Walks(graphs, n_jobs)
+
+    def check(self, kernel: WalkKernel) -> None:
+        require_finite(self.walks, kernel._series(self.walks.graphs))
+
+    def row_costs(self) -> Floats:
+        return self.walks.row_costs()
+
+    def rows(self, kernels: Sequence[WalkKernel], block: slice, progress: bool = False) -> Floats:
+        series = [kernel._series(self.walks.graphs) for kernel in kernels]
+        return self.walks.rows(series, block, progress)
+
+    def assemble(self, values: Floats) -> Floats:
+        return self.walks.assemble(values)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,15 +107,18 @@ class GeometricRandomWalk(WalkKernel):
            [3.5     , 6.630435]])
     """
 
-    decay: float | str = "max"
-    tolerance: float = TOLERANCE
+    decay: float | str = option("max", check_decay, name="lambda")
+    tolerance: float = option(TOLERANCE, check_tolerance)
 
     @property
     def decay_(self) -> float:
         return self._fitted_series.rate
 
+    def _settled(self, graphs: Graphs) -> dict[str, Any]:
+        return {"lambda": resolve_decay(graphs, self.decay)}
+
     def _series(self, graphs: Graphs) -> Series:
-        tolerance = checked("tolerance", self.tolerance)
+        tolerance = self._checked("tolerance")
         return Series(rate=resolve_decay(graphs, self.decay), tolerance=tolerance)
 
 
@@ -98,12 +135,12 @@ class ExponentialRandomWalk(WalkKernel):
         The other parameters are `GraphKernel`'s.
     """
 
-    beta: float = 0.1
-    tolerance: float = TOLERANCE
+    beta: float = option(0.1, positive)
+    tolerance: float = option(TOLERANCE, check_tolerance)
 
     def _series(self, graphs: Graphs) -> Series:
-        tolerance = checked("tolerance", self.tolerance)
-        return Series(rate=checked("beta", self.beta), factorial=True, tolerance=tolerance)
+        tolerance = self._checked("tolerance")
+        return Series(rate=self._checked("beta"), factorial=True, tolerance=tolerance)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,16 +156,19 @@ class KStepRandomWalk(WalkKernel):
         The other parameters are `GraphKernel`'s.
     """
 
-    steps: int | None = None
-    weights: Sequence[float] | None = None
+    steps: int | None = option(None, check_steps)
+    weights: Sequence[float] | None = option(None, check_weights, listed=True, replaces="steps")
+
+    def _implied(self) -> dict[str, Any]:
+        return {"steps": len(self._weights()) - 1}
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         self._weights()
 
     def _weights(self) -> list[float]:
-        steps = DEFAULT_STEPS if self.steps is None else checked("steps", self.steps)
-        weights = [1.0] * (steps + 1) if self.weights is None else checked("weights", self.weights)
+        steps = DEFAULT_STEPS if self.steps is None else self._checked("steps")
+        weights = [1.0] * (steps + 1) if self.weights is None else self._checked("weights")
         if self.steps is not None and len(weights) != steps + 1:
             raise HaltingError(
                 f"steps={steps} takes {steps + 1} weights, for lengths 0 to {steps}, but there "
@@ -149,7 +189,7 @@ def walk_counts(graphs: Any, pairs: ArrayLike, steps: int, *, n_jobs: int | None
     >>> walk_counts(graphs, [(0, 1)], 3)
     array([[ 6.,  8., 12., 16.]])
     """
-    lengths = range(checked("steps", steps) + 1)
+    lengths = range(check_steps("steps", steps) + 1)
     series = [Series(weights=(0.0,) * length + (1.0,)) for length in lengths]
     return _chosen(as_graphs(graphs), pairs, series, n_jobs)
 

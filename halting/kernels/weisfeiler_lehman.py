@@ -1,14 +1,19 @@
 """Kernels on the colours of Weisfeiler-Lehman refinement."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from halting.arrays import Indices
 from halting.graphs.collection import Graphs
 from halting.kernels.features import Counts, FeatureKernel, tally
-from halting.kernels.parameters import checked
+from halting.kernels.parameters import check_edges, option
 from halting.kernels.refinement import refine
+from halting.parameters import whole
+
+MAX_ITERATIONS = 100
+_check_iterations = partial(whole, high=MAX_ITERATIONS)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,16 +41,14 @@ class WeisfeilerLehman(FeatureKernel):
     "1.0 = 'C' ['O']"
     """
 
-    iterations: int = 3
-    edges: str = "unlabelled"
+    iterations: int = option(3, _check_iterations)
+    edges: str = option("unlabelled", check_edges)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        checked("iterations", self.iterations)
+    _follows_directions = True
 
     def _count(self, graphs: Graphs) -> Counts:
         rounds = [graphs.vertex_labels]
-        for _ in range(checked("iterations", self.iterations)):
+        for _ in range(self._checked("iterations")):
             rounds.append(refine(graphs, rounds[-1]))
         starts = np.cumsum([0] + [colours.max(initial=-1) + 1 for colours in rounds[:-1]])
         columns = (np.array(rounds) + starts[:, None]).ravel()

@@ -9,7 +9,7 @@ from halting import HaltingError, HaltingWarning
 from halting.kernels import cache as cache_module
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
-from halting.kernels.core.passes import Walks
+from halting.kernels.walk import WalkPass
 
 GRAPHS = literal.random_graphs(0, 12)
 GEOMETRIC = Setting.create("geometric")
@@ -19,13 +19,13 @@ WALKS = expand_grid("geometric") + expand_grid("k-step")
 @pytest.fixture
 def passes(monkeypatch):
     """The number of series in each pass over the pairs."""
-    sizes, matrices = [], Walks.matrices
+    sizes, matrices = [], WalkPass.matrices
 
     def counted(self, series, progress=False):
         sizes.append(len(series))
         return matrices(self, series, progress)
 
-    monkeypatch.setattr(Walks, "matrices", counted)
+    monkeypatch.setattr(WalkPass, "matrices", counted)
     return sizes
 
 

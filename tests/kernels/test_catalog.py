@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +34,20 @@ def test_canonical_form(name, given, canonical):
     assert Setting.create(name, given).params == canonical
 
 
+@pytest.mark.parametrize("name", KERNELS)
+def test_default_grids_are_canonical(name):
+    unchecked, checked = expand_grid(name), expand_grid(name, {"vertices": "labelled"})
+    assert list(map(str, unchecked)) == list(map(str, checked))
+
+
+def test_names_and_default_grids_need_no_numba():
+    program = (
+        "import sys; from halting.kernels import catalog; catalog.expand_grid('k-step');"
+        "sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_grids():
     assert len(expand_grid("geometric", {"lambda": [0.01, "1e-2", "max"]})) == 2
     assert len(expand_grid("k-step", {"weights": [1, 2, 3]})) == 1
@@ -52,6 +68,7 @@ def test_grids():
         ("geometric", {"lambda": []}, "is empty"),
         ("k-step", {"steps": 10**400}, "from 0 to 1000"),
         ("k-step", {"steps": 2, "weights": [1, 1]}, "takes 3 weights"),
+        ("geometric", {"lambda": [1] * 1000, "tolerance": [0.1] * 1000}, "1,000,000 settings"),
         ("k-step", {"weights": 3}, "must list a number"),
         ("k-step", {"edges": "unlabeled"}, "Did you mean 'unlabelled'"),
     ],

@@ -186,11 +186,12 @@ def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels, monkeypa
     limit = 1 / max_product_eigenvalue(graphs)
     series = [Series(rate=share * limit) for share in (1e-4, 0.6, 0.99)]
     series += [Series(weights=(1.0,) * 30), Series(rate=1.0, factorial=True)]
-    alone = [next(Walks(graphs, 1).matrices([one])) for one in series]
+    alone = [Walks(graphs).assemble(Walks(graphs, 1).rows([one])[0]) for one in series]
     monkeypatch.setattr(threads, "_SMALLEST_CHUNK", 1)
     monkeypatch.setattr(packing, "_BATCH_WIDTH", 20)
     walks = Walks(graphs, 3)
-    assert_array_equal(list(walks.matrices(series)), alone)
+    blocks = np.hstack([walks.rows(series, block) for block in (slice(9), slice(9, None))])
+    assert_array_equal([walks.assemble(values) for values in blocks], alone)
     chosen = walks.pairs(series, np.array(all_pairs(graphs)))
     assert_array_equal(chosen.T.reshape(-1, 50, 50), alone)
     block = walks.block(series[1], slice(30, None), slice(30))

@@ -87,7 +87,7 @@ def _stable_colours(graphs: Graphs) -> Indices:
     """Return colours whose classes are equitable in each graph, and determine its quotient."""
     owners, count = graphs.owners, len(graphs.vertex_labels)
     stable = np.arange(count)
-    vertices, colours = stable.copy(), graphs.vertex_labels
+    vertices, colours = stable.copy(), np.unique(graphs.vertex_labels, return_inverse=True)[1]
     before = np.full(len(graphs), -1)
     for round_ in range(1, _REFINEMENT_ROUNDS + 1):
         keys = np.sort(owners * count + colours)

@@ -1,6 +1,6 @@
 """One pass over many pairs of graphs, on several threads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -96,7 +96,7 @@ class Walks:
     def pairs(self, series: Sequence[Series], pairs: Indices) -> Floats:
         """Return the sums for chosen pairs, of shape (n_pairs, n_series)."""
         rows, columns = self._positions[pairs].T
-        # As in `matrices`, the later graph gives the rows, so that both round alike.
+        # As in `rows`, the later graph gives the rows, so that both round alike.
         rank = np.argsort(self._in_order(np.arange(len(self._sizes))))
         rows, columns = np.where(rank[rows] < rank[columns], (columns, rows), (rows, columns))
         return self._run(series, self._singles, rows, columns, columns + 1)[0].T
@@ -113,15 +113,32 @@ class Walks:
         distinct = sums.reshape(len(own_rows), len(order))
         return distinct[np.ix_(row_of, column_of[self._positions[columns]])]
 
-    def matrices(self, series: Sequence[Series], progress: bool = False) -> Iterator[Floats]:
-        """Compute the lower triangles of all the Gram matrices, then yield each one in full."""
-        order = self._in_order(np.arange(len(self._sizes)))
-        batches = self._batches(order)
-        ends = np.searchsorted(batches.partner_offsets, np.arange(len(order)), side="right")
-        triangles, starts = self._run(series, batches, order, np.zeros_like(ends), ends, progress)
-        ranks = np.argsort(order)[self._positions]
-        for triangle in triangles:
-            yield unfold(triangle, starts, ranks)
+    @cached_property
+    def _triangle(self) -> tuple[packing.Batches, Indices]:
+        """Batches of all the distinct graphs, and how many each needs to reach the diagonal."""
+        batches = self._batches(self._in_order(np.arange(len(self._sizes))))
+        rows = np.arange(len(self._sizes))
+        return batches, np.searchsorted(batches.partner_offsets, rows, side="right")
+
+    def row_costs(self) -> Floats:
+        """Return the rough cost of each row of the distinct graphs' lower triangle."""
+        batches, ends = self._triangle
+        return self._sizes[batches.graphs] * batches.column_offsets[ends].astype(float)
+
+    def rows(
+        self, series: Sequence[Series], block: slice = slice(None), progress: bool = False
+    ) -> Floats:
+        """Return rows of the lower triangle, end to end, of shape (n_series, n_values)."""
+        batches, ends = self._triangle
+        rows, ends = batches.graphs[block], ends[block]
+        return self._run(series, batches, rows, np.zeros_like(ends), ends, progress)[0]
+
+    def assemble(self, values: Floats) -> Floats:
+        """Return the Gram matrix, given one series' values of all the rows."""
+        batches, ends = self._triangle
+        widths = batches.partner_offsets[ends]
+        ranks = np.argsort(batches.graphs)[self._positions]
+        return unfold(values, np.cumsum(widths) - widths, ranks)
 
     def _in_order(self, distinct: Indices) -> Indices:
         """Sort by radius, so that the partners in a batch need about as many terms each."""
