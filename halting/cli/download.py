@@ -37,7 +37,7 @@ def command(
                 f"{typed!r} is not a dataset's name, which has only letters, digits, - and _. "
                 "Files of your own need no download: give their path to the other commands."
             )
-        if name.lower() == SYNTHETIC:
+        if name.lower() == SYNTHETIC and not name.isupper():  # TU has a real SYNTHETIC
             click.echo(f"{SYNTHETIC}: generated when it is used, so there is nothing to download")
             continue
         # A multigraph is a sound download; whoever reads it decides about its parallel edges.

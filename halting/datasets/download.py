@@ -3,15 +3,13 @@
 The data folder holds the files as they were downloaded, so it can serve as a mirror itself.
 """
 
+import hashlib
 import os
 import re
 import shutil
-import sys
-import time
 from dataclasses import replace
-from hashlib import sha256
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from halting.datasets.dataset import Dataset, ReadOptions
 from halting.datasets.matlab import read_matlab
@@ -19,6 +17,7 @@ from halting.datasets.tu import read_tu
 from halting.errors import HaltingError, suggest
 from halting.io.archive import Archive
 from halting.io.files import atomic_path, write_text
+from halting.io.http import download, without_password
 
 # TU repacks its archives, so a benchmark's zip is known by (graphs, classes, vertices, edges).
 BENCHMARKS = {
@@ -38,8 +37,6 @@ URLS = {
     "paper": "https://raw.githubusercontent.com/muhanzhang/pytorch_DGCNN/"
     "50f504131ca66382f3f078ae98e59aa3ae35b795/data/{name}/{name}.mat",
 }
-RETRY_DELAYS = (1.0, 3.0)
-TIMEOUT = 30.0
 _SUFFIXES = {"tu": ".zip", "paper": ".mat"}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 
@@ -91,9 +88,8 @@ def fetch(
                 f"{error} If the stored file is damaged, delete it, or run: "
                 f"halting download {name} --edition {edition} --force"
             ) from error
-    mirror = str(mirror or os.environ.get("HALTING_MIRROR") or "")
     with atomic_path(folder / (name + suffix)) as temporary:
-        spelling, origin = _transfer(name, edition, mirror, temporary)
+        spelling, origin = _transfer(name, edition, _mirror(mirror), temporary)
         try:
             dataset = _read(temporary, origin, spelling, edition, options)
         except HaltingError as error:
@@ -111,15 +107,15 @@ def local_copies(
     name: str, data_dir: Path | str | None = None, mirror: Path | str | None = None
 ) -> list[Path]:
     """Return the files on this machine that `fetch` may read for a name, in either edition."""
-    mirror = mirror or os.environ.get("HALTING_MIRROR")
-    folders = [data_directory(data_dir), *([Path(mirror).expanduser()] if mirror else [])]
+    folders = filter(None, [data_directory(data_dir), _mirror_folder(_mirror(mirror))])
     names = [f"{canonical_name(name)}{suffix}" for suffix in _SUFFIXES.values()]
     return [path for folder in folders for one in names if (path := _find(folder, one))]
 
 
 def file_digest(path: Path) -> str:
     """Return a file's SHA-256."""
-    return sha256(path.read_bytes()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _other_ways(folder: Path) -> str:
@@ -127,8 +123,11 @@ def _other_ways(folder: Path) -> str:
 
 
 def _find(folder: Path, file_name: str) -> Path | None:
-    matches = (path for path in sorted(folder.glob("*")) if path.name.lower() == file_name.lower())
-    return next(matches, None)
+    """Return the file of this name, or else one that differs only by case, hyphen or underscore."""
+    if (folder / file_name) in (paths := sorted(folder.glob("*"))):
+        return folder / file_name
+    wanted = file_name.lower().replace("-", "_")
+    return next((path for path in paths if path.name.lower().replace("-", "_") == wanted), None)
 
 
 def _read(path: Path, shown: str, name: str, edition: str, options: ReadOptions) -> Dataset:
@@ -152,65 +151,57 @@ def _read(path: Path, shown: str, name: str, edition: str, options: ReadOptions)
 
 def _transfer(name: str, edition: str, mirror: str, target: Path) -> tuple[str, str]:
     """Copy or download a dataset's file. Return the name as its source spells it, and where."""
-    suffix = _SUFFIXES[edition]
-    if mirror and not mirror.lower().startswith(("http://", "https://")):
-        folder = Path(mirror).expanduser()
-        if not folder.is_dir():
-            raise HaltingError(f"The mirror {mirror} is neither a folder nor an http(s) address.")
+    suffix, shown = _SUFFIXES[edition], without_password(mirror)
+    known = [*BENCHMARKS, "synthetic"]
+    if folder := _mirror_folder(mirror):
         if found := _find(folder, name + suffix):
             shutil.copyfile(found, target)
             return name if name in BENCHMARKS else found.stem, str(found)
-        absent = f"The mirror {mirror} has no {name}{suffix}."
+        absent = f"The mirror {shown} has no {name}{suffix}."
+        known += sorted(path.stem for path in folder.glob(f"*{suffix}"))
+    elif mirror and not mirror.lower().startswith(("http://", "https://")):
+        raise HaltingError(f"The mirror {shown} is neither a folder nor an http(s) address.")
     else:
-        # Addresses are case-sensitive, and nearly all of TU's names take one of these forms.
-        spellings = (
-            [name] if name in BENCHMARKS else [name, name.upper(), name.capitalize(), name.lower()]
-        )
         urls = {
             spelling: f"{mirror.rstrip('/')}/{spelling}{suffix}"
             if mirror
             else URLS[edition].format(name=spelling)
-            for spelling in spellings
+            for spelling in _spellings(name)
         }
-        for spelling, url in urls.items():
-            if _download(url, target):
-                return spelling, url
-        absent = f"{urls[name]} was not found (404)."
+        try:
+            for spelling, url in urls.items():
+                if download(url, target):
+                    return spelling, without_password(url)
+        except HaltingError as error:
+            raise HaltingError(f"{error} {_other_ways(target.parent)}") from None
+        absent = f"{without_password(urls[name])} was not found (404)."
     if name in BENCHMARKS:
         raise HaltingError(f"{absent} {_other_ways(target.parent)}")
     raise HaltingError(
-        f"{absent} Give the path of your own files, or a name spelled as TUDataset lists it. "
-        f"Some datasets are built in. {suggest(name, [*BENCHMARKS, 'synthetic'])}"
+        f"{absent} Give the path of your own files, or a name spelled as TUDataset lists it, with "
+        f"its capitals, hyphens and underscores. {suggest(name, known)}"
     )
 
 
-def _download(url: str, target: Path) -> bool:
-    """Download with retries. Return False if the server has no such file."""
-    import pooch
-    import requests
+def _mirror(given: Path | str | None) -> str:
+    return str(given or os.environ.get("HALTING_MIRROR") or "")
 
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT)
-    for delay in (*RETRY_DELAYS, None):
-        try:
-            downloader(url, str(target), None)
-            return True
-        except requests.HTTPError as error:
-            response: Any = error.response
-            status = response.status_code
-            if status == 404:
-                return False
-            cause = f"the server answered {status} {response.reason}"
-            if status < 500 and status not in (408, 429):
-                break
-        except requests.exceptions.ChunkedEncodingError:
-            cause = "the transfer was cut off"
-        except requests.exceptions.SSLError:
-            cause = "the secure connection failed (check your proxy and certificates)"
-        except (requests.ConnectionError, requests.Timeout):
-            cause = "the server could not be reached (check your network and proxy)"
-        except requests.RequestException as error:
-            cause = str(error)
-            break
-        if delay is not None:
-            time.sleep(delay)
-    raise HaltingError(f"Could not download {url}: {cause}. {_other_ways(target.parent)}")
+
+def _mirror_folder(mirror: str) -> Path | None:
+    folder = Path(mirror).expanduser()
+    return folder if mirror and "://" not in mirror and folder.is_dir() else None
+
+
+def _spellings(name: str) -> list[str]:
+    """Return the forms that nearly all of TU's names take, since an address must match exactly.
+
+    >>> _spellings("ptc-MR")[:6]
+    ['ptc-MR', 'ptc_MR', 'PTC-MR', 'PTC_MR', 'Ptc-mr', 'Ptc_mr']
+    """
+    if name in BENCHMARKS:
+        return [name]
+    head = re.split("[-_]", name)[0]
+    capital_head = head.upper() + name.removeprefix(head).lower()  # as in PROTEINS_full
+    cases = (name, name.upper(), name.capitalize(), name.lower(), capital_head)
+    forms = ((case, case.replace("_", "-"), case.replace("-", "_")) for case in cases)
+    return list(dict.fromkeys(chain.from_iterable(forms)))

@@ -1,4 +1,8 @@
 import socket
+import time
+import traceback
+from base64 import b64encode
+from contextlib import suppress
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -10,6 +14,7 @@ from dataset_files import EXPECTED, TU, describe, write_files, zipped
 from halting import HaltingError, load_dataset
 from halting.cli import main
 from halting.datasets import data_directory, download
+from halting.io import http as transfer
 
 ZIP = zipped(TU, "T/")
 GOOD = (200, ZIP, len(ZIP))
@@ -18,7 +23,7 @@ CUT_OFF = (200, ZIP[:100], len(ZIP))
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(download, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr(transfer, "BACKOFF", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
@@ -31,10 +36,14 @@ def server(monkeypatch):
             http.requested.append(self.path)
             queue = http.replies.get(self.path, [(404, b"", 0)])
             status, body, length = queue.pop(0) if len(queue) > 1 else queue[0]
+            http.credentials = self.headers["Authorization"]
             self.send_response(status)
+            if status == 429:
+                self.send_header("Retry-After", "1")
             self.send_header("Content-Length", str(length))
             self.end_headers()
-            self.wfile.write(body)
+            with suppress(OSError):
+                self.wfile.writelines([body] if isinstance(body, bytes) else body)
 
         def log_message(self, *_):
             pass
@@ -156,3 +165,70 @@ def test_wrong_arguments(arguments, message):
     result = run("download", *arguments)
     assert result.exit_code == 1
     assert message in result.output
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("IMDB_BINARY", "IMDB-BINARY"), ("ptc-mr", "PTC_MR"), ("proteins-full", "PROTEINS_full")],
+)
+def test_names_that_differ_by_hyphen_underscore_or_case(server, tmp_path, typed, name):
+    server.replies[f"/{name}.zip"] = [GOOD]
+    assert load_dataset(typed).name == name
+    assert load_dataset(typed, mirror=data_directory(), data_dir=tmp_path).name == name
+    with pytest.raises(HaltingError, match=f"Did you mean '{name}'"):
+        load_dataset(typed + "S", mirror=tmp_path)
+
+
+def test_only_capitals_name_the_real_synthetic(server):
+    server.replies["/SYNTHETIC.zip"] = [GOOD]
+    assert "nothing to download" in run("download", "synthetic").output
+    assert "2 graphs" in run("download", "SYNTHETIC").output
+
+
+def test_retry_after_is_honoured(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    server.replies["/T.zip"] = [(429, b"", 0), GOOD]
+    assert len(load_dataset("T").graphs) == 2
+    assert waits == [1]
+
+
+def drip(chunk):
+    for _ in range(50):
+        yield chunk
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    ("limits", "chunk", "message"),
+    [
+        ({"WINDOW": 0.2}, b"x", "too slow"),
+        ({"WINDOW": 0.1, "MOST_SECONDS": 0.2, "LEAST_BYTES": 0}, bytes(10**4), "took more than"),
+        ({"MOST_BYTES": 10**4}, bytes(10**4), "passes the limit"),
+    ],
+    ids=["rate", "time", "size"],
+)
+def test_a_download_has_limits(server, monkeypatch, limits, chunk, message):
+    for name, value in limits.items():
+        monkeypatch.setattr(transfer, name, value)
+    server.replies["/T.zip"] = [(200, drip(chunk), 10**9)]
+    with pytest.raises(HaltingError, match=message):
+        load_dataset("T")
+    assert stored() == []
+
+
+@pytest.mark.parametrize("reply", [(404, b"", 0), (401, b"", 0), CUT_OFF, (200, b"<html>", 6)])
+@pytest.mark.parametrize(
+    "form", ["http://me:hunter2@{}", "ftp://me:hunter2@{}", "me:hunter2@{}", "http://hunter2@{}x"]
+)
+def test_a_password_is_never_shown(server, reply, form):
+    server.replies["/T.zip"] = [reply]
+    with pytest.raises(HaltingError, match=r"\*\*\*@127") as caught:
+        load_dataset("T", mirror=form.format(f"127.0.0.1:{server.server_port}"))
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_password_is_sent(server):
+    server.replies["/T.zip"] = [GOOD]
+    load_dataset("T", mirror=f"http://me:a%40b@127.0.0.1:{server.server_port}")
+    assert server.credentials == f"Basic {b64encode(b'me:a@b').decode()}"
