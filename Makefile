@@ -7,20 +7,35 @@ BIN := .venv/bin
 HALTING := $(BIN)/halting
 PAPER := mutag enzymes dd enzymes-added-edges nci1 nci109 nci1-added-edges nci109-added-edges
 
-SOURCE := $(if $(MIRROR),--mirror "$(MIRROR)")
+# Not a flag, because make prints its commands and the address may hold a password.
+ifdef MIRROR
+export HALTING_MIRROR := $(value MIRROR)
+endif
 WORKERS := $(if $(JOBS),--jobs $(JOBS)) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
+COMPILED_TESTS := tests/graphs tests/kernels tests/laplacian tests/svm
 INSTALLED := .venv/installed$(if $(SCHEDULER),-dask)
 RUN_PAPER := $(HALTING) run $(PAPER:%=--config %.yaml) --results-dir "$(RESULTS)" \
-	$(SOURCE) $(WORKERS) $(if $(REPETITIONS),--repetitions $(REPETITIONS))
+	$(WORKERS) $(if $(REPETITIONS),--repetitions $(REPETITIONS))
 
-.PHONY: demo test lint install quick cost reproduce
+.PHONY: demo test bounds lint lowest install quick cost reproduce
 
 demo: $(INSTALLED)
 	$(HALTING) run --config synthetic.yaml --results-dir build/demo $(WORKERS)
 	$(HALTING) plot --results-dir build/demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(TESTS)
+
+# Compiled code does not check its indices, so a wrong one could give a wrong number in silence.
+bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider $(COMPILED_TESTS)
+
+# Every direct dependency at its lower bound, in an environment of its own.
+lowest: .venv/installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
+		--requirement pyproject.toml --all-extras --editable .
+	NUMBA_CACHE_DIR=build/lowest/compiled build/lowest/bin/pytest -q $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -33,12 +48,12 @@ install: $(INSTALLED)
 # Uses build/quick, not the committed records. A difference from them is shown, not fatal.
 quick: $(INSTALLED)
 	$(HALTING) run --config mutag.yaml --config enzymes.yaml --repetitions 1 \
-		--results-dir build/quick $(SOURCE) $(WORKERS)
+		--results-dir build/quick $(WORKERS)
 	$(HALTING) plot --results-dir build/quick
 	-$(HALTING) compare results build/quick
 
 cost: $(INSTALLED)
-	$(HALTING) download $(SOURCE)
+	$(HALTING) download
 	@$(RUN_PAPER) --dry-run
 
 # Resumes from the records in RESULTS. To recompute from nothing, name a new folder.
