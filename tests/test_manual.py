@@ -33,6 +33,8 @@ BLOCK = re.compile(
 FILE_NAME = re.compile(r"# ([\w./-]+\.\w+)\n")
 # A here-document with its command, or else one line.
 COMMAND = re.compile(r"[^\n]*<<\s*['\"]?(\w+).*?\n\1\n|[^\n]*\n", re.DOTALL)
+# Commands that would install something, start a server or leave this machine.
+OUTSIDE = re.compile(r"^(dask|pip|make|sbatch|srun|ssh|curl|wget) |^halting .*://", re.MULTILINE)
 DATA_LANGUAGES = {"text", "csv", "json", ""}
 
 
@@ -48,6 +50,7 @@ def folder(tmp_path, monkeypatch):
 
 def run_shell(code):
     """Run a script. Plain calls of `halting` stay in this process, which saves seconds each."""
+    assert not OUTSIDE.search(code), "Mark this example with <!-- not run: REASON -->."
     script = ""
     for command in (found[0] for found in COMMAND.finditer(code.replace("\\\n", ""))):
         if not command.startswith("halting ") or re.search(r"[|$<&]", command.partition(" #")[0]):
