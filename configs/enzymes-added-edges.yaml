@@ -1,5 +1,6 @@
 # The paper's Figure 3 on ENZYMES. Grids and protocol default to the paper's.
-# A λ of the grid that added edges put above `max` is left out at that level.
+# A λ of the grid that added edges put above `max` is left out of that draw.
 dataset: ENZYMES
 kernels: [vertex-histogram, histogram, geometric]
 added_edges: [0, 10, 20, 50, 100]
+redraw_edges: true

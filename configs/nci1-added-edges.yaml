@@ -3,3 +3,6 @@
 dataset: NCI1
 kernels: [vertex-histogram, histogram, geometric]
 added_edges: [0, 10, 20, 50, 100]
+# All repetitions share one draw of edges, since the kernels of each further draw take minutes.
+# Set this to true to give each repetition its own.
+redraw_edges: false

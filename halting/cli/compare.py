@@ -10,21 +10,29 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command("compare")
 @click.argument("stored", type=_FOLDER)
 @click.argument("recomputed", type=_FOLDER)
-def command(stored: Path, recomputed: Path) -> None:
+@click.option(
+    "--tolerance",
+    type=float,
+    metavar="POINTS",
+    help="Accept differences that move no kernel's mean accuracy by more percentage points.",
+)
+@click.option("--all", "list_all", is_flag=True, help="Name every task that differs.")
+def command(stored: Path, recomputed: Path, tolerance: float | None, list_all: bool) -> None:
     """Compare the tasks that two results folders share.
 
-    Exits with 1 if any score differs.
+    Exits with 1 if any score differs or, with --tolerance, if a kernel's mean differs by more.
     """
     from halting.journal.comparison import compare_results
+    from halting.parameters import within
 
+    if tolerance is not None:
+        within("--tolerance", tolerance, 0)
     comparisons = compare_results(stored, recomputed)
-    for one in comparisons:
-        click.echo(f"{one.name}: {one.identical:,} of {one.shared:,} shared tasks are identical.")
-        if one.identical < one.shared:
-            click.echo(
-                f"  {one.same_test_score:,} have the same test score. A fold's test accuracy "
-                f"differs by at most {one.largest_difference:.2f} points, and by "
-                f"{one.mean_difference:+.3f} on average."
-            )
-    if any(one.identical < one.shared for one in comparisons):
+    for comparison in comparisons:
+        click.echo("\n".join(comparison.lines(list_all)))
+    failed = [one.name for one in comparisons if not one.agrees(tolerance)]
+    if tolerance is not None:
+        limit = f"the tolerance of {tolerance:g} points"
+        click.echo(f"Beyond {limit}: {', '.join(failed)}." if failed else f"All within {limit}.")
+    if failed:
         raise SystemExit(1)

@@ -4,15 +4,11 @@ from pathlib import Path
 
 import click
 
+from halting.cli.options import results_dir_option
+
 
 @click.command("plot")
-@click.option(
-    "--results-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="results",
-    show_default=True,
-    help="The folder that `halting run` wrote to.",
-)
+@results_dir_option
 def command(results_dir: Path) -> None:
     """Rebuild tables, figures and a report from stored results.
 

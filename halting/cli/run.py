@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from halting.cli.options import data_dir_option, jobs_option, mirror_option
+from halting.cli.options import data_dir_option, jobs_option, mirror_option, results_dir_option
 from halting.errors import HaltingError
 
 if TYPE_CHECKING:
     from halting.experiments.experiment import Experiment
+    from halting.selection.config import Config
 
 
 @click.command("run")
@@ -28,13 +29,7 @@ if TYPE_CHECKING:
 @click.option("--repetitions", type=click.IntRange(1, 1000), help="Override the config's number.")
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
-@click.option(
-    "--results-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="results",
-    show_default=True,
-    help="Results go to a folder in it, named after the config.",
-)
+@results_dir_option
 @click.option("--dry-run", is_flag=True, help="Say what is left and what it will cost, and stop.")
 @click.option(
     "--sample", type=click.IntRange(min=1), help="Compute only this many tasks, drawn at random."
@@ -53,19 +48,12 @@ def command(
     mirror: str | None,
 ) -> None:
     """Run nested cross-validation, or resume it, and write accuracy tables."""
+    configs = _read_configs(names, results_dir, repetitions)  # a mistake need not wait for imports
+
     from halting.experiments.experiment import Experiment
     from halting.experiments.progress import format_duration
     from halting.resources import job_count
-    from halting.selection.config import find_config, read_config
 
-    overrides = {"repetitions": repetitions} if repetitions else {}
-    paths: dict[Path, Path] = {}
-    for path in map(find_config, names):
-        if (other := paths.setdefault(results_dir / path.stem, path)) != path:
-            raise HaltingError(f"{other} and {path} would share one results folder. Rename one.")
-    configs = {
-        folder: read_config(path).model_copy(update=overrides) for folder, path in paths.items()
-    }
     # All are checked before the first starts.
     experiments = {
         folder: Experiment(config, data_dir=data_dir, mirror=mirror, n_jobs=jobs)
@@ -82,16 +70,32 @@ def command(
         _run(experiment, folder, scheduler, sample)
 
 
+def _read_configs(
+    names: tuple[str, ...], results_dir: Path, repetitions: int | None
+) -> dict[Path, "Config"]:
+    """Return the configs by their results folders."""
+    from halting.selection.config import find_config, read_config
+
+    overrides = {"repetitions": repetitions} if repetitions else {}
+    paths: dict[Path, Path] = {}
+    for path in map(find_config, names):
+        if (other := paths.setdefault(results_dir / path.stem, path)) != path:
+            raise HaltingError(f"{other} and {path} would share one results folder. Rename one.")
+    return {
+        folder: read_config(path).model_copy(update=overrides) for folder, path in paths.items()
+    }
+
+
 def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:
     """Print what is left to do, and return its seconds."""
     from halting.experiments.estimate import estimate, memory_needed
     from halting.experiments.progress import format_duration
-    from halting.experiments.runner import stored_so_far
+    from halting.experiments.runner import stored_so_far, tasks_left
     from halting.resources import format_bytes
 
-    done = stored_so_far(experiment, folder).records
-    left = [task for task in experiment.tasks() if task not in done]
-    click.echo(f"{folder}: {len(done):,} tasks done, {len(left):,} left")
+    stored = stored_so_far(experiment, folder)
+    left = tasks_left(experiment, stored)
+    click.echo(f"{folder}: {len(stored.records):,} tasks done, {len(left):,} left")
     if not left:
         return 0.0
     cost = estimate(experiment, left)

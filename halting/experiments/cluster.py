@@ -3,22 +3,21 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from time import monotonic
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
-from halting.experiments.executors import Executor
-from halting.experiments.experiment import library_versions
-from halting.journal.records import Scores
-from halting.selection.validation import evaluate
+from halting.experiments.executors import Workers
+from halting.experiments.provenance import library_versions, numerical_sources
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
+_RESUME = "Finished tasks are saved; run the same command again to resume."
 
 
 @cache
@@ -26,22 +25,29 @@ def _limit_blas() -> None:
     threadpool_limits(1)
 
 
-def _evaluate_on_worker(versions: dict[str, str], *arguments: Any) -> Scores:
-    """Refuse to compute under other libraries than those that the journal will name."""
-    for name, own in library_versions().items():
-        if own != versions[name]:
-            raise HaltingError(f"it has {name} {own}, and this machine has {versions[name]}")
+def _installation() -> dict[str, str]:
+    return library_versions() | {"the numerical sources": numerical_sources()}
+
+
+def _on_worker(expected: dict[str, str], function: Callable, *args: Any, **kwargs: Any) -> Any:
+    """Refuse to compute with other code than that which the journal will name."""
+    for name, own in _installation().items():
+        if own != expected[name]:
+            raise HaltingError(f"it has {name} {own}, and this machine has {expected[name]}")
     _limit_blas()
-    return evaluate(*arguments)
+    return function(*args, **kwargs)
 
 
-def _hold(gram: Floats) -> Floats:
-    return gram
+def _hold(value: Any) -> Any:
+    return value
 
 
-class _Cluster:
+class _Cluster(Workers):
+    remote = True
+
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
+        self._executor = client.get_executor(pure=False)
         self._slots, self._counted = -1, -float("inf")
 
     def slots(self) -> int:
@@ -54,26 +60,31 @@ class _Cluster:
             self._slots, self._counted = slots, monotonic()
         return max(self._slots, 1)
 
-    def share(self, gram: Floats) -> Any:
+    def share(self, value: Any) -> Any:
         # As a task's argument the matrix stays with the scheduler, and outlives any worker.
         # Scattered data would be lost with the worker that held it.
         with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(_hold, gram, pure=False)
+            return self._client.submit(_hold, value, pure=False)
 
-    def submit(self, gram: Any, *arguments: Any, on_done: Callable[[Any], None]) -> Any:
+    def submit(self, fn: Callable, /, *args: Any, **kwargs: Any) -> Future:
         with self._connected():
-            future = self._client.submit(
-                _evaluate_on_worker, library_versions(), gram, *arguments, pure=False
-            )
-        future.add_done_callback(on_done)
-        return future
+            return self._executor.submit(partial(_on_worker, _installation(), fn), *args, **kwargs)
 
-    def result(self, future: Any) -> Scores:
+    def result(self, future: Future) -> Any:
+        from distributed import KilledWorker
+
         with self._connected():
             error = future.exception()
             if error is None:
                 return future.result()
+        if isinstance(error, KilledWorker):
+            raise HaltingError(
+                f"Dask gave up on a task after losing {error.allowed_failures + 1} workers that "
+                f"held it. {_RESUME} If the workers ran out of memory, give them more, or fewer "
+                "threads; --dry-run states the need. If they are often stopped from outside, start "
+                "the scheduler with DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=100."
+            )
         raise HaltingError(
             f"A worker of {self._address} failed: {error}. Workers need this machine's versions "
             "of halting and its libraries, and the memory that --dry-run states."
@@ -85,13 +96,12 @@ class _Cluster:
             yield
         except Exception as error:  # Dask reports a lost scheduler in many ways
             raise HaltingError(
-                f"Lost the Dask scheduler at {self._address} ({error}). Finished tasks are saved; "
-                "run the same command again to resume."
+                f"Lost the Dask scheduler at {self._address} ({error}). {_RESUME}"
             ) from error
 
 
 @contextmanager
-def cluster_executor(address: str) -> Iterator[Executor]:
+def cluster_executor(address: str) -> Iterator[Workers]:
     """Connect to a running scheduler. Workers may join and leave at any time."""
     try:
         from distributed import Client

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from halting.arrays import Floats, Indices
+from halting.experiments.draws import Draw
 from halting.experiments.experiment import Experiment, Task
 from halting.kernels.cache import GramCache
 from halting.selection.memory import fit_bytes, gram_bytes
@@ -43,11 +44,11 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
 
     Of several numbers of added edges, the middle one stands for all.
     """
-    n, groups = len(experiment.classes), experiment.grams_of(task.key for task in left)
-    missing = sum(
-        not grams.is_cached(experiment.setting(key)) for grams in groups for key in groups[grams]
-    )
-    grams, keys = list(groups.items())[len(groups) // 2]
+    left = list({experiment.computation(task): task for task in reversed(left)}.values())[::-1]
+    n, groups = len(experiment.classes), experiment.by_draw(left)
+    missing, on_disk = _missing_matrices(experiment, groups)
+    draw, keys = sorted(groups.items(), key=lambda item: item[0].added_edges)[len(groups) // 2]
+    grams = experiment.grams(draw)
     # The sample's own `max` may be larger than the dataset's, and diverge.
     settings = [experiment.setting(key, resolved=True) for key in keys]
     sizes = [size for power in range(20) if 1.5 * (size := _FIRST_SAMPLE << power) < n] + [n]
@@ -71,8 +72,20 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
         kernel_seconds * missing / len(keys) * growth**2,
         fit_seconds * growth**_FIT_GROWTH,
         len(chosen),
-        4 * n * n * missing,
+        gram_bytes(n) // 2 * on_disk,
     )
+
+
+def _missing_matrices(experiment: Experiment, groups: dict[Draw, list[str]]) -> tuple[int, int]:
+    """Return how many Gram matrices are to be computed, and the most of them on disk at once."""
+    passing = [len(keys) for draw, keys in groups.items() if draw.repetition is not None]
+    kept = sum(
+        not experiment.grams(draw).is_cached(experiment.setting(key))
+        for draw, keys in groups.items()
+        if draw.repetition is None
+        for key in keys
+    )
+    return kept + sum(passing), kept + max(passing, default=0)
 
 
 def _stratified_sample(classes: Indices, size: int) -> Indices:

@@ -2,30 +2,28 @@
 
 import json
 import platform
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
-from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
-from itertools import product
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from halting import __version__
 from halting.analysis.survey import require_survey_memory
 from halting.arrays import Floats, Indices
 from halting.datasets import data_directory, load_dataset
 from halting.errors import HaltingError
-from halting.graphs import Graphs
-from halting.graphs.generators import add_edges
+from halting.experiments.draws import Draw, draws_of, ignores_edges
+from halting.experiments.provenance import library_versions, provenance
 from halting.graphs.statistics import statistics
 from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.selection.config import Config
 from halting.selection.folds import check_folds, fold_seeds, nested_folds
+from halting.svm.libsvm import require_single_precision
 
 # Raise this when a correction changes scores: it is part of every key, so old records retire.
 _METHOD = 1
@@ -40,25 +38,8 @@ class Task(NamedTuple):
     fold: int
 
 
-@cache
-def library_versions() -> dict[str, str]:
-    """Return the versions of everything that computes a score."""
-    names = ("numpy", "scipy", "numba", "scikit-learn", "libsvm-official")
-    return {"halting": __version__} | {name: version(name) for name in names}
-
-
 def _hash(*content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _below_max(settings: list[Setting], graphs: Graphs) -> list[Setting]:
-    """Drop each λ above ``max`` from the grids that end in it, as added edges lower ``max``."""
-
-    def too_large(setting: Setting) -> bool:
-        top = Setting(setting.kernel, setting.params | {"lambda": "max"})
-        return top in settings and (setting.decay(graphs) or 0) > (top.decay(graphs) or 0)
-
-    return [setting for setting in settings if not too_large(setting)]
 
 
 class Experiment:
@@ -85,39 +66,50 @@ class Experiment:
         check_folds(self.dataset.name, self.classes, config.outer_folds, config.inner_folds)
         if config.pair_survey:
             require_survey_memory(len(self.classes))
-        self.series: dict[str, Series] = {}
-        self._caches: dict[float, GramCache] = {}
-        protocol = config.model_dump(include=_PROTOCOL)
-        for mean in sorted({0.0, *config.added_edges}):
-            graphs = add_edges(self.dataset.graphs, mean, config.seed)
-            grams = self._caches[mean] = GramCache(
-                graphs, data_directory(data_dir) / "cache", n_jobs
+        self._cache_dir = data_directory(data_dir) / "cache"
+        self._caches: dict[Draw, GramCache] = {}
+        self.series = {one.key: one for draw in draws_of(config) for one in self._series_of(draw)}
+
+    def _series_of(self, draw: Draw) -> Iterator[Series]:
+        try:
+            grams = self.grams(draw)
+            graphs, settings = grams.graphs, draw.settings(grams.graphs, self.config)
+            grams.check(settings)
+        except HaltingError as error:
+            where = draw.describe(self.config)
+            raise HaltingError(f"{self.dataset.name}{where}: {error}") from None
+        protocol = self.config.model_dump(include=_PROTOCOL)
+        if draw.repetition:  # the first repetition's draw is the one that all others would share
+            protocol["draw"] = draw.repetition
+        for setting in settings:
+            digest = graphs.digest_with(setting.uses)
+            content = (_METHOD, self.dataset.digest, draw.added_edges, digest, protocol)
+            yield Series(
+                key=_hash(content, setting.kernel, setting.params),
+                kernel=setting.kernel,
+                params=setting.params,
+                decay=setting.decay(graphs),
+                **draw._asdict(),
             )
-            settings = _below_max(config.settings, graphs) if mean else config.settings
-            try:
-                grams.check(settings)
-            except HaltingError as error:
-                where = f" with {mean:g} added edges" if mean else ""
-                raise HaltingError(f"{self.dataset.name}{where}: {error}") from None
-            content = (_METHOD, self.dataset.digest, mean, graphs.digest, protocol)
-            for setting in settings:
-                key = _hash(content, setting.kernel, setting.params)
-                self.series[key] = Series(
-                    key=key,
-                    kernel=setting.kernel,
-                    params=setting.params,
-                    added_edges=mean,
-                    decay=setting.decay(graphs),
-                )
+
+    def grams(self, draw: Draw) -> GramCache:
+        """Return the Gram matrices of a draw. One that serves a single repetition is not held."""
+        if draw in self._caches:
+            return self._caches[draw]
+        graphs = draw.graphs(self.dataset.graphs, self.config)
+        if draw.repetition is not None:
+            return GramCache(graphs, self._cache_dir / "draws", self.n_jobs)
+        return self._caches.setdefault(draw, GramCache(graphs, self._cache_dir, self.n_jobs))
 
     @property
     def original_grams(self) -> GramCache:
-        """The Gram matrices of the graphs without added edges."""
-        return self._caches[0.0]
+        """The Gram matrices of the graphs as they were read."""
+        return GramCache(self.dataset.graphs, self._cache_dir, self.n_jobs)
 
-    def entry(self) -> RunEntry:
-        """Return the journal entry that describes this experiment."""
+    def entry(self, *, on_cluster: bool = False) -> RunEntry:
+        """Return the journal entry that describes this experiment, as run here and today."""
         data, config = self.dataset, self.config.model_dump(mode="json")
+        made = provenance(on_cluster=on_cluster)
         versions = library_versions() | {"python": platform.python_version()}
         facts = DatasetFacts(
             name=data.name,
@@ -127,17 +119,29 @@ class Experiment:
             majority_share=np.bincount(self.classes).max() / len(self.classes),
         )
         return RunEntry(
-            id=_hash(config, list(self.series), versions)[:8],
+            format=2 if self.config.replace_edges or self.config.redraw_edges else 1,
+            id=_hash(config, list(self.series), versions, made.model_dump())[:8],
             config=config,
             dataset=facts,
             series=tuple(self.series.values()),
             versions=versions,
+            provenance=made,
         )
 
     def tasks(self) -> list[Task]:
         """Return every task, a whole repetition at a time, so that a partial run gives figures."""
-        folds, repetitions = range(self.config.outer_folds), range(self.config.repetitions)
-        return [Task(key, r, fold) for r, key, fold in product(repetitions, self.series, folds)]
+        return [
+            Task(key, repetition, fold)
+            for repetition in range(self.config.repetitions)
+            for key, series in self.series.items()
+            if series.serves(repetition)
+            for fold in range(self.config.outer_folds)
+        ]
+
+    def computation(self, task: Task) -> Hashable:
+        """Return a value that is equal for tasks with the same Gram matrix and folds."""
+        setting = self.setting(task.key)
+        return (setting, task.repetition, task.fold) if ignores_edges(setting) else task
 
     def seeds(self, task: Task) -> tuple[int, int]:
         """Return the seeds of a task's outer and inner splits."""
@@ -154,14 +158,36 @@ class Experiment:
         number = {"lambda": series.decay} if resolved and series.decay else {}
         return Setting(series.kernel, series.params | number)
 
-    def grams_of(self, keys: Iterable[str]) -> dict[GramCache, list[str]]:
-        """Group series by the collection of graphs that they are computed on."""
-        groups: dict[GramCache, list[str]] = {}
-        for key in dict.fromkeys(keys):
-            groups.setdefault(self._caches[self.series[key].added_edges], []).append(key)
+    def draw(self, key: str) -> Draw:
+        """Return the draw that a series is computed on."""
+        return Draw(self.series[key].added_edges, self.series[key].repetition)
+
+    def by_draw(self, tasks: Iterable[Task]) -> dict[Draw, list[str]]:
+        """Return the keys of some tasks' series, grouped by draw."""
+        groups: dict[Draw, list[str]] = {}
+        for key in dict.fromkeys(task.key for task in tasks):
+            groups.setdefault(self.draw(key), []).append(key)
         return groups
 
-    def gram(self, key: str) -> Floats:
-        """Return a series' Gram matrix."""
-        grams = self._caches[self.series[key].added_edges]
-        return grams.get(self.setting(key), self.config.normalize)
+    def prepare(self, draw: Draw, keys: list[str]) -> GramCache:
+        """Compute the matrices of some series of one draw, and check that the solver takes them."""
+        grams, settings = self.grams(draw), list(map(self.setting, keys))
+        grams.prepare(settings, progress=True)
+        for setting in settings if self.config.solver == "libsvm" else []:
+            require_single_precision(grams.get(setting, self.config.normalize), str(setting))
+        return grams
+
+    def with_matrices(self, tasks: list[Task]) -> Iterator[tuple[list[Task], Floats]]:
+        """Yield each stretch of tasks of one series, with its Gram matrix.
+
+        The matrices of a draw that serves one repetition are computed when its turn comes and
+        deleted after it, so the disk holds one such draw at a time.
+        """
+        for draw, stretch in groupby(tasks, lambda task: self.draw(task.key)):
+            by_key = [(key, list(own)) for key, own in groupby(stretch, lambda task: task.key)]
+            passing = draw.repetition is not None
+            grams = self.prepare(draw, [key for key, _ in by_key]) if passing else self.grams(draw)
+            for key, own in by_key:
+                yield own, grams.get(self.setting(key), self.config.normalize)
+            for setting in self.config.settings if passing else []:
+                grams.path(setting).unlink(missing_ok=True)

@@ -1,21 +1,26 @@
 """Running an experiment's missing tasks into its journal."""
 
-from collections import deque
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Hashable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from random import Random
-from typing import Any
+
+from pydantic import ValidationError
 
 from halting.analysis.survey import survey_pairs
-from halting.experiments.executors import Executor
+from halting.experiments.executors import Workers
 from halting.experiments.experiment import Experiment, Task
 from halting.experiments.progress import Progress
 from halting.journal.file import open_journal, read_journal
 from halting.journal.records import Entry, Record, RunEntry, Scores, SurveyEntry
 from halting.journal.runs import StoredRun, run_folders, select
-from halting.svm.libsvm import require_single_precision
+from halting.selection.config import Config
+from halting.selection.validation import evaluate
+
+# Waking up this often notices workers that have joined, or a lost scheduler.
+_WAKE_SECONDS = 1
 
 
 def stored_so_far(experiment: Experiment, folder: Path) -> StoredRun:
@@ -24,40 +29,50 @@ def stored_so_far(experiment: Experiment, folder: Path) -> StoredRun:
     return select(folder, entry, entries + _borrow(experiment, select(folder, entry, entries)))
 
 
+def tasks_left(experiment: Experiment, stored: StoredRun, sample: int | None = None) -> list[Task]:
+    """Return the tasks that have no record, or a seeded `sample` of them, in their order."""
+    left = [task for task in experiment.tasks() if task not in stored.records]
+    if sample is None:
+        return left
+    chosen = set(Random(experiment.config.seed).sample(left, min(sample, len(left))))
+    return [task for task in left if task in chosen]
+
+
 def run_experiment(
     experiment: Experiment,
     folder: Path,
-    executor: AbstractContextManager[Executor],
+    executor: AbstractContextManager[Workers],
     sample: int | None = None,
 ) -> StoredRun:
     """Compute the tasks that the folder's journal lacks, or a seeded `sample` of them."""
-    entry = experiment.entry()
     with executor as workers, open_journal(folder) as (entries, append):
+        entry = experiment.entry(on_cluster=workers.remote)
         borrowed = _borrow(experiment, select(folder, entry, entries))
-        asked = [found for found in entries + borrowed if isinstance(found, RunEntry)]
-        append(*borrowed, *([] if asked and asked[-1] == entry else [entry]))
         stored = select(folder, entry, entries + borrowed)
-        left = [task for task in experiment.tasks() if task not in stored.records]
-        if sample is not None:
-            chosen = set(Random(experiment.config.seed).sample(left, min(sample, len(left))))
-            left = [task for task in left if task in chosen]
-        for grams, keys in experiment.grams_of(task.key for task in left).items():
-            grams.prepare(map(experiment.setting, keys), progress=True)
-            for key in keys if experiment.config.solver == "libsvm" else []:
-                require_single_precision(experiment.gram(key), str(experiment.setting(key)))
-        progress = Progress(experiment.dataset.name, left, stored.records.values())
-        with progress.bar:
-            for task, scores in _compute(experiment, left, workers):
-                seeds = experiment.seeds(task)
-                record = Record(run=entry.id, **task._asdict(), seeds=seeds, scores=scores)
-                append(record)
-                stored.records[task] = record
-                progress.update(record)
-        survey = stored.survey
-        if experiment.config.pair_survey and survey is None and sample is None:
-            survey = survey_pairs(experiment.original_grams, progress=True)
-            append(SurveyEntry(run=entry.id, digest=entry.dataset.digest, survey=survey))
-        return StoredRun(folder, entry, stored.records, survey)
+        left = tasks_left(experiment, stored, sample)
+        surveying = experiment.config.pair_survey and stored.survey is None and sample is None
+        last = next((e for e in reversed(entries + borrowed) if isinstance(e, RunEntry)), None)
+        # A finished run is left as it is, wherever and whenever it is run again.
+        current = last == entry if left or surveying else _asks_the_same(last, entry)
+        append(*borrowed, *([] if current else [entry]))
+        for record in _records(experiment, left, stored, workers):
+            append(record)
+            stored.records[record.task] = record
+        if not surveying:
+            return stored
+        survey = survey_pairs(experiment.original_grams, progress=True)
+        append(SurveyEntry(run=entry.id, digest=entry.dataset.digest, survey=survey))
+        return replace(stored, survey=survey)
+
+
+def _asks_the_same(old: RunEntry | None, new: RunEntry) -> bool:
+    """Compare configs as parsed, since an earlier version's lacks the keys added since."""
+    if old is None or (old.series, old.dataset.name) != (new.series, new.dataset.name):
+        return False
+    try:
+        return Config(**old.config) == Config(**new.config)
+    except ValidationError:
+        return False
 
 
 def _borrow(experiment: Experiment, own: StoredRun) -> list[Entry]:
@@ -78,28 +93,56 @@ def _borrow(experiment: Experiment, own: StoredRun) -> list[Entry]:
     return borrowed
 
 
+def _records(
+    experiment: Experiment, left: list[Task], stored: StoredRun, workers: Workers
+) -> Iterator[Record]:
+    """Yield a record for each task. Tasks that are the same computation are fitted only once."""
+    known = {experiment.computation(Task(*task)): one for task, one in stored.records.items()}
+    alike: dict[Hashable, list[Task]] = {}
+    for task in left:
+        alike.setdefault(experiment.computation(task), []).append(task)
+    distinct = [tasks[0] for computation, tasks in alike.items() if computation not in known]
+
+    def copies(record: Record) -> Iterator[Record]:
+        scores = record.scores.model_copy(update={"seconds": 0.0})
+        for task in alike.get(experiment.computation(Task(*record.task)), []):
+            if task != record.task:
+                yield record.model_copy(update={"key": task.key, "scores": scores})
+
+    for record in known.values():
+        yield from copies(record)
+    for draw, keys in experiment.by_draw(distinct).items():
+        if draw.repetition is None:
+            experiment.prepare(draw, keys)
+    waiting = [twin for task in distinct for twin in alike[experiment.computation(task)]]
+    progress = Progress(experiment.dataset.name, waiting, stored.records.values())
+    with progress.bar:
+        for task, scores in _compute(experiment, distinct, workers):
+            seeds = experiment.seeds(task)
+            record = Record(run=stored.entry.id, **task._asdict(), seeds=seeds, scores=scores)
+            for one in (record, *copies(record)):
+                yield one
+                progress.update(one)
+
+
 def _compute(
-    experiment: Experiment, tasks: list[Task], workers: Executor
+    experiment: Experiment, tasks: list[Task], workers: Workers
 ) -> Iterator[tuple[Task, Scores]]:
     """Yield scores as they finish. Few tasks wait at a time, so few Gram matrices are held."""
-    waiting, running = deque(tasks), dict[Any, Task]()
-    ended: SimpleQueue[Any] = SimpleQueue()
-    key, gram = None, None
-    while waiting or running:
-        if len(running) < 2 * workers.slots() + 2 and waiting and ended.empty():
-            task = waiting.popleft()
-            if task.key != key:
-                key, gram = task.key, workers.share(experiment.gram(task.key))
-            future = workers.submit(
-                gram,
-                experiment.classes,
-                experiment.folds(task),
-                experiment.costs,
-                experiment.config.solver,
-                on_done=ended.put,
-            )
-            running[future] = task
-            continue
-        with suppress(Empty):  # waking up notices workers that have joined, or a lost scheduler
-            future = ended.get(timeout=1)
+    running: dict[Future, Task] = {}
+
+    def collect(timeout: float) -> Iterator[tuple[Task, Scores]]:
+        for future in wait(running, timeout, FIRST_COMPLETED).done:
             yield running.pop(future), workers.result(future)
+
+    for own, matrix in experiment.with_matrices(tasks):
+        gram = workers.share(matrix)
+        for task in own:
+            yield from collect(0)
+            while len(running) >= 2 * workers.slots() + 2:
+                yield from collect(_WAKE_SECONDS)
+            arguments = experiment.classes, experiment.folds(task), experiment.costs
+            running[workers.submit(evaluate, gram, *arguments, experiment.config.solver)] = task
+    while running:
+        workers.slots()  # says so if the cluster is gone, or has no workers
+        yield from collect(_WAKE_SECONDS)

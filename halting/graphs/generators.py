@@ -11,13 +11,16 @@ import numpy as np
 
 from halting.arrays import Indices
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs
+from halting.graphs.collection import EXTRAS, Graphs
+
+# Streams of one seed that are independent of each other, and of those that split the folds.
+_ADDING, _REPLACING = (0, 0), (0, 1)
 
 
-def _random_state(seed: int) -> np.random.RandomState:
+def _random_state(seed: int, stream: tuple[int, ...] = ()) -> np.random.RandomState:
     if seed < 0:
         raise HaltingError(f"The seed is {seed}. Give a whole number from 0 up.")
-    return np.random.RandomState(np.random.MT19937(seed))
+    return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed, spawn_key=stream)))
 
 
 def _sample(random: np.random.RandomState, population: int, count: int) -> Indices:
@@ -42,13 +45,13 @@ def _absent_edges(random: np.random.RandomState, size: int, edges: Indices, coun
     return np.column_stack([rows, positions - row_starts[rows]])
 
 
-def add_edges(graphs: Graphs, mean: float, seed: int) -> Graphs:
+def add_edges(graphs: Graphs, mean: float, seed: int, draw: int = 0) -> Graphs:
     """Return the graphs with random edges added, as in the paper's Figure 3.
 
     Each graph gains a rounded normal number of edges, with the given mean and standard deviation
     1, or as many as make it complete. They join distinct vertices that were not adjacent, chosen
     uniformly, and their labels follow the distribution of the collection's edge labels. A mean
-    of 0 adds none.
+    of 0 adds none. Each `draw` of one seed is independent of the others.
 
     >>> add_edges(Graphs.from_edges([4], [(0, 1)]), mean=100, seed=0)
     <Graphs: 1 graphs, 4 vertices, 6 edges>
@@ -57,12 +60,43 @@ def add_edges(graphs: Graphs, mean: float, seed: int) -> Graphs:
         raise HaltingError(f"The mean number of added edges is {mean}. Give a number from 0 up.")
     if mean == 0 or len(graphs) == 0:
         return graphs
-    random = _random_state(seed)
+    random = _random_state(seed, (*_ADDING, draw) if draw else ())
     counts = np.rint(random.normal(mean, 1, len(graphs))).clip(min=0)
+    added = _random_edges(random, graphs, counts)
+    edges = graphs.sources >= graphs.targets
+    pool = graphs.arc_labels[edges] if edges.any() else np.zeros(1, np.int64)
+    labels = pool[(random.random_sample(len(added)) * len(pool)).astype(np.int64)]
+    return _with_edges(graphs, added, labels)
+
+
+def replace_edges(graphs: Graphs, seed: int, draw: int = 0) -> Graphs:
+    """Return the graphs with every edge moved to a random place, as a control for Figure 3.
+
+    A graph keeps its vertices, its self loops, and its number of edges of each label. Which pairs
+    of vertices they join is chosen uniformly, so nothing else of its structure remains.
+
+    >>> replace_edges(Graphs.from_edges([4], [(0, 1), (1, 2)]), seed=0)
+    <Graphs: 1 graphs, 4 vertices, 2 edges>
+    """
+    if len(graphs) == 0:
+        return graphs
+    random, sources = _random_state(seed, (*_REPLACING, draw)), graphs.sources
+    loops, moved = sources == graphs.targets, sources > graphs.targets
+    bare = _with_arcs(graphs, sources[loops], sources[loops], graphs.arc_labels[loops])
+    owners = graphs.owners[sources[moved]]
+    edges = _random_edges(random, bare, np.bincount(owners, minlength=len(graphs)))
+    shuffled = np.lexsort([random.random_sample(len(owners)), owners])
+    return _with_edges(bare, edges, graphs.arc_labels[moved][shuffled])
+
+
+def _random_edges(random: np.random.RandomState, graphs: Graphs, counts: np.ndarray) -> Indices:
+    """Draw for each graph in turn up to its count of edges that it lacks."""
+    if graphs.directed:
+        raise HaltingError("Random edges are undirected, and these graphs are directed.")
     arcs = np.column_stack([graphs.sources, graphs.targets])
     proper = arcs[arcs[:, 0] > arcs[:, 1]]
     bounds = np.searchsorted(proper[:, 0], graphs.vertex_offsets)
-    added = np.concatenate(
+    return np.concatenate(
         [
             start + _absent_edges(random, size, proper[low:high] - start, int(count))
             for start, size, low, high, count in zip(
@@ -70,16 +104,35 @@ def add_edges(graphs: Graphs, mean: float, seed: int) -> Graphs:
             )
         ]
     )
-    pool = graphs.arc_labels[arcs[:, 0] >= arcs[:, 1]] if len(arcs) else np.zeros(1, np.int64)
-    labels = pool[(random.random_sample(len(added)) * len(pool)).astype(np.int64)]
-    sources, targets = np.concatenate([arcs, added, added[:, ::-1]]).T
+
+
+def _with_edges(graphs: Graphs, edges: Indices, labels: Indices) -> Graphs:
+    """Return the graphs with further edges, none of which is a self loop."""
+    return _with_arcs(
+        graphs,
+        np.concatenate([graphs.sources, edges[:, 0], edges[:, 1]]),
+        np.concatenate([graphs.targets, edges[:, 1], edges[:, 0]]),
+        np.concatenate([graphs.arc_labels, labels, labels]),
+    )
+
+
+def _with_arcs(graphs: Graphs, sources: Indices, targets: Indices, labels: Indices) -> Graphs:
+    """Return the same vertices with other arcs. A kernel that asks for their numbers is refused."""
     order = np.lexsort([targets, sources])
+    lost = {
+        name: f"Random edges have no {EXTRAS[name]}."
+        for name in ("arc_attributes", "arc_weights")
+        if name in graphs.extras
+    }
     return replace(
         graphs,
         arc_offsets=np.searchsorted(sources[order], np.arange(len(graphs.arc_offsets))),
         targets=targets[order],
-        arc_labels=np.concatenate([graphs.arc_labels, labels, labels])[order],
+        arc_labels=labels[order],
         edge_alphabet=graphs.edge_alphabet or (None,),
+        arc_attributes=None,
+        arc_weights=None,
+        faults={**graphs.faults, **lost},
     )
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from halting.errors import HaltingError, HaltingWarning
+from halting.io.files import writing
+from halting.io.locks import locked
 from halting.journal.records import ENTRY, FORMAT, Entry
 
 JOURNAL = "journal.jsonl"
@@ -52,18 +53,11 @@ def read_journal(folder: Path) -> list[Entry]:
 
 @contextmanager
 def open_journal(folder: Path) -> Iterator[tuple[list[Entry], Callable[..., None]]]:
-    """Become the folder's only writer. Yields its entries, and a function that appends more.
-
-    The system releases the lock when its process dies, so a killed run leaves none behind.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / "journal.lock").acquire(timeout=0)
-    except Timeout:
-        raise HaltingError(
-            f"Another run is writing to {folder}. Wait for it, or give another --results-dir."
-        ) from None
-    with lock, (folder / JOURNAL).open("a+b") as file:
+    """Become the folder's only writer. Yields its entries, and a function that appends more."""
+    refusal = f"Another run is writing to {folder}. Wait for it, or give another --results-dir."
+    path = folder / JOURNAL
+    # Unbuffered, so that closing after a failed write does not fail again, without the file's name.
+    with locked(folder / "journal.lock", refusal), path.open("a+b", buffering=0) as file:
         entries = read_journal(folder)  # refuses a newer format before anything is repaired
         file.seek(0)
         tail = file.read().rpartition(b"\n")[2]
@@ -73,9 +67,11 @@ def open_journal(folder: Path) -> Iterator[tuple[list[Entry], Callable[..., None
             file.truncate(file.tell() - len(tail))
 
         def append(*new: Entry) -> None:
-            file.write(b"".join(entry.model_dump_json().encode() + b"\n" for entry in new))
-            file.flush()
+            lines = b"".join(entry.model_dump_json().encode() + b"\n" for entry in new)
+            with writing(path):
+                while lines:  # a filling disk takes a part, and refuses the rest
+                    lines = lines[file.write(lines) :]
 
         yield entries, append
-        file.flush()
-        os.fsync(file.fileno())
+        with writing(path):
+            os.fsync(file.fileno())

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_serializer
 
-FORMAT = 1
+# The newest format. A line carries 2 only if a reader of format 1 would misread it: such a reader
+# skips fields that it does not know, and refuses a journal with a line of a newer format.
+FORMAT = 2
 SURVEY_FORMAT = 1
 # K_GR is summed to a relative 1e-10, so a survey lets an inequality be missed by this much of it.
 SURVEY_SLACK = 1e-9
@@ -33,6 +35,24 @@ class Series(_Stored):
     params: dict[str, Any]
     added_edges: float
     decay: float | None  # λ as a number, for the kernels that have one
+    repetition: int | None = None  # set if the graphs' edges were drawn for this one alone
+    normalize: bool | None = None  # set if the config searches it
+    # Set if the dense Gram matrix was not used. Features are exact, and landmarks approximate.
+    method: Literal["features", "landmarks"] | None = None
+
+    def serves(self, repetition: int) -> bool:
+        """Return whether a repetition has tasks of this series."""
+        return self.repetition in (None, repetition)
+
+    @property
+    def edges_clause(self) -> str:
+        """The words that follow a kernel's name if edges were added."""
+        return f" with {self.added_edges:g} added edges" * bool(self.added_edges)
+
+    def __str__(self) -> str:
+        values = (f"{name}={value}".replace(" ", "") for name, value in self.params.items())
+        normalised = " normalised" * bool(self.normalize)
+        return " ".join([self.kernel, *values]) + normalised + self.edges_clause
 
 
 class DatasetFacts(_Stored):
@@ -42,23 +62,48 @@ class DatasetFacts(_Stored):
     edition: str | None
     digest: str
     statistics: dict[str, Any]
-    majority_share: float
+    majority_share: float  # 0 in regression
+    classes: tuple[str, ...] | None = None  # their names, by code
+
+
+class Provenance(_Stored):
+    """Where and when a run computed its records. No key depends on it."""
+
+    sources: str  # a hash of the source files that compute scores
+    date: str  # the day on which the run started, in UTC
+    processor: str
+    blas: str
+    on_cluster: bool  # if so, the machine is the one that computed the kernels, not the fits
 
 
 class RunEntry(_Stored):
     """What was asked for. A journal's last one says which of its records are current."""
 
-    format: int = FORMAT
+    format: int = 1
     type: Literal["run"] = "run"
     id: str
     config: dict[str, Any]
     dataset: DatasetFacts
     series: tuple[Series, ...]
     versions: dict[str, str]
+    provenance: Provenance | None = None
+
+
+class Predictions(_Stored):
+    """What a model said of its test fold. Classes are codes, in the sorted order of their names."""
+
+    graphs: tuple[int, ...]  # positions in the dataset
+    truth: tuple[float, ...]
+    predicted: tuple[float, ...]
+    # A row for each graph, with a column for each class; with two classes, only the second's.
+    scores: tuple[tuple[float, ...], ...] | None = None
 
 
 class Scores(_Stored):
-    """The outcome of one outer fold. Fits are two-class fits; scores are fractions of 1."""
+    """The outcome of one outer fold. Fits are two-class fits; accuracies are fractions of 1.
+
+    A greater inner score is always better, so those of an error such as RMSE are negated.
+    """
 
     inner_scores: tuple[float, ...] = Field(min_length=1)
     C: float
@@ -73,12 +118,21 @@ class Scores(_Stored):
     # if only the best C was fitted to the whole training part, the second if every fit converged.
     test_correct_by_cost: tuple[int, ...] | None = None
     unconverged_by_cost: tuple[int, ...] | None = None
+    test_score: float | None = None  # set if the metric is not accuracy
+    baseline: float | None = None  # the trivial predictor's; if absent, the majority share
+    train_size: int | None = None  # if absent, all the graphs outside the test fold
+    predictions: Predictions | None = None
+
+    @property
+    def value(self) -> float:
+        """The test score, in the metric's own unit."""
+        return self.test_correct / self.test_size if self.test_score is None else self.test_score
 
 
 class Record(_Stored):
     """One finished task, and the id of the run entry that it was computed under."""
 
-    format: int = FORMAT
+    format: int = 1
     type: Literal["record"] = "record"
     run: str
     key: str
@@ -96,7 +150,7 @@ class Record(_Stored):
 class SurveyEntry(_Stored):
     """Facts about all pairs of a dataset's graphs, from `halting.analysis.survey`."""
 
-    format: int = FORMAT
+    format: int = 1
     type: Literal["survey"] = "survey"
     run: str
     digest: str

@@ -1,7 +1,7 @@
 """Reading stored results. This needs no dataset and compiles nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +15,29 @@ class StoredRun:
     """The latest config of one results folder, with the records that belong to it.
 
     `records` maps (series key, repetition, fold), counted from 0, to the tasks done so far.
+    `history` maps the id that a record names to the entry of the run that computed it.
     """
 
     folder: Path
     entry: RunEntry
     records: dict[tuple[str, int, int], Record]
     survey: dict[str, Any] | None
+    history: dict[str, RunEntry] = field(default_factory=dict)
 
 
 def select(folder: Path, entry: RunEntry, entries: Sequence[Entry]) -> StoredRun:
     """Return those of a journal's `entries` that answer what `entry` asks."""
-    keys, repetitions = {series.key for series in entry.series}, entry.config["repetitions"]
-    records, survey = {}, None
+    repetitions = range(entry.config["repetitions"])
+    asked = {(one.key, r) for one in entry.series for r in repetitions if one.serves(r)}
+    records, survey, history = {}, None, {entry.id: entry}
     for found in entries:
-        if isinstance(found, Record) and found.key in keys and found.repetition < repetitions:
+        if isinstance(found, Record) and (found.key, found.repetition) in asked:
             records[found.task] = found
         elif isinstance(found, SurveyEntry) and found.digest == entry.dataset.digest:
             survey = found.survey
-    return StoredRun(folder, entry, records, survey)
+        elif isinstance(found, RunEntry):
+            history[found.id] = found
+    return StoredRun(folder, entry, records, survey, history)
 
 
 def load_run(folder: Path) -> StoredRun | None:
@@ -43,9 +48,12 @@ def load_run(folder: Path) -> StoredRun | None:
 
 
 def run_folders(results_dir: Path) -> list[Path]:
-    """Return the folders with a journal: those inside `results_dir`, or else itself."""
-    journals = sorted(results_dir.glob(f"*/{JOURNAL}")) or list(results_dir.glob(JOURNAL))
-    return [path.parent for path in journals]
+    """Return the folders with a journal: those inside `results_dir`, or else itself.
+
+    A config that lists datasets has a folder for each inside its own.
+    """
+    inside = sorted([*results_dir.glob(f"*/{JOURNAL}"), *results_dir.glob(f"*/*/{JOURNAL}")])
+    return [path.parent for path in inside or results_dir.glob(JOURNAL)]
 
 
 def load_runs(results_dir: Path) -> list[StoredRun]:

@@ -62,10 +62,10 @@ def select(run: StoredRun, candidates: Sequence[Series]) -> Accuracy:
     used: list[Scores] = []
     for repetition in range(config["repetitions"] if candidates else 0):
         tasks = [
-            [(series.key, repetition, fold) for series in candidates]
+            [(series.key, repetition, fold) for series in candidates if series.serves(repetition)]
             for fold in range(config["outer_folds"])
         ]
-        if all(task in run.records for row in tasks for task in row):
+        if tasks[0] and all(task in run.records for row in tasks for task in row):
             scores = [[run.records[task].scores for task in row] for row in tasks]
             best = [
                 row[best_index((max(one.inner_scores) for one in row), (one.C for one in row))]

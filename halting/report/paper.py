@@ -58,6 +58,7 @@ def departure(run: StoredRun) -> str | None:
         "not the paper's edition": facts.edition != resolve_edition(facts.name, None),
         "classes from another file": config["read_options"]["class_file"],
         "normalised kernels": config["normalize"],
+        "edges replaced at random": config.get("replace_edges"),
         "other numbers of folds": (config["outer_folds"], config["inner_folds"]) != (10, 10),
         "another grid of C": tuple(config["C"]) != PAPER_COSTS,
         "other kernels or grids": not (_gives_figure_1(run) or _gives_figure_3(run)),

@@ -83,7 +83,8 @@ def convergence(accuracies: Iterable[Accuracy]) -> str:
 def progress(run: StoredRun) -> str:
     """Return how many of a run's tasks are done."""
     config = run.entry.config
-    tasks = len(run.entry.series) * config["repetitions"] * config["outer_folds"]
+    served = sum(config["repetitions"] if s.repetition is None else 1 for s in run.entry.series)
+    tasks = served * config["outer_folds"]
     partial = " Only complete repetitions count." * (len(run.records) < tasks)
     missed = sum(record.scores.unconverged for record in run.records.values())
     if partial and missed:
@@ -98,6 +99,7 @@ def protocol(run: StoredRun) -> str:
         f"{edition} edition" if edition else "",
         f"{config['outer_folds']} outer and {config['inner_folds']} inner folds",
         "normalised kernels" if config["normalize"] else "unnormalised kernels",
+        "every edge replaced at random" * config.get("replace_edges", False),
         f"solver {config['solver']}",
     ]
     return ", ".join(filter(None, parts))

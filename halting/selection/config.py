@@ -4,7 +4,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from halting.datasets import ReadOptions
@@ -12,9 +11,11 @@ from halting.datasets.load import is_built_in
 from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
 from halting.selection.choice import PAPER_COSTS
-from halting.svm.binary import Solver
+from halting.selection.config_file import read_yaml
+from halting.svm.options import Solver
 
 COST_RANGE = (1e-30, 1e30)
+MAX_LISTED = 1000  # values of C, or numbers of added edges
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the configs inside the package; an editable install has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -35,14 +36,18 @@ class Config(BaseModel):
     edition: Edition | None = None
     read_options: ReadOptions = ReadOptions()
     kernels: dict[str, dict[str, Any]] = Field({name: {} for name in PAPER_KERNELS}, min_length=1)
-    C: Annotated[tuple[_Cost, ...], _Listed] = Field(PAPER_COSTS, min_length=1)
+    C: Annotated[tuple[_Cost, ...], _Listed] = Field(
+        PAPER_COSTS, min_length=1, max_length=MAX_LISTED
+    )
     outer_folds: int = Field(10, ge=2)
     inner_folds: int = Field(10, ge=2)
     repetitions: int = Field(10, ge=1, le=1000)
     seed: int = Field(0, ge=0)
     normalize: bool = False
     solver: Solver = "auto"
-    added_edges: Annotated[tuple[_Mean, ...], _Listed] = ()
+    added_edges: Annotated[tuple[_Mean, ...], _Listed] = Field((), max_length=MAX_LISTED)
+    replace_edges: bool = False
+    redraw_edges: bool = False
     pair_survey: bool = False
 
     @field_validator("C", "added_edges")
@@ -67,7 +72,6 @@ class Config(BaseModel):
 
 _READER_KEYS = [field.name for field in fields(ReadOptions)]
 _KEYS = [key for key in Config.model_fields if key != "read_options"] + _READER_KEYS
-_Lines = dict[tuple[str, ...], int]
 
 
 def find_config(name: str | Path) -> Path:
@@ -82,15 +86,7 @@ def find_config(name: str | Path) -> Path:
 
 def read_config(path: Path) -> Config:
     """Read a YAML config. Paths in it are relative to its folder, if they exist there."""
-    lines: _Lines = {}
-    try:
-        values = _as_text(yaml.compose(path.read_bytes(), yaml.SafeLoader), (), lines, path)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " Indent with spaces." if "\\t" in str(error.problem) else ""
-        raise HaltingError(f"{path}, line {line}: not YAML: {error.problem}.{hint}") from None
-    except yaml.YAMLError:
-        raise HaltingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    values, lines = read_yaml(path)
     if not isinstance(values, dict):
         raise HaltingError(f"{path} must hold keys and values, such as 'dataset: MUTAG'.")
 
@@ -108,6 +104,8 @@ def read_config(path: Path) -> Config:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
     except ValidationError as errors:
         raise refuse(*_explain(errors.errors()[0])) from None
+    if config.redraw_edges and not (any(config.added_edges) or config.replace_edges):
+        raise refuse(("redraw_edges",), "redraw_edges needs added_edges or replace_edges.")
     for name, grid in config.kernels.items():
         try:
             expand_grid(name, grid)
@@ -123,30 +121,6 @@ def _locate(value: str, folder: Path) -> str:
     return str(folder / value)
 
 
-def _as_text(node: yaml.Node | None, keys: tuple[str, ...], lines: _Lines, path: Path) -> Any:
-    """Return a YAML tree with its scalars left as text, noting each key's line.
-
-    YAML's own typing would turn a column named NO into False, and 1e-5 into text anyway.
-    """
-    if node is None or node.tag.endswith(":null"):
-        return None
-    if len(keys) > 8:
-        raise HaltingError(f"{path}, line {node.start_mark.line + 1}: nested too deeply.")
-    if isinstance(node, yaml.SequenceNode):
-        return [_as_text(item, (*keys, str(i)), lines, path) for i, item in enumerate(node.value)]
-    if isinstance(node, yaml.ScalarNode):
-        return node.value
-    mapping = {}
-    for key, value in node.value:
-        name, line = str(key.value), key.start_mark.line + 1
-        if name in mapping:
-            first = lines[(*keys, name)]
-            raise HaltingError(f"{path}, line {line}: {name!r} is already given on line {first}.")
-        lines[(*keys, name)] = line
-        mapping[name] = _as_text(value, (*keys, name), lines, path)
-    return mapping
-
-
 def _explain(error: Any) -> tuple[tuple[str, ...], str]:
     """Return the keys that lead to a validation error, and its cause in words."""
     keys = tuple(part for part in error["loc"] if isinstance(part, str) and part != "read_options")
@@ -155,6 +129,8 @@ def _explain(error: Any) -> tuple[tuple[str, ...], str]:
         return keys, f"the key {key!r} is missing."
     if given is None or error["type"] == "too_short":
         return keys, f"{key} has no value. Give one, or remove the key."
+    if error["type"] == "too_long":
+        return keys, f"{key} has {len(given):,} values, and the limit is {MAX_LISTED:,}."
     if key in _CHOICES:
         return keys, f"{key} cannot be {given!r}. {suggest(given, _CHOICES[key])}"
     if key == "kernels":

@@ -4,6 +4,9 @@ from experiment_runs import SMALL, run, write_config
 from halting import HaltingError
 from halting.selection.config import Config, find_config, read_config
 
+ALIASES = "a0: &a0 1\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 50}]\n" for i in range(6))
+LARGE_GRID = f"{[i / 1e6 for i in range(1, 1001)]}, tolerance: {[i / 1e9 for i in range(1, 1001)]}"
+
 
 @pytest.mark.parametrize("name", ["mutag", "enzymes", "nci1", "nci109", "dd"])
 def test_shipped_configs_are_the_papers_protocol(name, tmp_path, monkeypatch):
@@ -36,6 +39,12 @@ def test_search_order(tmp_path, monkeypatch):
 def test_files_as_people_save_them(saved, tmp_path):
     (tmp_path / "saved.yaml").write_bytes(saved)
     assert read_config(tmp_path / "saved.yaml") == read_config(write_config(tmp_path))
+
+
+def test_aliases_may_share_a_grid(tmp_path):
+    text = "dataset: MUTAG\nkernels: {geometric: &grid {lambda: [0.01]}, histogram: *grid}"
+    settings = read_config(write_config(tmp_path, text)).settings
+    assert list(map(str, settings)) == ["geometric lambda=0.01", "histogram lambda=0.01"]
 
 
 def test_a_benchmarks_name_and_a_folder_of_that_name_stay_apart(tmp_path, monkeypatch):
@@ -103,6 +112,13 @@ def test_text_stays_text_and_paths_are_beside_the_config(tmp_path):
         ("repetitions: 2", "C: 1", "line 9: 'C' is already given on line 6"),
         ("repetitions: 2", "undirected: maybe", "line 9: undirected cannot be 'maybe'"),
         ("  geometric", "\tgeometric", "Indent with spaces"),
+        pytest.param("[0.125, 2, 32]", "[" * 3000, "line 6: nested too deeply", id="deep"),
+        ("[0.125, 2, 32]", "&itself [*itself]", "line 6: nested too deeply"),
+        pytest.param("repetitions: 2", ALIASES, "line 12: with its aliases written", id="aliases"),
+        pytest.param("0.125", "1," * 1000 + "1", "C has 1,003 values, and the limit", id="long"),
+        pytest.param("repetitions: 2", "#" * 200_001, "over 200,000 bytes", id="large"),
+        pytest.param("[1e-3, max]", LARGE_GRID, "line 4: geometric", id="grid"),
+        ("repetitions: 2", "[a, b]: 2", "line 9: a key must be a name"),
         (SMALL, "", "must hold keys and values"),
     ],
 )

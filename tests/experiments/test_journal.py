@@ -1,12 +1,18 @@
 import json
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
 from experiment_runs import SMALL, invoke, outcomes, run, write_config
+from report_runs import made_up, scores
 
+import halting
+from halting.experiments.experiment import Experiment
+from halting.experiments.provenance import numerical_sources
 from halting.journal.file import open_journal
 from halting.journal.runs import load_run, load_runs
+from halting.selection.config import read_config
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -27,11 +33,34 @@ def test_a_result_says_how_it_was_made(done):
     assert len({record.seeds for record in stored.records.values()}) == 3 * 2
 
 
-def test_a_finished_run_is_left_alone(done):
+def test_new_code_keeps_the_records_and_signs_only_what_it_computes(done, monkeypatch):
     config, results, journal = done
-    before = journal.read_bytes()
+    before, made = journal.read_bytes(), load_run(journal.parent).entry.provenance
+    assert made.sources == numerical_sources() and made.processor and made.blas
+    assert abs(date.fromisoformat(made.date) - date.today()).days <= 1
+    monkeypatch.setattr("halting.experiments.provenance.numerical_sources", lambda: "changed")
     run(config, results)
     assert journal.read_bytes() == before
+    run(config, results, "--repetitions", 3)
+    stored = load_run(journal.parent)
+    signed = {
+        (record.repetition, stored.history[record.run].provenance.sources)
+        for record in stored.records.values()
+    }
+    assert signed == {(0, made.sources), (1, made.sources), (2, "changed")}
+
+
+def test_the_hash_of_sources_follows_the_numerical_code_only(tmp_path):
+    def after_editing(name):
+        copy = tmp_path / name.replace("/", "-")
+        shutil.copytree(
+            Path(halting.__file__).parent, copy, ignore=shutil.ignore_patterns("__pyc*")
+        )
+        with (copy / name).open("a") as file:
+            file.write("# edited")
+        return numerical_sources(copy)
+
+    assert after_editing("cli/plot.py") == numerical_sources() != after_editing("svm/options.py")
 
 
 def test_an_upgrade_keeps_tables_and_figures(done, monkeypatch):
@@ -63,7 +92,7 @@ def test_a_damaged_line_is_named_and_recomputed(done):
 
 def test_a_newer_format_is_refused_untouched(done):
     config, results, journal = done
-    newer = journal.read_bytes() + b'{"format":2,"type":"record"}'
+    newer = journal.read_bytes() + b'{"format":3,"type":"record"}'
     journal.write_bytes(newer)
     assert "Upgrade halting" in run(config, results, code=1)
     assert journal.read_bytes() == newer
@@ -128,7 +157,27 @@ def test_comparing_a_recomputed_sample(done, tmp_path):
     entry = json.loads(last)
     entry["scores"]["test_correct"] -= 1
     journal.write_text("\n".join([*lines, json.dumps(entry)]))
-    assert "3 of 4" in invoke("compare", results, tmp_path / "again", code=1)
+    output = invoke("compare", results, tmp_path / "again", code=1)
+    [series] = [s for s in load_run(journal.parent).entry.series if s.key == entry["key"]]
+    correct, size = entry["scores"]["test_correct"], entry["scores"]["test_size"]
+    task = f"{series}, repetition {entry['repetition']}, fold {entry['fold']}"
+    assert "3 of 4" in output and f"{task}: {correct + 1} → {correct} of {size} correct" in output
+
+
+def test_the_tolerance_is_on_each_kernels_mean(tmp_path):
+    def moved(series, _, fold):  # opposite changes, which cancel over the run
+        step = 0.01 if series.kernel == "edge-histogram" else -0.01
+        return scores(0.8 + step * (fold < 5), 0.8)
+
+    options = {"kernels": ["vertex-histogram", "edge-histogram"], "repetitions": 3, "write": True}
+    made_up(tmp_path / "old/a", score=lambda *_: scores(0.8), **options)
+    made_up(tmp_path / "new/a", score=moved, **options)
+    compare = "compare", tmp_path / "old", tmp_path / "new"
+    output = invoke(*compare, "--tolerance", 0.5)
+    assert "All within" in output and "and 10 more" in output
+    output = invoke(*compare, "--tolerance", 0.49, "--all", code=1)
+    assert "Beyond the tolerance of 0.49 points: a." in output and output.count(" correct") == 30
+    assert "must be a number from 0 up" in invoke(*compare, "--tolerance", "nan", code=1)
 
 
 def test_format_1_opens_whole(tmp_path):
@@ -136,6 +185,57 @@ def test_format_1_opens_whole(tmp_path):
     stored = load_run(tmp_path)
     assert len(stored.records) == 4 and stored.survey
     assert stored.entry.dataset.name == "synthetic"
+
+
+@pytest.mark.parametrize("name", ["format-1.jsonl", "format-2.jsonl"])
+def test_stored_journals_resume(name, tmp_path):
+    (tmp_path / "small").mkdir()
+    shutil.copy(Path(__file__).with_name(name), tmp_path / "small/journal.jsonl")
+    old = load_run(tmp_path / "small")
+    asked = {key: value for key, value in old.entry.config.items() if key != "read_options"}
+    config = write_config(tmp_path, json.dumps(asked))
+    run(config, tmp_path, "--jobs", 1)
+    assert (tmp_path / "small/journal.jsonl").read_text() == Path(__file__).with_name(
+        name
+    ).read_text()
+    run(config, tmp_path, "--repetitions", 2 * asked["repetitions"], "--jobs", 1)
+    new = load_run(tmp_path / "small")
+    assert old.records.items() < new.records.items() and len(new.records) == 2 * len(old.records)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (
+            "kernels: [vertex-histogram, edge-histogram, vertex-edge-histogram, shortest-path]",
+            "64693018 99e1aa45 89f4c58f 04c05afd",
+        ),
+        (
+            "kernels: {histogram: {lambda: 1e-3}, geometric: {lambda: max, tolerance: 1e-6}}",
+            "53f56c7b cfcd62da",
+        ),
+        (
+            "kernels: {k-step: {weights: [1, 0.5]}, weisfeiler-lehman: {iterations: 2}}",
+            "be999be7 be9c3ed5",
+        ),
+        (
+            "kernels: {gaussian-vertex-edge-histogram: {sigma: 1}, exponential: {beta: 0.1}}",
+            "e2d4101b 71e402b6",
+        ),
+        (
+            "kernels: {vertex-histogram: {}, geometric: {lambda: max}}\nadded_edges: 10",
+            "64693018 1d5fcb83 8550262f 31f0e443",
+        ),
+        (
+            "kernels: [edge-histogram]\nnormalize: true\n"
+            "solver: libsvm\nseed: 3\nC: 2\nouter_folds: 5",
+            "fadd4e79",
+        ),
+    ],
+)
+def test_released_keys_never_change(text, keys, tmp_path):
+    config = read_config(write_config(tmp_path, f"dataset: synthetic\n{text}"))
+    assert [key[:8] for key in Experiment(config, n_jobs=1).series] == keys.split()
 
 
 def test_committed_records_can_be_recomputed(shared, tmp_path):

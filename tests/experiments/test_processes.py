@@ -1,6 +1,7 @@
 """Real processes: killed, interrupted, and spread over a Dask cluster on loopback."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -9,6 +10,9 @@ import time
 
 import pytest
 from experiment_runs import SMALL, outcomes, run, start, wait_for_lines, write_config
+
+from halting import HaltingError
+from halting.experiments.cluster import cluster_executor
 
 LONG = SMALL.replace("repetitions: 2", "repetitions: 15").replace(
     "inner_folds: 3", "inner_folds: 10"
@@ -34,7 +38,7 @@ def test_kill_and_interrupt_then_resume(long_run):
         wait_for_lines(journal, journal.read_bytes().count(b"\n") + 5, process)
         process.send_signal(signal.SIGINT)
         output = process.communicate()[0]
-    assert process.returncode == 130
+    assert process.returncode == 130, output
     assert "again to resume" in output and "Traceback" not in output
     run(config, results, "--jobs", 2)
     assert outcomes(results / "small") == expected
@@ -50,7 +54,11 @@ def cluster(tmp_path):
         home.mkdir()
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", "dask", kind, *local, *map(str, arguments)]
-        processes.append(subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL))
+        # Dask's default allows three losses; two workers are enough to pass this limit.
+        impatient = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+        processes.append(
+            subprocess.Popen(command, cwd=home, env=impatient, stderr=subprocess.DEVNULL)
+        )
 
     try:
         contact = tmp_path / "scheduler.json"
@@ -86,6 +94,15 @@ def test_losing_the_scheduler_is_one_message(cluster, tmp_path):
         output = process.communicate()[0]
     assert process.returncode == 1
     assert "Lost the Dask scheduler" in output and "Traceback" not in output
+
+
+def test_failures_on_workers_say_how_to_go_on(cluster):
+    with cluster_executor(cluster[0]) as workers:
+        assert workers.result(workers.submit(sum, workers.share([1, 2]))) == 3
+        with pytest.raises(HaltingError, match=r"A worker of .* failed: invalid literal"):
+            workers.result(workers.submit(int, "one"))
+        with pytest.raises(HaltingError, match=r"after losing 2 workers.*again to resume"):
+            workers.result(workers.submit(os._exit, 1))
 
 
 def test_no_scheduler(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from dataset_files import describe
 
 from halting import Graphs, HaltingError, load_dataset
-from halting.graphs.generators import add_edges, chain_graphs
+from halting.graphs.generators import add_edges, chain_graphs, replace_edges
 
 
 def copies(count, size, edges, labels=None):
@@ -47,11 +47,36 @@ def test_none_added_and_wrong_arguments():
             add_edges(graphs, mean, seed)
 
 
+def test_replaced_edges_keep_only_their_number_and_labels():
+    graphs = copies(1000, 5, [(0, 1), (1, 3), (2, 2), (3, 4)], "aabc")
+    places = Counter()
+    for _, edges in describe(replace_edges(graphs, seed=0)):
+        assert edges.pop((2, 2)) == "b" and sorted(edges.values()) == ["a", "a", "c"]
+        places.update(edge for edge, label in edges.items() if label == "c")
+    assert list(places.values()) == pytest.approx([100] * 10, rel=0.3)
+
+
+def test_replacing_on_odd_graphs():
+    graphs = Graphs.from_edges([0, 1, 3, 2, 0], [(1, 2), (2, 3), (3, 1)], "xyzxyz")
+    assert replace_edges(graphs, seed=0).digest == graphs.digest  # a triangle has one form
+    assert len(replace_edges(graphs[:0], seed=0)) == 0
+
+
+@pytest.mark.parametrize("change", [replace_edges, lambda graphs, seed: add_edges(graphs, 2, seed)])
+def test_random_edges_have_no_weight_or_direction(change):
+    with pytest.raises(HaltingError, match="Random edges have no edge weights"):
+        change(Graphs.from_edges([4], [(0, 1)], weights=[2]), 0).using(["arc_weights"])
+    with pytest.raises(HaltingError, match="these graphs are directed"):
+        change(Graphs.from_edges([4], [(0, 1)], directed=True), 0)
+
+
 def test_generated_graphs_never_change():
     """Stored results are keyed by digest."""
     graphs = load_dataset("synthetic").graphs
     assert graphs.digest.startswith("01554f694fb460de")
     assert add_edges(graphs, 10, seed=0).digest.startswith("02375b7f56287075")
+    assert add_edges(graphs, 10, seed=0, draw=1).digest.startswith("ba966ad568d70b0c")
+    assert replace_edges(graphs, seed=0, draw=1).digest.startswith("601ce5d1d33fc140")
     assert add_edges(graphs, 10, seed=1).digest != add_edges(graphs, 10, seed=0).digest
 
 
