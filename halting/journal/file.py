@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from halting.errors import HaltingError, HaltingWarning
 from halting.io.files import writing
 from halting.io.locks import locked
-from halting.journal.records import ENTRY, FORMAT, Entry
+from halting.journal.records import ENTRY, FORMAT, Entry, Record
 
 JOURNAL = "journal.jsonl"
 _FORMAT = re.compile(rb'\{\s*"format":\s*(\d+)')
@@ -23,6 +23,11 @@ def _parse(line: bytes) -> Entry | None:
         return ENTRY.validate_json(line)
     except ValidationError:
         return None
+
+
+def _line(entry: Entry) -> bytes:
+    # Records are nearly all of a journal, so their absent fields take no room.
+    return entry.model_dump_json(exclude_none=isinstance(entry, Record)).encode() + b"\n"
 
 
 def read_journal(folder: Path) -> list[Entry]:
@@ -67,7 +72,7 @@ def open_journal(folder: Path) -> Iterator[tuple[list[Entry], Callable[..., None
             file.truncate(file.tell() - len(tail))
 
         def append(*new: Entry) -> None:
-            lines = b"".join(entry.model_dump_json().encode() + b"\n" for entry in new)
+            lines = b"".join(map(_line, new))
             with writing(path):
                 while lines:  # a filling disk takes a part, and refuses the rest
                     lines = lines[file.write(lines) :]

@@ -1,9 +1,8 @@
 """The entries of a journal, which is the stored format of results."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_serializer
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 # The newest format. A line carries 2 only if a reader of format 1 would misread it: such a reader
 # skips fields that it does not know, and refuses a journal with a line of a newer format.
@@ -15,16 +14,6 @@ SURVEY_SLACK = 1e-9
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-    @model_serializer(mode="wrap")
-    def _without_absent_fields(self, dump: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-        """Leave out the optional fields that are None, which would be much of a journal."""
-        fields = type(self).model_fields
-        return {
-            name: value
-            for name, value in dump(self).items()
-            if value is not None or fields[name].is_required()
-        }
 
 
 class Series(_Stored):
