@@ -12,14 +12,12 @@ from halting.analysis.bounds import converges, relative_bound, tail_bound
 from halting.analysis.degrees import product_degrees
 from halting.arrays import Floats
 from halting.graphs.statistics import max_product_degree
+from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting, expand_grid
 from halting.kernels.limits import max_product_eigenvalue
 from halting.resources import require_memory
 
-FORMAT = 1
-# K_GR is summed to a relative 1e-10, so an inequality may be missed by this much of it.
-SLACK = 1e-9
 _BYTES_PER_PAIR = 130
 _MOST_BINS = 64
 
@@ -60,7 +58,7 @@ def survey_pairs(grams: GramCache, *, progress: bool = False) -> dict[str, Any]:
     bound = relative_bound(reach, decay * mean_degrees)
     positive = (bound > 0) & np.isfinite(bound)
     survey: dict[str, Any] = {
-        "format": FORMAT,
+        "format": SURVEY_FORMAT,
         "pairs": total,
         "decay": decay,
         "max_product_eigenvalue": eigenvalue,
@@ -77,7 +75,7 @@ def survey_pairs(grams: GramCache, *, progress: bool = False) -> dict[str, Any]:
     if finite:
         geometric, histogram = values(_GEOMETRIC), values(_HISTOGRAM)
         deviation = np.maximum(geometric / histogram - 1, 0)
-        resolved = np.maximum(deviation[positive], SLACK)
+        resolved = np.maximum(deviation[positive], SURVEY_SLACK)
         survey["deviation"] = _summary(deviation)
         survey["joint"] = _log_histogram([bound[positive], resolved], 0.1)
         survey["checks"] = _checks(values, geometric, histogram, vertices, reach, bound, decay)
@@ -118,7 +116,7 @@ def _checks(
     decay: float,
 ) -> dict[str, int]:
     """Count the pairs that break each statement; for Corollary 2, at any k from 1 to 10."""
-    slack = SLACK * geometric
+    slack = SURVEY_SLACK * geometric
 
     def outside(lower: Floats, gap: Floats) -> Any:
         excess = geometric - lower

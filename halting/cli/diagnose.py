@@ -7,20 +7,15 @@ from typing import Any
 
 import click
 
-from halting.cli.options import dataset_options, jobs_option, require_new_output
-from halting.errors import HaltingError
+from halting.cli.options import dataset_options, jobs_option
+from halting.cli.outputs import output_option, require_new_output
+from halting.io.files import output_format, shown
 
 
 @click.command("diagnose")
 @dataset_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.option(
-    "--output",
-    "-o",
-    metavar="FIGURE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also draw a figure, as .pdf or .png.",
-)
+@output_option("Also draw a figure, as .pdf or .png.", required=False)
 @click.option(
     "--pairs",
     type=click.IntRange(1, 1_000_000),
@@ -46,8 +41,7 @@ def command(
     classes.
     """
     if output:
-        if output.suffix.lower() not in (".pdf", ".png"):
-            raise HaltingError(f"{output}: a figure's name must end in .pdf or .png.")
+        output_format(output, [".pdf", ".png"])
         require_new_output(output)
     dataset = load()
 
@@ -65,4 +59,4 @@ def command(
         from halting.analysis.figure import save_diagnosis
 
         save_diagnosis(output, dataset.name, found)
-        click.echo(f"The figure is {output}", err=True)
+        click.echo(f"The figure is {shown(output)}", err=True)

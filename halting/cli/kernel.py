@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from halting.cli.options import dataset_options, jobs_option, require_new_output
+from halting.cli.options import dataset_options, jobs_option
+from halting.cli.outputs import OUTPUT, output_option, require_new_output
 from halting.errors import HaltingError
 
 if TYPE_CHECKING:
@@ -61,18 +62,14 @@ def _setting(kernel: str, assignments: tuple[str, ...]) -> "Setting":
 )
 @click.option("--param", "-p", multiple=True, metavar="NAME=VALUE", help="Repeat for several.")
 @click.option("--normalize", is_flag=True, help="Scale so that each graph with itself gives 1.")
+@output_option("A name ending in .npy, .csv or .libsvm.")
 @click.option(
-    "--output",
-    "-o",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="A name ending in .npy, .csv or .libsvm.",
+    "--format",
+    "format_",
+    type=click.Choice(["csv", "npy", "libsvm"], case_sensitive=False),
+    help="[default: by the output's name, or csv for a stream]",
 )
-@click.option(
-    "--rows",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write a CSV of each row's graph id and class.",
-)
+@click.option("--rows", type=OUTPUT, help="Also write a CSV of each row's graph id and class.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @jobs_option
 @dataset_options
@@ -82,18 +79,18 @@ def command(
     param: tuple[str, ...],
     normalize: bool,
     output: Path,
+    format_: str | None,
     rows: Path | None,
     no_cache: bool,
     jobs: int | None,
 ) -> None:
     """Write the Gram matrix of a kernel on DATASET."""
     from halting.datasets import data_directory, export
-    from halting.io.files import write_rows
+    from halting.io.files import shown, write_rows
     from halting.kernels.cache import GramCache
 
-    setting, format_ = _setting(kernel, param), export.matrix_format(output)
-    if rows and rows.resolve() == output.resolve():
-        raise HaltingError(f"{rows} is given for both --output and --rows. Give two names.")
+    setting = _setting(kernel, param)
+    format_ = f".{format_}" if format_ else export.matrix_format(output)
     for path in filter(None, (output, rows)):
         require_new_output(path)
     data = load()
@@ -105,10 +102,10 @@ def command(
         cache = GramCache(data.graphs, directory, jobs)
         cache.prepare([setting], progress=True)
         matrix = cache.get(setting, normalize)
-    export.write_matrix(output, matrix, data)
+    export.write_matrix(output, matrix, data, format_)
     if rows:
         columns = {"graph": data.ids} | ({} if data.classes is None else {"class": data.classes})
         write_rows(rows, list(columns), zip(*columns.values(), strict=True))
-    click.echo(f"Wrote {output}: {len(matrix):,} × {len(matrix):,}, {setting}")
+    click.echo(f"Wrote {shown(output)}: {len(matrix):,} × {len(matrix):,}, {setting}")
     if any(name != str(label) for name, label in labels.items()):
         click.echo("Classes: " + ", ".join(f"{label} = {name}" for name, label in labels.items()))

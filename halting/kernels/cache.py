@@ -8,22 +8,23 @@ import json
 import warnings
 import zlib
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 from struct import Struct
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from tqdm import tqdm
 
 from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.convert import as_graphs
 from halting.io.files import atomic_path
+from halting.io.locks import locked
 from halting.kernels.base import GraphKernel, normalize_matrix, require_matrix
 from halting.kernels.catalog import Setting
-from halting.kernels.core.passes import unfold
+from halting.kernels.core.triangle import unfold
 from halting.kernels.sharing import Pass
 from halting.resources import available_memory
 
@@ -92,11 +93,9 @@ class GramCache:
         content = [_VERSION, self.graphs.digest_with(setting.uses), setting.kernel, setting.params]
         return sha256(json.dumps(content, sort_keys=True).encode()).digest()
 
-    def _lock(self, setting: Setting) -> FileLock:
+    def _lock(self, setting: Setting) -> AbstractContextManager[None]:
         """One lock for the collection: its holder uses every core, and others wait for it."""
-        folder = self.path(setting).parent
-        folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / "lock")
+        return locked(self.path(setting).with_name("lock"))
 
     def _plan(self, settings: Iterable[Setting]) -> dict[Pass, dict[Setting, GraphKernel]]:
         """Check the settings, and group those that can share a pass."""

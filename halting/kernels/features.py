@@ -98,6 +98,8 @@ class FeatureKernel(GraphKernel):
         if self.normalize:
             matrix.data /= np.repeat(np.sqrt(squared_norms(matrix)), np.diff(matrix.indptr))
         chosen = (matrix if X is None else matrix[split:])[:, np.unique(matrix[:split].indices)]
+        if max(chosen.nnz, *chosen.shape) > np.iinfo(np.int32).max:
+            return chosen
         # scikit-learn's linear models take only 32-bit indices.
         narrow = (chosen.data, chosen.indices.astype(np.int32), chosen.indptr.astype(np.int32))
         return csr_array(narrow, shape=chosen.shape)

@@ -13,6 +13,7 @@ from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
 from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
 from halting.kernels.limits import resolve_decay
+from halting.kernels.numbering import number_tuples
 from halting.kernels.parameters import check_decay, option
 from halting.parameters import positive
 
@@ -29,12 +30,11 @@ def edge_counts(graphs: Graphs) -> Counts:
 
 def vertex_edge_counts(graphs: Graphs) -> Counts:
     vertices, edges, labels = graphs.vertex_alphabet, graphs.edge_alphabet, graphs.vertex_labels
-    shape = (len(vertices), len(edges), len(vertices))
     triples = (labels[graphs.sources], graphs.arc_labels, labels[graphs.targets])
-    kinds, columns = np.unique(np.ravel_multi_index(triples, shape), return_inverse=True)
+    columns, examples = number_tuples(*triples)
 
     def names() -> list[str]:
-        found = zip(*np.unravel_index(kinds, shape), strict=True)
+        found = zip(*(codes[examples] for codes in triples), strict=True)
         return [repr((vertices[u], edges[e], vertices[v])) for u, e, v in found]
 
     return Counts(tally(len(graphs), graphs.owners[graphs.sources], columns), names)

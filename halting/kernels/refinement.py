@@ -5,7 +5,9 @@ import numpy as np
 from halting.arrays import Indices
 from halting.graphs.collection import Graphs
 from halting.jit import compiled
+from halting.kernels.numbering import pack_tuples
 
+# 2⁶⁴ over the golden ratio, which spreads neighbouring numbers far apart (Fibonacci hashing).
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -19,7 +21,7 @@ def refine(graphs: Graphs, colours: Indices) -> Indices:
     >>> refine(path, path.vertex_labels).tolist()
     [0, 1, 1, 0]
     """
-    views = colours[graphs.targets] * len(graphs.edge_alphabet) + graphs.arc_labels
+    views = pack_tuples(colours[graphs.targets], graphs.arc_labels)
     return _number_signatures(colours.copy(), graphs.arc_offsets, views)
 
 
@@ -57,6 +59,7 @@ def _same_views(offsets: Indices, views: Indices, u: int, v: int) -> bool:
 @compiled
 def _number_signatures(colours: Indices, offsets: Indices, views: Indices) -> Indices:
     """Number (colour, sorted views) by hashing. Hits are compared in full: no collisions."""
+    # More than half of the slots stay free, so every search for a slot ends.
     first_holder = np.full(2 * len(colours) + 1, -1)
     numbers = np.empty(len(colours), np.int64)
     count = 0

@@ -1,6 +1,7 @@
 """The shortest-path kernel."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.jit import compiled
 from halting.kernels.features import Counts, FeatureKernel, tally
+from halting.kernels.numbering import LARGEST_KEY
 from halting.kernels.parameters import check_edges, option
 from halting.kernels.threads import run_chunks
 
@@ -79,9 +81,15 @@ class ShortestPath(FeatureKernel):
             raise HaltingError("edges cannot be 'labelled': shortest paths use no edge labels.")
 
     def _count(self, graphs: Graphs) -> Counts:
-        alphabet = graphs.vertex_alphabet
-        shape = (len(alphabet), len(alphabet), int(graphs.sizes.max()) + 1)
-        arrays = (graphs.arc_offsets, graphs.targets, graphs.vertex_labels)
+        used, labels = np.unique(graphs.vertex_labels, return_inverse=True)
+        alphabet = [graphs.vertex_alphabet[code] for code in used.tolist()]
+        shape = (len(used), len(used), int(graphs.sizes.max()))
+        if prod(shape) > LARGEST_KEY:
+            raise HaltingError(
+                f"{len(used):,} vertex labels are too many for shortest paths in a graph of "
+                f"{shape[2]:,} vertices. Use vertices=degree or vertices=unlabelled."
+            )
+        arrays = (graphs.arc_offsets, graphs.targets, labels)
         parts = []
 
         def work(chunk: slice) -> None:

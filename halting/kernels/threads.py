@@ -10,7 +10,9 @@ from tqdm import tqdm
 
 from halting.resources import job_count
 
+# Enough to keep every thread busy to the end, and to move the progress bar smoothly.
 _CHUNKS = 200
+# In operations: about a millisecond, below which starting a chunk costs too large a share.
 _SMALLEST_CHUNK = 1e6
 
 

@@ -92,4 +92,4 @@ def test_command_needs_no_classes(tmp_path):
 
 def test_command_says_that_it_sampled_and_refuses_other_pictures(tmp_path):
     assert "random sample of 50 of the 12,880 pairs" in invoke("synthetic", "--pairs", 50).output
-    assert ".pdf or .png" in invoke("synthetic", "-o", tmp_path / "figure.bmp", code=1).output
+    assert ".pdf, .png" in invoke("synthetic", "-o", tmp_path / "figure.bmp", code=1).output

@@ -39,6 +39,11 @@ def test_npy_and_csv_hold_the_same_bits(molecules, cache):
     assert len(list(Path().glob("kept/cache/*/*.gram"))) == (not cache)
 
 
+def test_standard_output_holds_the_matrix_alone():
+    assert run("rings.csv -k vertex-histogram -o -").stdout == "36.0,18.0\n18.0,9.0\n"
+    assert run("own.csv -k vertex-histogram -o - --format libsvm").stdout.startswith("2 0:1 1:5.0")
+
+
 def test_libsvm_reads_its_format():
     result = run("own.csv -k weisfeiler-lehman -o K.libsvm --rows rows.csv")
     assert "1 = dry, 2 = wet" in result.output
@@ -60,11 +65,11 @@ def test_libsvm_gets_no_subnormal_numbers_and_a_warning_of_huge_ones(molecules):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("own.csv -k geometric -o K.txt", ".npy, .csv, .libsvm"),
+        ("own.csv -k geometric -o K.txt", ".csv, .npy, .libsvm"),
         ("own.csv -k geometric -o rings.csv/K.npy", "rings.csv: Not a folder"),
         ("own.csv -k geometric -o K.npy --rows rings.csv/rows.csv", "Not a folder"),
         ("own.csv -k geometric -o own.csv", "is an input"),
-        ("own.csv -k geometric -o K.csv --rows ./K.csv", "both --output and --rows"),
+        ("own.csv -k geometric -o K.csv --rows ./K.csv", "given for two outputs"),
         ("own.csv -k geometic -o K.npy", "Did you mean 'geometric'"),
         ("own.csv -k geometric -p 0.1 -o K.npy", "NAME=VALUE"),
         ("own.csv -k geometric -p lambda=1 -p lambda=2 -o K.npy", "twice"),
@@ -88,3 +93,8 @@ def test_a_matrix_that_cannot_fit(monkeypatch):
 
 def test_help_lists_every_kernel():
     assert set(KERNELS) <= set(run("--help").output.replace(",", " ").split())
+
+
+def test_help_on_one_kernel_lists_its_defaults():
+    words = " ".join(run("-k geometric --help").output.split())
+    assert "lambda max tolerance 1e-10" in words

@@ -8,16 +8,16 @@ import numpy as np
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.jit import compiled
-from halting.kernels.core import packing, spectrum, unlabelled
-from halting.kernels.core.series import SLOW_RATIO, Series, Table, sum_series, tabulate
+from halting.kernels.core import merging, packing, spectrum, unlabelled
+from halting.kernels.core.layout import Batches
+from halting.kernels.core.series import SLOW_RATIO, Job, Series, longest_walk, sum_series, tabulate
 from halting.kernels.core.solve import solve_missing
+from halting.kernels.core.triangle import unfold
 from halting.kernels.threads import run_chunks
 from halting.resources import job_count, require_memory
 
 # Conjugate gradients hold this many vectors on the product at once.
 _VECTORS = 5
-_TILE = 64
 
 
 class Walks:
@@ -30,7 +30,7 @@ class Walks:
     def __init__(self, graphs: Graphs, n_jobs: int | None = None) -> None:
         self.graphs = graphs
         self.n_jobs = n_jobs
-        self._quotients, self._positions = packing.quotients(graphs)
+        self._quotients, self._positions, _ = merging.quotients(graphs)
         self._sizes = np.diff(self._quotients.vertex_offsets)
         self._eigenvalues: dict[int, float] = {}
         self._loop = (
@@ -48,7 +48,7 @@ class Walks:
         )
 
     @cached_property
-    def _singles(self) -> packing.Batches:
+    def _singles(self) -> Batches:
         offsets = np.arange(len(self._sizes) + 1)
         return packing.batches(self._quotients, offsets[:-1], offsets)
 
@@ -114,7 +114,7 @@ class Walks:
         return distinct[np.ix_(row_of, column_of[self._positions[columns]])]
 
     @cached_property
-    def _triangle(self) -> tuple[packing.Batches, Indices]:
+    def _triangle(self) -> tuple[Batches, Indices]:
         """Batches of all the distinct graphs, and how many each needs to reach the diagonal."""
         batches = self._batches(self._in_order(np.arange(len(self._sizes))))
         rows = np.arange(len(self._sizes))
@@ -144,16 +144,16 @@ class Walks:
         """Sort by radius, so that the partners in a batch need about as many terms each."""
         return distinct[np.argsort(self._radii[distinct], kind="stable")]
 
-    def _batches(self, order: Indices) -> packing.Batches:
+    def _batches(self, order: Indices) -> Batches:
         offsets = packing.batch_offsets(self._quotients, order)
         return packing.batches(self._quotients, order, offsets)
 
-    def _summation(self, table: Table) -> Callable[..., None]:
+    def _summation(self, job: Job) -> Callable[[Job], None]:
         """Return `sum_series` for these graphs, or its equal for graphs without labels."""
         loop = self._loop
         if loop is None:
             return partial(sum_series, self._quotients)
-        shape = (len(self._sizes), unlabelled.longest_walk(table, float(self._radii.max())) + 1)
+        shape = (len(self._sizes), job.longest + 1)
         own = unlabelled.OwnCounts(np.empty(shape), np.zeros(shape, np.int64))
 
         def count(chunk: slice) -> None:
@@ -166,7 +166,7 @@ class Walks:
     def _run(
         self,
         series: Sequence[Series],
-        batches: packing.Batches,
+        batches: Batches,
         rows: Indices,
         firsts: Indices,
         ends: Indices,
@@ -185,14 +185,23 @@ class Walks:
         }
         if goals:
             self._require_vectors()
-        summation = self._summation(table)
+        longest = longest_walk(table, float(radii.max(initial=0)))
+        job = Job(
+            tasks=tasks,
+            batches=batches,
+            table=table,
+            radii=radii,
+            longest=longest,
+            out=out,
+            cancel=cancel,
+        )
+        summation = self._summation(job)
 
         def work(chunk: slice) -> None:
-            own = tasks[chunk]
-            summation(radii, batches, table, own, out, cancel)
+            part = job._replace(tasks=tasks[chunk])
+            summation(part)
             for index, goal in goals.items():
-                decay = table.rates[index]
-                solve_missing(self._quotients, batches, decay, goal, own, out[index], cancel)
+                solve_missing(self._quotients, part, index, goal)
 
         costs = self._sizes[rows] * (batches.column_offsets[ends] - batches.column_offsets[firsts])
         label = "Counting walks" if progress else None
@@ -204,19 +213,3 @@ class Walks:
                     f"tolerance {series[index].tolerance:g}. Lower lambda or raise the tolerance."
                 )
         return out, starts
-
-
-@compiled
-def unfold(triangle: Floats, starts: Indices, ranks: Indices) -> Floats:
-    """Read each pair from the row of its later graph, then mirror it, a tile at a time."""
-    count = len(ranks)
-    matrix = np.empty((count, count))
-    for i in range(count):
-        for j in range(count):
-            matrix[i, j] = triangle[starts[ranks[i]] + min(ranks[i], ranks[j])]
-    for left in range(0, count, _TILE):
-        for i in range(count):
-            for j in range(left, min(left + _TILE, count)):
-                if ranks[i] < ranks[j]:
-                    matrix[i, j] = matrix[j, i]
-    return matrix

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
 from halting.jit import compiled
-from halting.kernels.core.packing import Batches, Quotients, Runs
+from halting.kernels.core.layout import ARC_SHIFT, Batches, Quotients, Runs
+
+# Two sums by column, then a gathered row for each of the four ports that can share a pass.
+_SCRATCH_ROWS = 6
 
 
 class Product(NamedTuple):
@@ -29,13 +32,13 @@ class Product(NamedTuple):
     partners: NDArray[np.uint32]  # per column
     visits: NDArray[np.uint32]
     column_weights: Floats
-    scratch: Floats  # two sums by column, then room for four rows
+    scratch: Floats
 
 
 @compiled
-def _find(runs: Runs, group: int, key: int) -> tuple[int, int]:
-    """Return the start and end of a group's items with a key. They are equal if it has none."""
-    run, size = runs.group_offsets[group], runs.group_offsets[group + 1] - runs.group_offsets[group]
+def _find(runs: Runs, batch: int, key: int) -> tuple[int, int]:
+    """Return the start and end of a batch's items with a key. They are equal if it has none."""
+    run, size = runs.run_offsets[batch], runs.run_offsets[batch + 1] - runs.run_offsets[batch]
     # A bisection with a fixed number of steps leaves the processor no branch to guess.
     while size > 1:
         half = size // 2
@@ -64,18 +67,18 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
         matches[port, 0], matches[port, 1] = _find(batches.kinds, batch, kind)
         matches[port, 2] = kind
     return Product(
-        row_offsets,
-        first_columns,
-        graphs.weights[first:last],
-        graphs.port_vertices[first_port:last_port],
-        graphs.arc_offsets[first_port : last_port + 1],
-        graphs.targets,
-        matches,
-        batches.arcs,
-        batches.partners[left:right],
-        batches.visits[left:right],
-        batches.weights[left:right],
-        np.zeros((6, right - left)),
+        row_offsets=row_offsets,
+        first_columns=first_columns,
+        row_weights=graphs.weights[first:last],
+        port_rows=graphs.port_vertices[first_port:last_port],
+        neighbour_offsets=graphs.arc_offsets[first_port : last_port + 1],
+        neighbours=graphs.targets,
+        matches=matches,
+        arcs=batches.arcs,
+        partners=batches.partners[left:right],
+        visits=batches.visits[left:right],
+        column_weights=batches.weights[left:right],
+        scratch=np.zeros((_SCRATCH_ROWS, right - left)),
     )
 
 
@@ -95,7 +98,7 @@ def _add_row(row: Floats, out: Floats) -> None:
 def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
     """For each row, add its entry at every arc's target to the entry at that arc's source."""
     for k in range(len(arcs)):
-        source, target = arcs[k] >> np.uint64(32), np.uint32(arcs[k])
+        source, target = arcs[k] >> np.uint64(ARC_SHIFT), np.uint32(arcs[k])
         for i in range(len(rows)):
             outs[i][source] += rows[i][target]
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from halting.arrays import Floats, Indices
 from halting.jit import compiled
 from halting.kernels.core.extrapolate import WINDOW, best_cubic, tail
-from halting.kernels.core.packing import Batches, Quotients
+from halting.kernels.core.layout import Batches, Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
 
 TOLERANCE = 1e-10
@@ -27,6 +27,8 @@ _SHIFT = 400
 _LARGE = 2.0**_SHIFT
 # Extrapolating is tried once the plain bound is within this factor of the tolerance.
 _WITHIN_REACH = 1e5
+# exp(βμ×) passes the largest double at βμ× = 710, well before this.
+_OVERFLOWING = 1000
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,31 @@ def tabulate(series: Sequence[Series]) -> Table:
         np.array([one.factorial for one in series], bool),
         np.array([one.tolerance for one in series], float),
     )
+
+
+def longest_walk(table: Table, radius: float) -> int:
+    """Return an even length by which every sum has met the tightest tolerance, or overflowed.
+
+    A geometric term is at most SLOW_RATIOˡ·W_0. From l = 2eβρ on, an exponential one is at most
+    2⁻ˡ·W_0. Where βρ is larger than _OVERFLOWING, the sum has overflowed by the length for that
+    value, or else its terms have fallen to 0.
+    """
+    tightest = table.tolerances.min(initial=1) * (1 - SLOW_RATIO)
+    beta = float(table.rates[table.factorial].max(initial=0))
+    peak = 2 * math.e * min(beta * radius, _OVERFLOWING)
+    return 2 * math.ceil(max(table.weights.shape[1], peak, math.log(tightest, SLOW_RATIO)) / 2 + 1)
+
+
+class Job(NamedTuple):
+    """Some graphs, each to be summed against a range of batches."""
+
+    tasks: Indices  # rows of (graph, first batch, end batch, position in `out`)
+    batches: Batches
+    table: Table
+    radii: Floats  # per graph: a bound on μ× of its product with itself
+    longest: int  # see `longest_walk`
+    out: Floats  # (n_series, n_values); a task writes one value per partner from its position on
+    cancel: NDArray[np.bool_]  # one flag, which another thread sets to stop the job
 
 
 class Sums(NamedTuple):
@@ -182,37 +209,36 @@ def store(totals: Floats, out: Floats, position: int) -> None:
 
 
 @compiled
-def sum_series(
-    graphs: Quotients,
-    radii: Floats,
-    batches: Batches,
-    table: Table,
-    tasks: Indices,
-    out: Floats,
-    cancel: NDArray[np.bool_],
-) -> None:
-    """For each task (graph, first batch, end batch, position), write its sums at that position."""
-    space = np.empty(0)
-    for task in range(len(tasks)):
-        graph, position = tasks[task, 0], tasks[task, 3]
-        for batch in range(tasks[task, 1], tasks[task, 2]):
+def _sum_batch(job: Job, product: Product, graph: int, partners: Indices, space: Floats) -> Floats:
+    """Return the sums of one graph with a batch, of shape (n_series, n_partners)."""
+    size = product.row_offsets[-1]
+    x, y = space[:size], space[size : 2 * size]
+    x[:] = 1.0
+    odd, even = np.empty(len(partners)), np.empty(len(partners))
+    inner(product, x, x, even)
+    sums = start_sums(job.table, even, job.radii, graph, partners)
+    for length in range(2, job.longest + 1, 2):
+        multiply(product, x, y, odd, even)
+        x, y = y, x
+        if not add_terms(job.table, length, odd, even, sums) or job.cancel[0]:
+            return sums.totals
+        _rescale(product, x, even, sums)
+    raise AssertionError("A series needed longer walks than its bound allows.")
+
+
+@compiled
+def sum_series(graphs: Quotients, job: Job) -> None:
+    """Do a job by multiplying with A×."""
+    batches, space = job.batches, np.empty(0)
+    for task in range(len(job.tasks)):
+        graph, position = job.tasks[task, 0], job.tasks[task, 3]
+        for batch in range(job.tasks[task, 1], job.tasks[task, 2]):
+            if job.cancel[0]:
+                return
             first, last = batches.partner_offsets[batch], batches.partner_offsets[batch + 1]
             product = line_up(graphs, graph, batches, batch)
-            size = product.row_offsets[-1]
-            if len(space) < 2 * size:
-                space = np.empty(2 * size)
-            x, y = space[:size], space[size : 2 * size]
-            x[:] = 1.0
-            odd, even = np.empty(last - first), np.empty(last - first)
-            inner(product, x, x, even)
-            sums = start_sums(table, even, radii, graph, batches.graphs[first:last])
-            length, unfinished = 0, True
-            while unfinished:
-                if cancel[0]:
-                    return
-                multiply(product, x, y, odd, even)
-                x, y, length = y, x, length + 2
-                unfinished = add_terms(table, length, odd, even, sums)
-                _rescale(product, x, even, sums)
-            store(sums.totals, out, position)
+            if len(space) < 2 * product.row_offsets[-1]:
+                space = np.empty(2 * product.row_offsets[-1])
+            totals = _sum_batch(job, product, graph, batches.graphs[first:last], space)
+            store(totals, job.out, position)
             position += last - first

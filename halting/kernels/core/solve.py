@@ -1,5 +1,7 @@
 """The geometric sum near its limit, as 1ᵀM⁻¹1 with M = I − λA×, by conjugate gradients.
 
+Hestenes and Stiefel, "Methods of Conjugate Gradients for Solving Linear Systems", 1952.
+
 For any x with residual r = 1 − Mx, the value is 1ᵀx + xᵀr + rᵀM⁻¹r, and the last term lies
 between 0 and rᵀr/gap, where the gap 1 − λμ× bounds M's eigenvalues from below.
 """
@@ -7,12 +9,16 @@ between 0 and rᵀr/gap, where the gap 1 − λμ× bounds M's eigenvalues from 
 import numpy as np
 from numpy.typing import NDArray
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats
 from halting.jit import compiled
-from halting.kernels.core.packing import Batches, Quotients
+from halting.kernels.core.layout import Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
+from halting.kernels.core.series import Job
 
+# A pair that has not converged by then stays NaN, which the caller turns into an error.
 _MAX_STEPS = 100_000
+# The running residual drifts from the true one, so it aims at this share of the goal.
+_MARGIN = 0.25
 
 
 @compiled
@@ -71,16 +77,10 @@ def _accept(product: Product, decay: float, goal: float, x: Floats, values: Floa
 
 
 @compiled
-def solve_missing(
-    graphs: Quotients,
-    batches: Batches,
-    decay: float,
-    goal: float,
-    tasks: Indices,
-    out: Floats,
-    cancel: NDArray[np.bool_],
-) -> None:
-    """Replace the NaNs that `sum_series` left, where rᵀr/value reaches goal = tolerance·gap."""
+def solve_missing(graphs: Quotients, job: Job, series: int, goal: float) -> None:
+    """Replace the NaNs that a job left in one series, where rᵀr/value reaches tolerance·gap."""
+    tasks, batches, cancel = job.tasks, job.batches, job.cancel
+    decay, out = job.table.rates[series], job.out[series]
     for task in range(len(tasks)):
         position = tasks[task, 3]
         for batch in range(tasks[task, 1], tasks[task, 2]):
@@ -89,5 +89,5 @@ def solve_missing(
             position += count
             if not cancel[0] and np.isnan(values.sum()):
                 product = line_up(graphs, tasks[task, 0], batches, batch)
-                x = _iterate(product, decay, goal / 4, values, cancel)
+                x = _iterate(product, decay, goal * _MARGIN, values, cancel)
                 _accept(product, decay, goal, x, values)

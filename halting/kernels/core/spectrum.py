@@ -6,11 +6,14 @@ from scipy.linalg import eigh_tridiagonal
 from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.jit import compiled
-from halting.kernels.core.packing import Batches, Quotients
+from halting.kernels.core.layout import Batches, Quotients
 from halting.kernels.core.product import inner, line_up, multiply
 
+# Each step costs one product of a graph with itself, and a tighter bound ends all its sums sooner.
 _POWER_STEPS = 6
+# Far more than the slowest case needs: a path of n vertices takes about n steps.
 _LANCZOS_STEPS = 100_000
+# Relative. It is a hundredth of the smallest gap 1 − λμ× that `limits` accepts.
 PRECISION = 1e-11
 
 

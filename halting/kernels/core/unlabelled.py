@@ -3,17 +3,16 @@
 w_l and μ are the graph's own count of walks and largest eigenvalue, so no product is needed.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
 from halting.jit import compiled
-from halting.kernels.core.packing import Batches, Quotients, batches
+from halting.kernels.core.layout import Batches, Quotients
+from halting.kernels.core.packing import batches
 from halting.kernels.core.product import inner, line_up, multiply
-from halting.kernels.core.series import SLOW_RATIO, Table, add_terms, shift_sums, start_sums, store
+from halting.kernels.core.series import Job, add_terms, shift_sums, start_sums, store
 
 # Half of the shift in `series`, since two counts are multiplied.
 _SHIFT = 200
@@ -34,19 +33,17 @@ def unit(graphs: Quotients) -> Batches:
     """Return a batch of one vertex with a loop, whose product with any graph is that graph."""
     zero, span = np.zeros(1, np.int64), np.arange(2)
     label, kind = graphs.labels[:1], graphs.port_kinds[:1]
-    loop = Quotients(span, label, np.ones(1), span, kind, zero, span, zero)
+    loop = Quotients(
+        vertex_offsets=span,
+        labels=label,
+        weights=np.ones(1),
+        port_offsets=span,
+        port_kinds=kind,
+        port_vertices=zero,
+        arc_offsets=span,
+        targets=zero,
+    )
     return batches(loop, zero, span)
-
-
-def longest_walk(table: Table, radius: float) -> int:
-    """Return an even length by which every sum has met the tightest tolerance, or overflowed.
-
-    A geometric term is at most SLOW_RATIOˡ·W_0. From l = 2eβρ on, an exponential one is at most
-    2⁻ˡ·W_0, and with βμ× above 1,000 the sum overflows well before that length.
-    """
-    tightest = table.tolerances.min(initial=1) * (1 - SLOW_RATIO)
-    peak = 2 * math.e * min(float(table.rates[table.factorial].max(initial=0)) * radius, 1000)
-    return 2 * math.ceil(max(table.weights.shape[1], peak, math.log(tightest, SLOW_RATIO)) / 2 + 1)
 
 
 @compiled
@@ -67,28 +64,21 @@ def count_own_walks(
 
 
 @compiled
-def sum_unlabelled(
-    own: OwnCounts,
-    radii: Floats,
-    batches: Batches,
-    table: Table,
-    tasks: Indices,
-    out: Floats,
-    cancel: NDArray[np.bool_],
-) -> None:
-    """Do what `series.sum_series` does, from the graphs' own counts."""
+def sum_unlabelled(own: OwnCounts, job: Job) -> None:
+    """Do a job from the graphs' own counts."""
     counts, shifts = own
+    tasks, batches, table = job.tasks, job.batches, job.table
     for task in range(len(tasks)):
         graph, position = tasks[task, 0], tasks[task, 3]
         for batch in range(tasks[task, 1], tasks[task, 2]):
-            if cancel[0]:
+            if job.cancel[0]:
                 return
             first, last = batches.partner_offsets[batch], batches.partner_offsets[batch + 1]
             partners = batches.graphs[first:last]
             odd, even = np.empty(len(partners)), np.empty(len(partners))
             for p in range(len(partners)):
                 even[p] = counts[graph, 0] * counts[partners[p], 0]
-            sums = start_sums(table, even, radii, graph, partners)
+            sums = start_sums(table, even, job.radii, graph, partners)
             for length in range(2, counts.shape[1], 2):
                 for p in range(len(partners)):
                     odd[p] = counts[graph, length - 1] * counts[partners[p], length - 1]
@@ -101,5 +91,5 @@ def sum_unlabelled(
                         shift_sums(sums, p, shift)
             else:
                 raise AssertionError("A series needed longer walks than were counted.")
-            store(sums.totals, out, position)
+            store(sums.totals, job.out, position)
             position += len(partners)
