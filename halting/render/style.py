@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from halting.io.files import atomic_path
+from halting.io.files import atomic_path, output_format
 from halting.render.outputs import SIGNATURE
 
 WIDTH = 7.0  # inches: the text width of a two-column page
@@ -75,7 +75,7 @@ def footnote(figure: Figure, text: str) -> None:
 
 def save_as(figure: Figure, path: Path) -> None:
     """Write a figure, with no timestamp, as the PDF or PNG that `path` names."""
-    kind = path.suffix.lower()[1:]
+    kind = output_format(path, [".pdf", ".png"])[1:]
     with atomic_path(path) as temporary, warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes, which says as much.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
