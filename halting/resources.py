@@ -46,7 +46,7 @@ def _cores() -> int:
 
 
 def _memory_left() -> Iterator[int]:
-    """Yield what is left under each limit: those of the control groups, and ``ulimit -v``."""
+    """Yield what is left under each limit: those of the control groups, and ``ulimit``."""
     for group in _groups("memory"):
         for name, held in zip(("memory.max", "memory.limit_in_bytes"), _HELD, strict=True):
             if (limit := "".join(_words(group, name))).isdigit():
@@ -55,8 +55,9 @@ def _memory_left() -> Iterator[int]:
                 yield int(limit) - sum(int(usage.get(key, 0)) for key in held)
     if psutil.LINUX:
         process = psutil.Process()
-        if (addresses := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-            yield addresses - process.memory_info().vms
+        for kind, used in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
+            if (allowed := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield allowed - getattr(process.memory_info(), used)
 
 
 @cache

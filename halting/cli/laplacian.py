@@ -3,56 +3,26 @@
 import sys
 from collections import Counter
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from halting.cli.one_graph import Command, graph_options, label_options
+from halting.cli.options import jobs_option, results_dir_option
+from halting.cli.outputs import OUTPUT, output_option, require_new_output
 from halting.errors import HaltingError
+from halting.io.files import atomic_path, is_stream, output_format, save_array, shown, write_rows
 
-Command = Callable[..., None]
-
-_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _LAPLACIAN = click.Choice(["normalized", "combinatorial"])
 _seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Random seed."
 )
 
 
-def _graph_options(function: Command) -> Command:
-    """Add EDGES, its reader's flags and the output. The command receives `load` and `output`."""
-
-    @click.argument("edges", type=_INPUT)
-    @click.option(
-        "-o",
-        "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
-        required=True,
-        help="The file to write.",
-    )
-    @click.option(
-        "--header/--no-header",
-        default=None,
-        help="Whether the edge list's first row names its columns.  [default: judged from it]",
-    )
-    @click.option("--weight", default="weight", metavar="NAME", help="The column of the weights.")
-    @click.option("--unweighted", is_flag=True, help="Give every edge the weight 1.")
-    @wraps(function)
-    def wrapper(
-        edges: Path, output: Path, header: bool | None, weight: str, unweighted: bool, **rest: Any
-    ) -> None:
-        from halting.laplacian import read_graph
-
-        for source in (edges, rest.get("labels")):
-            if source and output.exists() and output.samefile(source):
-                raise HaltingError(f"{output} is an input. Give another name to write to.")
-        column = None if unweighted else weight
-        function(
-            load=lambda: read_graph(edges, header=header, weight=column), output=output, **rest
-        )
-
-    return wrapper
+_folds_option = click.option(
+    "--folds", default=5, show_default=True, help="Of the cross-validation."
+)
 
 
 def _kernel_options(function: Command) -> Command:
@@ -61,6 +31,7 @@ def _kernel_options(function: Command) -> Command:
     )(function)
     function = click.option(
         "--param",
+        "-p",
         "params",
         multiple=True,
         metavar="NAME=VALUE",
@@ -68,6 +39,7 @@ def _kernel_options(function: Command) -> Command:
     )(function)
     return click.option(
         "--kernel",
+        "-k",
         "name",
         default="diffusion",
         show_default=True,
@@ -78,14 +50,14 @@ def _kernel_options(function: Command) -> Command:
 
 def _learning_options(function: Command) -> Command:
     for option in (
+        jobs_option,
         _seed_option,
-        click.option("--folds", default=5, show_default=True, help="Of the cross-validation."),
+        _folds_option,
         click.option("--ridge", default=0.01, show_default=True, help="Added to K's diagonal."),
         _kernel_options,
-        click.option(
-            "--labels", type=_INPUT, required=True, help="CSV with the columns node and label."
-        ),
-        _graph_options,
+        output_option("The CSV to write, with the columns node and label."),
+        label_options,
+        graph_options,
     ):
         function = option(function)
     return function
@@ -100,27 +72,33 @@ def command() -> None:
 
 
 @command.command()
-@_graph_options
+@graph_options
+@output_option("The .npy file to write.")
+@click.option("--vertices", type=OUTPUT, help="The CSV of the rows.  [default: K.vertices.csv]")
 @_kernel_options
-def kernel(
-    load: Callable[[], Any], output: Path, name: str, params: list[str], laplacian: str | None
-) -> None:
+def kernel(load: Callable[[], Any], output: Path, vertices: Path | None, **choice: Any) -> None:
     """Write the dense kernel matrix to a .npy file.
 
     Rows are in the vertices' order of first appearance. For K.npy, K.vertices.csv lists them.
     """
     from halting.laplacian.catalog import named_kernels
-    from halting.laplacian.writers import vertices_path, write_matrix
 
-    if output.suffix.lower() != ".npy":
-        raise HaltingError(f"{output}: the matrix is written for NumPy, so end the name in .npy.")
-    chosen, *others = named_kernels(name, params, laplacian)
+    output_format(output, [".npy"])
+    chosen, *others = named_kernels(**choice)
     if others:
         raise HaltingError("One matrix needs one value for each --param. Write decimals as 1.5.")
+    if not vertices and not is_stream(output):
+        vertices = output.with_suffix(".vertices.csv")
+    for path in filter(None, (output, vertices)):
+        require_new_output(path)
     graph = load()
-    write_matrix(output, chosen.matrix(graph), graph.vertices)
+    with atomic_path(output) as temporary:  # if either write fails, neither file changes
+        save_array(temporary, chosen.matrix(graph))
+        if vertices:
+            write_rows(vertices, ["node"], zip(graph.vertices))
     click.echo(f"Kernel: {chosen}, {chosen.laplacian} Laplacian")
-    click.echo(f"Wrote {output} ({len(graph):,} × {len(graph):,}) and {vertices_path(output)}")
+    beside = f" and {shown(vertices)}" if vertices else ""
+    click.echo(f"Wrote {shown(output)} ({len(graph):,} × {len(graph):,}){beside}")
 
 
 @command.command()
@@ -147,35 +125,38 @@ def _learn(
     regression: bool,
     load: Callable[[], Any],
     output: Path,
-    labels: Path,
-    name: str,
-    params: list[str],
-    laplacian: str | None,
+    load_labels: Callable[..., Any],
+    jobs: int | None,
     **settings: Any,
 ) -> None:
-    from halting.io.files import write_rows
-    from halting.laplacian import learning, read_labels
+    from halting.laplacian import learning
+    from halting.laplacian.candidates import sigma_grid
     from halting.laplacian.catalog import named_kernels
 
-    candidates = named_kernels(name, params, laplacian)
-    graph, known = read_labels(load(), labels, numeric=regression)
+    params = settings.pop("params")
+    candidates = named_kernels(settings.pop("name"), params, settings.pop("laplacian"))
+    require_new_output(output)
+    graph, known = load_labels(load(), numeric=regression)
     if not params:
-        candidates = learning.sigma_grid(candidates[0], graph)
+        candidates = sigma_grid(candidates[0], graph)
     learn = learning.regress if regression else learning.classify
-    result = learn(graph, known, candidates, progress=sys.stderr.isatty(), **settings)
+    result = learn(graph, known, candidates, progress=sys.stderr.isatty(), n_jobs=jobs, **settings)
     write_rows(output, ["node", "label"], result.labels.items())
     for candidate, score in result.validation:
-        shown = f"RMS error {score:.3g}" if regression else f"accuracy {100 * score:.1f} %"
-        click.echo(f"{candidate!s:<24} cross-validated {shown}")
+        quality = f"RMS error {score:.3g}" if regression else f"accuracy {100 * score:.1f} %"
+        click.echo(f"{candidate!s:<24} cross-validated {quality}")
     click.echo(f"Kernel: {result.kernel}, {result.kernel.laplacian} Laplacian")
     if result.unreached:
         fallback = "the mean" if regression else "the nearest label, or else the majority class"
         click.echo(f"Vertices that no label reaches, given {fallback}: {len(result.unreached):,}")
-    click.echo(f"Wrote {output} ({len(graph):,} vertices, {len(known):,} with a given label)")
+    click.echo(
+        f"Wrote {shown(output)} ({len(graph):,} vertices, {len(known):,} with a given label)"
+    )
 
 
 @command.command()
-@_graph_options
+@graph_options
+@output_option("The CSV to write, with the columns node and cluster.")
 @click.option("--clusters", type=click.IntRange(1), required=True, help="How many to find.")
 @click.option("--laplacian", type=_LAPLACIAN, default="normalized", show_default=True)
 @click.option("--largest-component", is_flag=True, help="Leave the other vertices' cluster empty.")
@@ -184,28 +165,22 @@ def cluster(
     load: Callable[[], Any], output: Path, largest_component: bool, **settings: Any
 ) -> None:
     """Split the vertices by spectral clustering."""
-    from halting.io.files import write_rows
     from halting.laplacian import clustering
 
+    require_new_output(output)
     graph = load()
     found = clustering.cluster(
         graph.largest_component() if largest_component else graph, **settings
     )
     write_rows(output, ["node", "cluster"], ((name, found.get(name)) for name in graph.vertices))
     sizes = ", ".join(f"{size}" for size in Counter(found.values()).values())
-    click.echo(f"Wrote {output} (cluster sizes {sizes})")
+    click.echo(f"Wrote {shown(output)} (cluster sizes {sizes})")
 
 
 @command.command()
-@click.option(
-    "--results-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="results",
-    show_default=True,
-    help="The pictures go in its folder laplacian.",
-)
+@results_dir_option
 def figures(results_dir: Path) -> None:
-    """Draw the pictures of Smola and Kondor's slides."""
+    """Draw the pictures of Smola and Kondor's slides, in the results' folder laplacian."""
     from halting.laplacian.figures import draw_figures
 
     for path in draw_figures(results_dir / "laplacian"):

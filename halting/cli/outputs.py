@@ -18,7 +18,7 @@ from halting.io.files import (
 
 # What the readers take from a dataset's folder. Other files there, such as K.csv, are outputs.
 _MEMBER_STEMS = ("edges", "vertices", "nodes", "classes")
-_MEMBER_SUFFIXES = (".graphml", ".txt", ".label", ".list")
+_MEMBER_SUFFIXES = (".graphml", ".txt", ".label", ".list", ".mtx")
 
 
 class _Output(click.Path):

@@ -13,7 +13,9 @@ from halting.laplacian.kernels import (
     Regularized,
 )
 from halting.laplacian.learning import Prediction, classify, regress
+from halting.laplacian.pagerank import PageRank
 from halting.laplacian.products import CartesianProduct, hypercube
+from halting.laplacian.ranking import Ranking, rank
 from halting.laplacian.readers import read_graph, read_labels
 
 __all__ = [
@@ -24,14 +26,17 @@ __all__ = [
     "InverseCosine",
     "LaplacianKernel",
     "PStep",
+    "PageRank",
     "Prediction",
     "Pseudoinverse",
+    "Ranking",
     "Regularized",
     "WeightedGraph",
     "classify",
     "cluster",
     "hypercube",
     "kernel_pca",
+    "rank",
     "read_graph",
     "read_labels",
     "regress",

@@ -1,20 +1,23 @@
 """g(L)X by a Chebyshev series whose degree follows from the tolerance."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from scipy import fft, sparse
 
 from halting.errors import HaltingError
 from halting.jit import compiled
+from halting.laplacian.lines import add_scaled, lanes, load, negated, prefetch, store, zero_lines
 
 _EPSILON = np.finfo(float).eps
 _SAMPLES = [2**power for power in range(12, 21, 2)]
-_LOOKAHEAD = 16  # matrix entries; enough to cover the latency of main memory
+_LOOKAHEAD = 32  # matrix entries; enough to cover the latency of main memory
+
+# The vertices that the rows of a block stand for. A slice takes them all.
+Rows = np.ndarray | slice
+EVERY = slice(None)
 
 
 def coefficients(
@@ -28,8 +31,8 @@ def coefficients(
     8
     """
     for samples in _SAMPLES:
-        # These nodes include λ = 0, so a kernel's peak there is seen however narrow it is.
-        values = function(bound * np.cos(np.linspace(0, np.pi / 2, samples + 1)) ** 2)
+        # These nodes include λ = 0 exactly, so a kernel's peak there is seen however narrow it is.
+        values = function(bound * np.sin(np.linspace(np.pi / 2, 0, samples + 1)) ** 2)
         scale = np.abs(values).max() or 1.0
         series = fft.dct(values / scale, type=1) / samples
         series[[0, -1]] /= 2
@@ -54,64 +57,87 @@ def coefficients(
     )
 
 
-def apply_series(
-    laplacian: sparse.csr_array, bound: float, series: np.ndarray, block: np.ndarray
-) -> np.ndarray:
-    """Return Σₖ cₖ Tₖ(2L/bound − I) X by Clenshaw's recurrence, with two work arrays like X."""
-    block = np.ascontiguousarray(block, dtype=np.float64)
-    matrix = (laplacian.indptr, laplacian.indices, laplacian.data)
-    current, previous = series[-1] * block, np.zeros_like(block)
-    for k in range(len(series) - 2, -1, -1):
-        factor = 2.0 if k else 1.0
-        _clenshaw_step(*matrix, 2 * factor / bound, factor, series[k], block, current, previous)
-        current, previous = previous, current
-    return current
+def shortened(series: np.ndarray, error: float) -> np.ndarray:
+    """Return a series without the last terms, whose magnitudes sum to `error` at most."""
+    omitted = np.cumsum(np.abs(series[::-1]))[::-1]
+    return series[: max(1, np.count_nonzero(omitted > error))]
 
 
-def _prefetch_instruction(_: Any, address: Any) -> Any:
-    """Ask the processor to start loading an address. It never faults."""
+class Recurrence:
+    """Tₖ₊₁ = 2ATₖ − Tₖ₋₁ for A = 2L/bound − I, whose spectrum lies in [−1, 1].
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        read, keep, data = integer(0), integer(3), integer(1)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), read, keep, data])
+    Every series in one Laplacian is a sum of the same terms TₖX, so one pass serves them all.
+    """
 
-    return types.void(types.intp), generate
+    def __init__(
+        self, laplacian: sparse.csr_array, bound: float, dtype: type = np.float64, jobs: int = 1
+    ) -> None:
+        self.size, self.dtype, self.jobs = laplacian.shape[0], dtype, jobs
+        twice = laplacian * (4 / bound) - 2 * sparse.eye_array(self.size, format="csr")
+        self._twice = (twice.indptr, twice.indices, twice.data.astype(dtype, copy=False))
 
+    def apply(
+        self,
+        series: Sequence[np.ndarray],
+        block: np.ndarray,
+        sources: Rows = EVERY,
+        rows: Rows = EVERY,
+    ) -> np.ndarray:
+        """Return (Σₖ cₖTₖ)[rows, sources] @ block for each series: (series, rows, columns)."""
+        wanted, width = np.arange(self.size)[rows], lanes(self.dtype)
+        result = np.empty((len(series), len(wanted), block.shape[1]))
+        abandoned = Event()
 
-_prefetch: Any = intrinsic(_prefetch_instruction)
+        def fill(start: int) -> None:
+            columns = block[:, start : start + width]
+            current, previous = (zero_lines(self.size, self.dtype) for _ in range(2))
+            current[sources, : columns.shape[1]] = columns
+            totals = [zero_lines(len(wanted), self.dtype) for _ in series]
+            for k in range(max(map(len, series))):
+                if abandoned.is_set():
+                    return
+                if k:
+                    _next_term(*self._twice, current, previous)
+                    current, previous = previous, current
+                if k == 1:
+                    current /= 2  # T₁ = AT₀
+                for terms, total in zip(series, totals, strict=True):
+                    if k < len(terms):
+                        _add_rows(total, terms[k], current, wanted)
+            for part, total in zip(result, totals, strict=True):
+                part[:, start : start + width] = total[:, : columns.shape[1]]
+
+        starts = range(0, block.shape[1], width)
+        with ThreadPoolExecutor(self.jobs) as pool:
+            try:
+                list((pool.map if min(self.jobs, len(starts)) > 1 else map)(fill, starts))
+            finally:
+                abandoned.set()  # after Ctrl-C, the other threads stop at their next term
+        return result
 
 
 @compiled
-def _clenshaw_step(
+def _next_term(
     indptr: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
-    scale: float,
-    shift: float,
-    coefficient: float,
-    block: np.ndarray,
     current: np.ndarray,
     previous: np.ndarray,
 ) -> None:
-    """Overwrite `previous` with coefficient·block + (scale·L − shift·I) current − previous."""
-    size, width = block.shape
-    start, stride, last = np.intp(current.ctypes.data), 8 * width, len(indices) - 1
-    for row in range(size):
-        for column in range(width):
-            previous[row, column] = (
-                coefficient * block[row, column]
-                - shift * current[row, column]
-                - previous[row, column]
-            )
-        for entry in range(indptr[row], indptr[row + 1]):
+    """Overwrite `previous` with M·current − previous, for M in CSR form. Both are `zero_lines`."""
+    # Unsigned positions spare the test for a negative index.
+    ahead, last = np.uintp(_LOOKAHEAD), np.uintp(len(indices) - 1)
+    for row in range(len(previous)):
+        total = negated(load(previous, row))
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             # Neighbours are scattered in memory, and waiting for them would dominate the time.
-            ahead = start + stride * indices[min(entry + _LOOKAHEAD, last)]
-            _prefetch(ahead)
-            _prefetch(ahead + stride // 2)
-            _prefetch(ahead + stride - 1)
-            neighbour, weight = np.uintp(indices[entry]), scale * data[entry]
-            for column in range(width):
-                previous[row, column] += weight * current[neighbour, column]
+            prefetch(current, indices[min(entry + ahead, last)])
+            total = add_scaled(total, data[entry], load(current, indices[entry]))
+        store(previous, row, total)
+
+
+@compiled
+def _add_rows(total: np.ndarray, factor: float, term: np.ndarray, rows: np.ndarray) -> None:
+    """Add factor·term[rows] to `total`. Both are `zero_lines`."""
+    for place, row in enumerate(rows):
+        store(total, place, add_scaled(load(total, place), factor, load(term, row)))

@@ -13,13 +13,13 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.laplacian.graph import (
     WeightedGraph,
     as_graph,
-    check_count,
-    check_laplacian,
+    laplacian_kind,
     null_direction,
     null_space,
 )
 from halting.laplacian.kernels import FromRegularizer, LaplacianKernel
 from halting.laplacian.solvers import smoothest_eigenpairs
+from halting.parameters import whole
 
 DENSE_LIMIT = 1000  # vertices
 
@@ -32,7 +32,7 @@ def kernel_pca(graph: Any, kernel: LaplacianKernel, dimensions: int = 2) -> np.n
     each column's largest entry is positive.
     """
     graph, kind = as_graph(graph), kernel.laplacian
-    check_count("dimensions", dimensions)
+    dimensions = whole("dimensions", dimensions, 1)
     if dimensions >= len(graph):
         raise HaltingError(
             f"dimensions is {dimensions}, but {len(graph)} vertices span only {len(graph) - 1}."
@@ -63,9 +63,8 @@ def cluster(
     {0: 0, 1: 0, 2: 0, 3: 1, 4: 1, 5: 1}
     """
     graph = as_graph(graph)
-    check_laplacian(laplacian)
-    check_count("clusters", clusters)
-    check_count("seed", seed, 0)
+    laplacian = laplacian_kind(laplacian)
+    clusters, seed = whole("clusters", clusters, 1), whole("seed", seed, 0, 2**32 - 1)
     if clusters > len(graph):
         raise HaltingError(f"Cannot split {len(graph):,} vertices into {clusters:,} clusters.")
     if graph.n_components >= clusters:

@@ -10,22 +10,18 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError
+from halting.parameters import positive, whole, word
 from halting.resources import require_memory
 
 LAPLACIANS = ("normalized", "combinatorial")
+# L's largest degree must leave room to divide by its eigenvalues, and to multiply them.
+_DEGREE_RANGE = (1e-290, 1e290)
 
 
-def check_laplacian(kind: str) -> None:
-    """Refuse a name that is neither Laplacian's."""
-    if kind not in LAPLACIANS:
-        raise HaltingError(f"There is no {kind!r} Laplacian. {suggest(kind, LAPLACIANS)}")
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse anything but a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise HaltingError(f"{name} is {value!r}. Give a whole number of at least {least}.")
+def laplacian_kind(kind: str) -> str:
+    """Return the name of a Laplacian, or refuse it."""
+    return word("laplacian", kind, LAPLACIANS)
 
 
 class WeightedGraph:
@@ -123,14 +119,13 @@ class WeightedGraph:
         """
         from sklearn.neighbors import kneighbors_graph
 
-        check_count("neighbors", neighbors)
-        if bandwidth is not None and not bandwidth > 0:
-            raise HaltingError(f"bandwidth is {bandwidth!r}. Give a positive number.")
+        neighbors = whole("neighbors", neighbors, 1)
+        width = np.inf if bandwidth in (None, np.inf) else positive("bandwidth", bandwidth)
         try:
             weights = kneighbors_graph(points, neighbors, mode="distance")
         except ValueError as error:
             raise HaltingError(f"Cannot find the points' nearest neighbours: {error}") from error
-        weights.data = np.exp(-0.5 * (weights.data / (bandwidth or np.inf)) ** 2)
+        weights.data = np.exp(-0.5 * (weights.data / width) ** 2)
         return cls(weights.maximum(weights.T))
 
     def __len__(self) -> int:
@@ -160,20 +155,21 @@ class WeightedGraph:
 
         An isolated vertex has a zero row in both, so both have one zero eigenvalue per component.
         """
-        check_laplacian(kind)
-        if kind == "combinatorial":
+        if laplacian_kind(kind) == "combinatorial":
+            _require_range(self)
             return sparse.diags_array(self.degrees, format="csr") - self.weights
         weights = self.weights
-        scale = 1 / null_direction(self, kind)
-        values = np.repeat(scale, np.diff(weights.indptr))
-        values *= scale[weights.indices]
-        values *= weights.data
+        scale = 1 / null_direction(self, "normalized")
+        ends = np.repeat(scale, np.diff(weights.indptr)), scale[weights.indices]
+        # In this order the result is symmetric, and tiny weights neither overflow nor lose digits.
+        values = weights.data * np.maximum(*ends)
+        values *= np.minimum(*ends)
         scaled = sparse.csr_array((values, weights.indices, weights.indptr), shape=weights.shape)
         return sparse.diags_array((self.degrees > 0) * 1.0, format="csr") - scaled
 
     def smoothness(self, values: ArrayLike, kind: str = "normalized") -> float:
         """Return fᵀNf or fᵀLf = ½ Σᵢⱼ Wᵢⱼ(fᵢ − fⱼ)², which is small for a smooth function f."""
-        check_laplacian(kind)
+        kind = laplacian_kind(kind)
         f = np.asarray(values, dtype=np.float64)
         if f.shape != (len(self),):
             raise HaltingError(f"The function has shape {f.shape}, for {len(self)} vertices.")
@@ -186,7 +182,7 @@ class WeightedGraph:
 
         Each eigenvector lies in one component. Exactly one eigenvalue per component is 0.
         """
-        size = len(self)
+        size, kind = len(self), laplacian_kind(kind)
         require_memory(
             4 * 8 * size**2,
             f"The dense spectrum of {size:,} vertices",
@@ -235,7 +231,15 @@ def spectral_bound(graph: WeightedGraph, kind: str) -> float:
     if kind == "normalized" or not joined.any():
         return 2.0
     # λ_max(D − W) ≤ λ_max(D + W) ≤ maxᵢ ((D + W)d)ᵢ / dᵢ. Around a hub it is half of 2 max d.
-    relative = graph.degrees / graph.degrees.max()
-    return float(
-        np.max(graph.degrees[joined] + (graph.weights @ relative)[joined] / relative[joined])
-    )
+    _require_range(graph)
+    relative = (graph.degrees / graph.degrees.max()).clip(min=_DEGREE_RANGE[0])
+    return float(np.max(graph.degrees + graph.weights @ relative / relative))
+
+
+def _require_range(graph: WeightedGraph) -> None:
+    largest = graph.degrees.max()
+    if largest and not _DEGREE_RANGE[0] <= largest <= _DEGREE_RANGE[1]:
+        raise HaltingError(
+            f"The weights of a vertex sum to {largest:.3g} at most, which is too close to the end "
+            "of floating point for the combinatorial Laplacian. Scale them, or use the normalized."
+        )

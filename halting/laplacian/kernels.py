@@ -11,23 +11,20 @@ import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from halting.errors import HaltingError
-from halting.laplacian.chebyshev import apply_series, coefficients
+from halting.laplacian.chebyshev import Recurrence, coefficients
 from halting.laplacian.graph import (
     WeightedGraph,
     as_graph,
-    check_count,
-    check_laplacian,
+    laplacian_kind,
+    null_space,
     spectral_bound,
 )
-from halting.laplacian.solvers import BlockMap, pseudoinverse_map
+from halting.laplacian.solvers import BlockMap, inverse_map
+from halting.parameters import as_float, positive, whole
 
 _ROUNDING = 1e-13  # of a computed eigenvalue, relative to the largest
-
-
-def check_positive(name: str, value: Any) -> None:
-    """Refuse anything but a finite number above zero."""
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise HaltingError(f"{name} is {value!r}. Give a positive number.")
+# σ·λ_max at which (I + σL)⁻¹ needs a polynomial of degree 500, and a solver is quicker.
+_SOLVE_FROM = 3000
 
 
 def symmetric_operator(size: int, apply: BlockMap) -> LinearOperator:
@@ -57,7 +54,11 @@ class LaplacianKernel(ABC):
     laplacian: str = field(default="normalized", kw_only=True)
 
     def __post_init__(self) -> None:
-        check_laplacian(self.laplacian)
+        self._settle("laplacian", laplacian_kind(self.laplacian))
+
+    def _settle(self, name: str, value: Any) -> None:
+        """Replace a parameter by its checked form, though the class is frozen."""
+        object.__setattr__(self, name, value)
 
     def __str__(self) -> str:
         values = [(item.name, getattr(self, item.name)) for item in fields(self)]
@@ -69,7 +70,7 @@ class LaplacianKernel(ABC):
         graph = as_graph(graph)
         self._check_components(graph.n_components)
         eigenvalues, features = graph.spectrum(self.laplacian)
-        features *= np.sqrt(self._remap(eigenvalues, len(graph)))
+        features *= np.sqrt(self._gains(eigenvalues))
         return features @ features.T
 
     def operator(self, graph: Any, *, tolerance: float = 1e-8) -> LinearOperator:
@@ -80,11 +81,23 @@ class LaplacianKernel(ABC):
         if not 0 < tolerance < 1:
             raise HaltingError(f"tolerance is {tolerance!r}. Give a number between 0 and 1.")
         graph = as_graph(graph)
-        return symmetric_operator(len(graph), self._block_map(graph, tolerance))
+        if solve := self._solver(graph, tolerance):
+            return symmetric_operator(len(graph), solve)
+        bound, series = self._series(graph, tolerance)
+        recurrence = Recurrence(graph.laplacian(self.laplacian), bound)
+        return symmetric_operator(len(graph), lambda block: recurrence.apply([series], block)[0])
 
     @abstractmethod
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
         """Return g(λ) ≥ 0 for eigenvalues, the largest among them, of a graph of this size."""
+
+    def _gains(self, spectrum: np.ndarray) -> np.ndarray:
+        """Return K's eigenvalues for a Laplacian's whole spectrum."""
+        with np.errstate(over="ignore"):
+            gains = self._remap(spectrum, len(spectrum))
+        if not np.isfinite(gains).all():
+            raise HaltingError(f"The values of {self} overflow on this graph. Scale the weights.")
+        return gains
 
     def _check_components(self, count: int) -> None:
         """Refuse a number of components that makes the kernel singular. Most accept any."""
@@ -93,10 +106,14 @@ class LaplacianKernel(ABC):
     def _bound(self, graph: WeightedGraph) -> float:
         return spectral_bound(graph, self.laplacian)
 
-    def _block_map(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
+    def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap | None:
+        """Return X ↦ KX if that is better solved for than summed as a series."""
+        return None
+
+    def _series(self, graph: WeightedGraph, tolerance: float) -> tuple[float, np.ndarray]:
+        """Return a bound on the spectrum, and g's Chebyshev series up to it."""
         bound = self._bound(graph)
-        series = coefficients(partial(self._remap, size=len(graph)), bound, tolerance)
-        return partial(apply_series, graph.laplacian(self.laplacian), bound, series)
+        return bound, coefficients(partial(self._remap, size=len(graph)), bound, tolerance)
 
 
 @dataclass(frozen=True)
@@ -105,12 +122,12 @@ class _SigmaKernel(LaplacianKernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.sigma, Real) and self.sigma < 0:
+        if as_float(self.sigma) < 0:
             raise HaltingError(
-                f"sigma is {self.sigma:g}, which rewards rough functions, and the kernel need not "
+                f"sigma is {self.sigma}, which rewards rough functions, and the kernel need not "
                 "be positive semidefinite. Give a positive number."
             )
-        check_positive("sigma", self.sigma)
+        self._settle("sigma", positive("sigma", self.sigma))
 
 
 @dataclass(frozen=True)
@@ -125,7 +142,16 @@ class Regularized(_SigmaKernel):
     name = "regularized"
 
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
-        return 1 / (1 + self.sigma * eigenvalues)
+        with np.errstate(over="ignore"):
+            return 1 / (1 + self.sigma * eigenvalues)
+
+    def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap | None:
+        if self.sigma * self._bound(graph) < _SOLVE_FROM:
+            return None
+        # K is the identity on the null space. Without it the system stays regular however large σ.
+        null = null_space(graph, self.laplacian)
+        invert = inverse_map(graph, self.laplacian, tolerance, shift=1 / self.sigma)
+        return lambda block: null @ (null.T @ block) + invert(block) / self.sigma
 
 
 @dataclass(frozen=True)
@@ -135,7 +161,8 @@ class Diffusion(_SigmaKernel):
     name = "diffusion"
 
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
-        return np.exp(-self.sigma * eigenvalues)
+        with np.errstate(over="ignore"):
+            return np.exp(-self.sigma * eigenvalues)
 
 
 @dataclass(frozen=True)
@@ -148,8 +175,8 @@ class PStep(LaplacianKernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("p", self.p)
-        check_positive("a", self.a)
+        self._settle("p", whole("p", self.p, 1))
+        self._settle("a", positive("a", self.a))
         if self.laplacian == "normalized":
             self._check_largest(2.0)
         if abs(self.p * np.log10(self.a)) > 300:
@@ -218,8 +245,8 @@ class Pseudoinverse(LaplacianKernel):
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
         return _invert_nonzero(eigenvalues)
 
-    def _block_map(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
-        return pseudoinverse_map(graph, self.laplacian, tolerance)
+    def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
+        return inverse_map(graph, self.laplacian, tolerance)
 
 
 @dataclass(frozen=True)
@@ -247,9 +274,9 @@ class Google(_SigmaKernel):
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
         return np.where(eigenvalues > 0, _invert_nonzero(eigenvalues) / self.sigma, 1 / size)
 
-    def _block_map(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
+    def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
         self._check_components(graph.n_components)
-        invert = pseudoinverse_map(graph, self.laplacian, tolerance)
+        invert = inverse_map(graph, self.laplacian, tolerance)
         return lambda block: invert(block) / self.sigma + block.mean(axis=0) / len(graph)
 
 
@@ -292,10 +319,10 @@ class FromRegularizer(LaplacianKernel):
             )
         return 1 / np.where(roots, np.inf, penalties)
 
-    def _block_map(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
+    def _series(self, graph: WeightedGraph, tolerance: float) -> tuple[float, np.ndarray]:
         if self._penalties(np.zeros(1))[0] == 0:
             raise HaltingError(
                 "r(0) is 0, so 1/r has a pole that no polynomial follows. Use the dense matrix, "
                 "the pseudoinverse kernel, or add a small constant to r."
             )
-        return super()._block_map(graph, tolerance)
+        return super()._series(graph, tolerance)

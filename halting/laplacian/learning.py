@@ -1,28 +1,22 @@
 """Kernel ridge classification and regression on vertices, from a few labelled ones."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import aslinearoperator
 from sklearn.model_selection import KFold, StratifiedKFold
-from tqdm import tqdm
 
-from halting.errors import HaltingError, HaltingWarning
-from halting.laplacian.graph import WeightedGraph, as_graph, check_count
-from halting.laplacian.kernels import Diffusion, FromRegularizer, LaplacianKernel, check_positive
-from halting.laplacian.solvers import conjugate_gradients
+from halting.errors import HaltingError
+from halting.laplacian.candidates import as_candidates, without_choice
+from halting.laplacian.graph import WeightedGraph, as_graph
+from halting.laplacian.kernels import LaplacianKernel
+from halting.laplacian.propagation import TOLERANCE, Propagator
+from halting.laplacian.ridge import Ridge
+from halting.parameters import positive, whole
 from halting.resources import require_memory
-
-SIGMAS = (1.0, 3.0, 10.0, 30.0, 100.0)
-DENSE_LIMIT = 500  # vertices; beyond it the operators are quicker than a full spectrum
-_TYPICAL_ITERATIONS = 10  # of conjugate gradients on K + ridge·I
-_BLOCK_WIDTH = 16
-_TOLERANCE = 1e-8
 
 Kernels = LaplacianKernel | Sequence[LaplacianKernel] | None
 
@@ -60,6 +54,7 @@ def classify(
     folds: int = 5,
     seed: int = 0,
     progress: bool = False,
+    n_jobs: int | None = None,
 ) -> Prediction:
     """Give every vertex a class, by kernel ridge regression on one-hot classes.
 
@@ -72,10 +67,12 @@ def classify(
     ridge : added to the diagonal of the labelled vertices' Gram matrix
     folds, seed : of the cross-validation
     progress : whether to show a progress bar
+    n_jobs : the number of threads; by default every core
 
     Examples
     --------
     >>> import networkx as nx
+    >>> from halting.laplacian import Diffusion
     >>> classify(nx.path_graph(4), {0: "left", 3: "right"}, Diffusion(sigma=1)).labels
     {0: 'left', 1: 'left', 2: 'right', 3: 'right'}
     """
@@ -90,9 +87,10 @@ def classify(
     code_of = {label: code for code, label in enumerate(classes)}
     targets = np.zeros((len(known), len(classes)))
     targets[np.arange(len(known)), [code_of[label] for label in given]] = 1
-    task = _Task(graph, known, targets, ridge, regression=False)
-    chosen, validation = task.choose(kernel, folds, seed, progress)
-    scores, unreached = task.predict(chosen)
+    task = _Task(graph, known, targets, regression=False)
+    scores, chosen, validation, unreached = _learn(
+        task, kernel, ridge=ridge, folds=folds, seed=seed, progress=progress, n_jobs=n_jobs
+    )
     predicted = [classes[code] for code in scores.argmax(axis=1)]
     return Prediction(
         dict(zip(graph.vertices, predicted, strict=True)), chosen, validation, unreached
@@ -108,6 +106,7 @@ def regress(
     folds: int = 5,
     seed: int = 0,
     progress: bool = False,
+    n_jobs: int | None = None,
 ) -> Prediction:
     """Give every vertex a number, by kernel ridge regression around the labels' mean.
 
@@ -121,24 +120,13 @@ def regress(
                 f"Vertex {graph.vertices[position]!r} has the label {value!r}, which is not a "
                 "finite number. For classes, use classify."
             )
-    task = _Task(graph, known, np.array(given, dtype=float)[:, None], ridge, regression=True)
-    chosen, validation = task.choose(kernel, folds, seed, progress)
-    scores, unreached = task.predict(chosen)
+    task = _Task(graph, known, np.array(given, dtype=float)[:, None], regression=True)
+    scores, chosen, validation, unreached = _learn(
+        task, kernel, ridge=ridge, folds=folds, seed=seed, progress=progress, n_jobs=n_jobs
+    )
     return Prediction(
         dict(zip(graph.vertices, scores[:, 0].tolist(), strict=True)), chosen, validation, unreached
     )
-
-
-def sigma_grid(kernel: LaplacianKernel, graph: WeightedGraph) -> list[LaplacianKernel]:
-    """Return the kernel at each default σ, or alone if it has none.
-
-    For L the grid is divided by the mean degree, so that the weights' unit does not matter.
-    """
-    if not hasattr(kernel, "sigma"):
-        return [kernel]
-    unit = 1 if kernel.laplacian == "normalized" else graph.degrees.mean() or 1
-    settings: list[dict[str, Any]] = [{"sigma": float(f"{sigma / unit:.3g}")} for sigma in SIGMAS]
-    return [replace(kernel, **setting) for setting in settings]
 
 
 def _locate(graph: WeightedGraph, labels: Mapping[Any, Any]) -> tuple[np.ndarray, list[Any]]:
@@ -160,56 +148,6 @@ def _locate(graph: WeightedGraph, labels: Mapping[Any, Any]) -> tuple[np.ndarray
     return np.array(known), [by_position[position] for position in known]
 
 
-class _Ridge:
-    """Solves (K + ridge·I)α = Y on subsets of the labelled vertices, for one kernel."""
-
-    def __init__(self, task: "_Task", kernel: LaplacianKernel, fits: int) -> None:
-        graph, self.known, self.ridge = task.graph, task.known, task.ridge
-        # A regulariser with r(0) = 0 has no matrix-free form.
-        singular = isinstance(kernel, FromRegularizer) and not kernel._penalties(np.zeros(1))[0]
-        if len(graph) <= DENSE_LIMIT or singular:
-            self.operator = aslinearoperator(kernel.matrix(graph))
-        else:
-            self.operator = kernel.operator(graph, tolerance=_TOLERANCE)
-        # ‖K‖ is g(0) for the kernels that fade with distance.
-        self.noise = _TOLERANCE * (kernel._remap(np.zeros(1), len(graph))[0] or 1)
-        # The Gram matrix costs one product per label; iterating costs several per class and fit.
-        self.gram = None
-        count = len(self.known)
-        if count <= max(
-            DENSE_LIMIT**2 // len(graph), fits * task.targets.shape[1] * _TYPICAL_ITERATIONS
-        ):
-            require_memory(3 * 8 * count**2, f"The Gram matrix of {count:,} labelled vertices")
-            batches = np.array_split(self.known, -(-count // _BLOCK_WIDTH))
-            self.gram = np.hstack(
-                [self.spread(batch, np.eye(len(batch)))[self.known] for batch in batches]
-            )
-
-    def spread(self, positions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Return K[:, positions] @ weights."""
-        block = np.zeros((self.operator.shape[0], weights.shape[1]))
-        block[positions] = weights
-        return self.operator @ block
-
-    def solve(self, train: np.ndarray, targets: np.ndarray, residual: float) -> np.ndarray:
-        """Return α. An iterative solution leaves this relative `residual` at most."""
-        if self.gram is not None:
-            system = self.gram[np.ix_(train, train)] + self.ridge * np.eye(len(train))
-            try:
-                return linalg.cho_solve(linalg.cho_factor(system), targets)
-            except linalg.LinAlgError:
-                raise HaltingError(
-                    f"A ridge of {self.ridge:g} is lost in rounding beside kernel values of "
-                    f"{self.gram.max():.3g}, and the system is singular. Raise the ridge."
-                ) from None
-        positions = self.known[train]
-        return conjugate_gradients(
-            lambda block: self.spread(positions, block)[positions] + self.ridge * block,
-            targets,
-            residual * np.linalg.norm(targets, axis=0),
-        )
-
-
 @dataclass
 class _Task:
     """Targets, one row for each of the `known` positions: one-hot classes or one number."""
@@ -217,43 +155,12 @@ class _Task:
     graph: WeightedGraph
     known: np.ndarray
     targets: np.ndarray
-    ridge: float
     regression: bool
+    _nearest: dict[bytes, np.ndarray] = field(default_factory=dict)
 
-    def choose(
-        self, kernel: Kernels, folds: int, seed: int, progress: bool
-    ) -> tuple[LaplacianKernel, list[tuple[LaplacianKernel, float]]]:
-        """Return the best candidate and every candidate's score. Squared error breaks ties."""
-        check_positive("ridge", self.ridge)
-        candidates = _candidates(kernel)
-        if len(candidates) == 1:
-            return candidates[0], []
-        splits = self._splits(folds, seed)
-        if not splits:
-            middle = candidates[len(candidates) // 2]
-            message = f"There are too few labels to cross-validate, so {middle} is used."
-            warnings.warn(message, HaltingWarning, stacklevel=3)
-            return middle, []
-        ranks, scores = [], []
-        for candidate in tqdm(candidates, "Cross-validating", leave=False, disable=not progress):
-            solver, held_out = _Ridge(self, candidate, len(splits)), np.empty_like(self.targets)
-            for train, test in splits:
-                held_out[test] = self._scores(solver, train, test)[0]
-            error = float(np.sqrt(np.mean((held_out - self.targets) ** 2)))
-            accuracy = float(np.mean(held_out.argmax(axis=1) == self.targets.argmax(axis=1)))
-            ranks.append((-accuracy, error))  # with one column, every accuracy is 1
-            scores.append((candidate, error if self.regression else accuracy))
-        return candidates[ranks.index(min(ranks))], scores
-
-    def predict(self, kernel: LaplacianKernel) -> tuple[np.ndarray, tuple[Hashable, ...]]:
-        """Return every vertex's scores, and the vertices that the kernel did not reach."""
-        scores, unreached = self._scores(_Ridge(self, kernel, 1), np.arange(len(self.known)))
-        scores[self.known], unreached[self.known] = self.targets, False
-        return scores, tuple(self.graph.vertices[i] for i in np.flatnonzero(unreached))
-
-    def _splits(self, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        check_count("folds", folds, 2)
-        check_count("seed", seed, 0)
+    def splits(self, folds: int, seed: int) -> list[np.ndarray]:
+        """Return a mask of each fold's training labels, or none if there are too few."""
+        folds, seed = whole("folds", folds, 2), whole("seed", seed, 0, 2**32 - 1)
         codes = self.targets.argmax(axis=1)
         folds = min(folds, int(np.bincount(codes).max()))
         if folds < 2:
@@ -262,48 +169,89 @@ class _Task:
         with warnings.catch_warnings():
             # Classes with fewer labels than folds are normal here.
             warnings.simplefilter("ignore", UserWarning)
-            return list(splitter(folds, shuffle=True, random_state=seed).split(codes, codes))
+            parts = list(splitter(folds, shuffle=True, random_state=seed).split(codes, codes))
+        return [np.isin(np.arange(len(codes)), train) for train, _ in parts]
 
-    def _scores(
-        self, solver: _Ridge, train: np.ndarray, test: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit on `train` and score the `test` labels, or else every vertex."""
-        targets, sources = self.targets[train], self.known[train]
-        wanted = np.arange(len(self.graph)) if test is None else self.known[test]
-        prior = targets.mean(axis=0)
-        offset = prior if self.regression else 0
-        # Ranking the candidates needs fewer digits than the answer, and takes most of the time.
-        weights = solver.solve(train, targets - offset, 1e-6 if test is None else 1e-3)
-        if test is not None and solver.gram is not None:
-            scores = solver.gram[np.ix_(test, train)] @ weights
-        else:
-            scores = solver.spread(sources, weights)[wanted]
-        cut_off = ~np.isin(self.graph.components[wanted], self.graph.components[sources])
+    def centred(self, train: np.ndarray) -> np.ndarray:
+        """Return what is fitted on the `train` labels, with zeros for the others."""
+        offset = self.targets[train].mean(axis=0) if self.regression else 0
+        return (self.targets - offset) * train[:, None]
+
+    def complete(
+        self, scores: np.ndarray, wanted: np.ndarray, train: np.ndarray, noise: float
+    ) -> np.ndarray:
+        """Finish the kernel's `scores` of the `wanted` vertices. Return which it did not reach."""
+        prior, components = self.targets[train].mean(axis=0), self.graph.components
+        cut_off = ~np.isin(components[wanted], components[self.known[train]])
         # Far from every label a regression rightly fades to the mean, but the largest of a few
         # scores that are all below the operator's error would be a class picked by noise.
-        faint = np.abs(scores).max(axis=1) <= solver.noise * np.abs(weights).max()
-        faint &= ~cut_off & (not self.regression)
-        scores += offset
+        faint = (np.abs(scores).max(axis=1) <= noise) & ~cut_off & (not self.regression)
+        scores += prior if self.regression else 0
         scores[cut_off] = prior
         if faint.any():
-            nearest = dijkstra(
+            nearest = self._nearest_labelled(train)[wanted[faint]]
+            scores[faint] = self.targets[np.searchsorted(self.known, nearest)]
+        return cut_off | faint
+
+    def _nearest_labelled(self, train: np.ndarray) -> np.ndarray:
+        if (key := train.tobytes()) not in self._nearest:
+            self._nearest[key] = dijkstra(
                 self.graph.weights,
-                indices=sources,
+                indices=self.known[train],
                 unweighted=True,
                 min_only=True,
                 return_predecessors=True,
             )[2]
-            scores[faint] = targets[np.searchsorted(sources, nearest[wanted[faint]])]
-        return scores, cut_off | faint
+        return self._nearest[key]
 
 
-def _candidates(kernel: Kernels) -> list[LaplacianKernel]:
-    if kernel is None:
-        return [Diffusion(sigma) for sigma in SIGMAS]
-    many = isinstance(kernel, Iterable)
-    candidates: list[Any] = list(kernel) if many else [kernel]  # type: ignore[arg-type]
-    if not candidates or not all(isinstance(item, LaplacianKernel) for item in candidates):
+def _learn(
+    task: _Task,
+    kernel: Kernels,
+    *,
+    ridge: float,
+    folds: int,
+    seed: int,
+    progress: bool,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, LaplacianKernel, list[tuple[LaplacianKernel, float]], tuple[Hashable, ...]]:
+    """Return every vertex's scores, and the other fields of a `Prediction`."""
+    ridge, candidates = positive("ridge", ridge), as_candidates(kernel)
+    if (task.targets == task.targets[0]).all():
         raise HaltingError(
-            f"kernel is {kernel!r}. Give a kernel such as Diffusion(sigma=5), or a list of them."
+            "Every labelled vertex has the same label, so there is nothing to tell apart. To find "
+            "the vertices that belong with them, use `halting laplacian rank` (laplacian.rank)."
         )
-    return candidates
+    trains = task.splits(folds, seed) if len(candidates) > 1 else []
+    if not trains:
+        candidates = [without_choice(candidates, "labels")]
+    propagator = Propagator(task.graph, candidates, n_jobs)
+    columns = max(1, len(trains)) * task.targets.shape[1]
+    solver = Ridge(propagator, task.known, ridge, columns=columns, progress=progress)
+    best, qualities = _validate(task, solver, trains) if trains else (0, [])
+
+    everything = np.ones(len(task.known), bool)
+    weights, scores = solver.fit(best, task.centred(everything))
+    noise = TOLERANCE * propagator.peaks[best] * np.abs(weights).max()
+    missed = task.complete(scores, np.arange(len(task.graph)), everything, noise)
+    scores[task.known], missed[task.known] = task.targets, False
+    unreached = tuple(task.graph.vertices[i] for i in np.flatnonzero(missed))
+    return scores, candidates[best], list(zip(candidates, qualities, strict=False)), unreached
+
+
+def _validate(task: _Task, solver: Ridge, trains: list[np.ndarray]) -> tuple[int, list[float]]:
+    """Return the best candidate's place, and each one's accuracy or error. Error breaks ties."""
+    ranks = {}
+    for index, weights, fitted in solver.fit_folds(trains, [task.centred(one) for one in trains]):
+        held_out = np.empty_like(task.targets)
+        for fold, train in enumerate(trains):
+            noise = TOLERANCE * solver.propagator.peaks[index] * np.abs(weights[:, fold]).max()
+            scores = fitted[~train, fold]
+            task.complete(scores, task.known[~train], train, noise)
+            held_out[~train] = scores
+        error = float(np.sqrt(np.mean((held_out - task.targets) ** 2)))
+        accuracy = float(np.mean(held_out.argmax(axis=1) == task.targets.argmax(axis=1)))
+        ranks[index] = (-accuracy, error, index)  # with one column, every accuracy is 1
+    in_order = (ranks[index] for index in sorted(ranks))
+    qualities = [error if task.regression else -loss for loss, error, _ in in_order]
+    return min(ranks.values())[2], qualities

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from halting.errors import HaltingError
-from halting.laplacian.graph import WeightedGraph, as_graph, check_count
+from halting.laplacian.graph import WeightedGraph, as_graph
 from halting.laplacian.kernels import (
     Diffusion,
     Google,
@@ -26,6 +26,7 @@ from halting.laplacian.kernels import (
     Regularized,
     symmetric_operator,
 )
+from halting.parameters import whole
 from halting.resources import require_memory
 
 
@@ -145,8 +146,7 @@ def hypercube(dimension: int, kernel: LaplacianKernel) -> np.ndarray:
     >>> print(f"{by_distance[50]:.2e}")
     6.18e-19
     """
-    check_count("dimension", dimension)
-    m = int(dimension)
+    m = whole("dimension", dimension, 1)
     h = np.arange(m + 1)
     spacing = Fraction(2, m if kernel.laplacian == "normalized" else 1)
     if isinstance(kernel, Diffusion):

@@ -1,79 +1,66 @@
 """Iterative solvers for sparse Laplacians. Each checks its true residual, and raises on a miss."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from halting.errors import HaltingError
-from halting.laplacian.chebyshev import apply_series
+from halting.laplacian.chebyshev import Recurrence
 from halting.laplacian.graph import WeightedGraph, null_space, spectral_bound
 from halting.resources import require_memory
 
 BlockMap = Callable[[np.ndarray], np.ndarray]
 
-_SPARE_VECTORS = 6
-_INVERSE_ROUNDS = 40
+# Conjugate gradients need about √(condition number) steps. Beyond this, rounding spoils the result.
+_MAX_STEPS = 50_000
+_SPARE_VECTORS = 6  # widen the gap between the wanted eigenvalues and those outside the subspace
 _ROUNDS = 150
-_MAX_FILTER_DEGREE = 1000
+_INVERSE_ROUNDS = 40  # if they do not suffice, the eigenvalues are close, and polynomials do better
+_MAX_FILTER_DEGREE = 1000  # bounds the cost of a round where the eigenvalues are tiny
 
 
-def _column_dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", first, second)
+def inverse_map(graph: WeightedGraph, kind: str, tolerance: float, shift: float = 0) -> BlockMap:
+    """Return X ↦ (L + shift·I)⁻¹X outside L's null space, which is L†X without a shift.
+
+    Each residual is within tolerance·‖x‖, which bounds the error by that times the map's norm.
+    """
+    size, null = len(graph), null_space(graph, kind)
+    transposed = null.T.tocsr()
+    matrix = graph.laplacian(kind) + shift * sparse.eye_array(size, format="csr")
+    diagonal = np.where(matrix.diagonal() > 0, matrix.diagonal(), 1)
+    invert = _inverse_if_thin(matrix, spectral_bound(graph, kind)) or (lambda x: x / diagonal)
+
+    def project(vector: np.ndarray) -> np.ndarray:
+        return vector - null @ (transposed @ vector)
+
+    preconditioner = LinearOperator((size, size), lambda x: project(invert(x)), dtype=float)
+
+    def solve(vector: np.ndarray) -> np.ndarray:
+        scale = np.abs(vector).max() or 1
+        target, allowed = project(vector / scale), tolerance * np.linalg.norm(vector / scale)
+        solution = conjugate_gradients(matrix, target, allowed / 2, preconditioner)
+        # The running residual drifts from the true one when the matrix is badly conditioned.
+        if not np.linalg.norm(target - matrix @ solution) <= allowed:
+            raise HaltingError(
+                "Conjugate gradients did not reach the tolerance: the system is too badly "
+                "conditioned. Loosen the tolerance, or use the regularized kernel with less sigma."
+            )
+        return scale * solution
+
+    return lambda block: np.apply_along_axis(solve, 0, block)
 
 
 def conjugate_gradients(
-    multiply: BlockMap,
-    targets: np.ndarray,
-    allowed: np.ndarray,
-    precondition: BlockMap = np.copy,
+    matrix: Any, target: np.ndarray, allowed: float, preconditioner: Any = None
 ) -> np.ndarray:
-    """Solve AX = B, for positive semidefinite A, until each residual's norm is within `allowed`."""
-    solution, residual = np.zeros_like(targets), targets.copy()
-    direction, energy = np.zeros_like(targets), np.ones(targets.shape[1])
-    for _ in range(10 * len(targets) + 100):
-        active = _column_dots(residual, residual) > (allowed / 2) ** 2
-        if not active.any():
-            break
-        smoothed = precondition(residual)
-        energy, before = _column_dots(residual, smoothed), energy
-        direction = smoothed + direction * (active * energy / np.where(active, before, 1))
-        image = multiply(direction)
-        step = active * energy / np.where(active, _column_dots(direction, image), 1)
-        solution += step * direction
-        residual -= step * image
-    # The running residual drifts from the true one when A is badly conditioned.
-    if not np.all(np.linalg.norm(targets - multiply(solution), axis=0) <= allowed):
-        raise HaltingError(
-            "Conjugate gradients did not reach the tolerance: the system is too badly "
-            "conditioned. Loosen the tolerance, or use the regularized kernel."
-        )
-    return solution
-
-
-def pseudoinverse_map(graph: WeightedGraph, kind: str, tolerance: float) -> BlockMap:
-    """Return X ↦ L†X. A residual within tolerance·‖x‖ bounds the error by tolerance·‖L†‖·‖x‖."""
-    laplacian, null = graph.laplacian(kind), null_space(graph, kind)
-    diagonal = laplacian.diagonal()
-    jacobi = 1 / np.where(diagonal > 0, diagonal, 1)[:, None]
-
-    def project(block: np.ndarray) -> np.ndarray:
-        return block - null @ (null.T @ block)
-
-    def solve(block: np.ndarray) -> np.ndarray:
-        scale = np.abs(block).max(axis=0, initial=np.finfo(float).tiny)
-        block = block / scale
-        solution = conjugate_gradients(
-            lambda direction: project(laplacian @ direction),
-            project(block),
-            tolerance * np.linalg.norm(block, axis=0),
-            lambda residual: jacobi * residual,
-        )
-        return scale * project(solution)
-
-    return solve
+    """Return an attempt at a solution with a residual of norm `allowed`. The caller checks it."""
+    steps = min(10 * len(target), _MAX_STEPS)
+    with np.errstate(all="ignore"):
+        return cg(matrix, target, rtol=0, atol=allowed, maxiter=steps, M=preconditioner)[0]
 
 
 def smoothest_eigenpairs(
@@ -82,6 +69,7 @@ def smoothest_eigenpairs(
     """Return the `count` smallest non-zero eigenvalues, and their eigenvectors.
 
     This is subspace iteration, which unlike Lanczos finds every copy of a repeated eigenvalue.
+    SciPy's LOBPCG is slower on every graph that we tried, and does not converge on long chains.
     Each pair ends with ‖Lv − λv‖ ≤ 1e-7 λ, or at the level of rounding.
     """
     size, width = len(graph), count + _SPARE_VECTORS
@@ -117,7 +105,7 @@ def _damp_above(
     growth = np.arccosh((bound + cut) / (bound - cut))
     degree = int(np.clip(np.arccosh(1e6) / growth, 1, _MAX_FILTER_DEGREE))
     shifted = laplacian - cut * sparse.eye_array(len(block), format="csr")
-    return apply_series(shifted, bound - cut, np.r_[np.zeros(degree), 1.0], block)
+    return Recurrence(shifted, bound - cut).apply([np.r_[np.zeros(degree), 1.0]], block)[0]
 
 
 def _inverse_if_thin(laplacian: sparse.csr_array, bound: float) -> BlockMap | None:
@@ -128,10 +116,10 @@ def _inverse_if_thin(laplacian: sparse.csr_array, bound: float) -> BlockMap | No
     size = laplacian.shape[0]
     position = np.argsort(reverse_cuthill_mckee(laplacian, symmetric_mode=True))
     rows, columns = laplacian.nonzero()
-    if np.abs(position[rows] - position[columns]).max() > 8 * np.sqrt(size):
+    if np.abs(position[rows] - position[columns]).max(initial=0) > 8 * np.sqrt(size):
         return None
     return splu(
-        (laplacian + 1e-12 * bound * sparse.eye_array(size)).tocsc(),
+        (laplacian + 1e-12 * bound * sparse.eye_array(size)).tocsc(),  # shifted to be regular
         permc_spec="MMD_AT_PLUS_A",
         diag_pivot_thresh=0,
         options={"SymmetricMode": True},

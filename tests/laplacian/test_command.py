@@ -88,7 +88,7 @@ def test_only_the_matrix_needs_dense_memory(monkeypatch):
         ("kernel g.edges --kernel difusion -o K.npy", "Did you mean 'diffusion'"),
         ("kernel g.edges --param sgima=1 -o K.npy", "Did you mean 'sigma'"),
         ("kernel g.edges --param sigma -o K.npy", "NAME=VALUE"),
-        ("kernel g.edges --param sigma=x -o K.npy", "must be a number"),
+        ("kernel g.edges --param sigma=x -o K.npy", "must be a positive number"),
         ("kernel g.edges --param sigma=1,5 -o K.npy", "one value"),
         ("kernel g.edges --kernel p-step --param a=1 -o K.npy", "not positive semidefinite"),
         ("kernel g.edges -o K.csv", ".npy"),

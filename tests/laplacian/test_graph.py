@@ -45,6 +45,15 @@ def test_rounding_is_not_asymmetry():
     assert weights[0, 1] == weights[1, 0] == pytest.approx(0.3)
 
 
+@pytest.mark.parametrize("scale", [1e-320, 1e-300, 1e300])
+def test_extreme_weights_give_the_same_n_and_are_refused_for_l(scale):
+    star = nx.to_numpy_array(nx.star_graph(2))
+    graph = WeightedGraph(scale * star)
+    assert_close(graph.laplacian().toarray(), WeightedGraph(star).laplacian().toarray(), 1e-15)
+    with pytest.raises(HaltingError, match="Scale them"):
+        graph.laplacian("combinatorial")
+
+
 @pytest.mark.parametrize("bandwidth", [None, 0.7])
 def test_nearest_neighbours(bandwidth):
     points = np.random.default_rng(0).normal(size=(30, 3))

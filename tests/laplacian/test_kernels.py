@@ -23,8 +23,9 @@ from halting.laplacian import (
     Pseudoinverse,
     PStep,
     Regularized,
+    solvers,
 )
-from halting.laplacian.chebyshev import coefficients
+from halting.laplacian.chebyshev import Recurrence, coefficients
 
 
 @pytest.mark.parametrize(
@@ -198,6 +199,7 @@ FAINT_BRIDGE = [[0, 1, 0, 0], [1, 0, 1e-18, 0], [0, 1e-18, 0, 1], [0, 0, 1, 0]]
         (lambda: FromRegularizer(lambda x: 1 + (x > 1)).operator(weighted()), "not continuous"),
         (lambda: FromRegularizer(lambda x: max(x, 1)).matrix(weighted()), "map an array"),
         (lambda: Diffusion(5).operator(weighted(), tolerance=1e-17), "Rounding limits"),
+        (lambda: Diffusion(1e300).operator(weighted()), "too steep"),
         (lambda: Diffusion(5).operator(weighted(), tolerance=0), "between 0 and 1"),
         (lambda: Pseudoinverse().operator(weighted(), tolerance=1e-18) @ np.arange(20), "reach"),
         (lambda: Diffusion().operator(weighted()) @ np.full(20, np.nan), "NaN"),
@@ -206,3 +208,31 @@ FAINT_BRIDGE = [[0, 1, 0, 0], [1, 0, 1e-18, 0], [0, 1e-18, 0, 1], [0, 0, 1, 0]]
 def test_refusals(attempt, message):
     with pytest.raises(HaltingError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("factorise", [True, False])
+@pytest.mark.parametrize(
+    "kernel", [Regularized(1e4), Regularized(1e9, **L), Regularized(1e300), Pseudoinverse(**L)]
+)
+def test_the_solver_matches_the_spectrum(kernel, factorise, monkeypatch):
+    if not factorise:
+        monkeypatch.setattr(solvers, "_inverse_if_thin", lambda *_: None)
+    graph = scattered()
+    assert_close(kernel.operator(graph) @ np.eye(len(graph)), kernel.matrix(graph), 1e-7)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-13), (np.float32, 1e-5)])
+@pytest.mark.parametrize("width", [1, 8, 17, 40])
+def test_the_recurrence_is_the_literal_series_on_any_block(dtype, error, width):
+    rng, laplacian = np.random.default_rng(width), literal_laplacian(scattered(), "normalized")
+    sources, rows = rng.permutation(25)[:9], rng.integers(25, size=7)
+    series, block = [rng.normal(size=terms) for terms in (1, 9, 2)], rng.normal(size=(9, width))
+    values, vectors = linalg.eigh(laplacian)
+    serial, threaded = (
+        Recurrence(sparse.csr_array(laplacian), 2, dtype, jobs).apply(series, block, sources, rows)
+        for jobs in (1, 3)
+    )
+    assert np.array_equal(serial, threaded)
+    for terms, found in zip(series, serial, strict=True):
+        matrix = vectors * np.polynomial.chebyshev.chebval(values - 1, terms) @ vectors.T
+        assert_close(found, matrix[np.ix_(rows, sources)] @ block, error)

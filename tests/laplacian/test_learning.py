@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import networkx as nx
@@ -15,10 +16,12 @@ from halting.laplacian import (
     PStep,
     Regularized,
     classify,
-    learning,
+    propagation,
     read_graph,
     read_labels,
     regress,
+    ridge,
+    solvers,
 )
 
 
@@ -26,8 +29,9 @@ from halting.laplacian import (
 def path(request, monkeypatch):
     """Send small graphs down each way of solving the ridge system."""
     if request.param != "dense":
-        monkeypatch.setattr(learning, "DENSE_LIMIT", 0)
-        monkeypatch.setattr(learning, "_TYPICAL_ITERATIONS", 99 if request.param == "gram" else 0)
+        monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
+        monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
+        monkeypatch.setattr(ridge, "_TYPICAL_PRODUCTS", 99 if request.param == "gram" else 0)
 
 
 def ridge_oracle(matrix, known, targets):
@@ -96,7 +100,9 @@ def test_a_singular_regulariser_is_solved_densely(path):
         (lambda: classify(weighted(), {"3": "a"}), "'3' is not in the graph"),
         (lambda: classify(weighted(), {3: np.nan}), "Leave it out"),
         (lambda: classify(weighted(), {3: "a"}, "diffusion"), "Give a kernel"),
-        (lambda: classify(weighted(), {3: "a"}, ridge=0), "ridge is 0"),
+        (lambda: classify(weighted(), {3: "a"}, ridge=0), "ridge must be a positive"),
+        (lambda: classify(weighted(), {3: "a", 4: "a"}), "laplacian rank"),
+        (lambda: regress(weighted(), {3: 1, 4: 1.0}), "laplacian rank"),
         (lambda: regress(weighted(), {3: "a"}), "use classify"),
     ],
 )
@@ -129,3 +135,44 @@ def test_citeseer_has_isolated_and_unlabelled_vertices(shared):
     found = classify(graph, dict(list(truth.items())[::10])).labels
     assert len(found) == 3327
     assert np.mean([found[vertex] == label for vertex, label in truth.items()]) > 0.5
+
+
+def test_every_route_validates_alike(monkeypatch):
+    graph = nx.planted_partition_graph(3, 60, 0.1, 0.02, seed=0)
+    labels = {vertex: vertex // 60 for vertex in range(0, 180, 3)}
+    kernels = [Diffusion(3), Diffusion(100), Regularized(1e5), Diffusion(1, **L), Diffusion(10)]
+    dense = classify(graph, labels, kernels)
+    monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
+    assert classify(graph, labels, kernels, n_jobs=2) == dense
+    monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
+    monkeypatch.setattr(ridge, "_TYPICAL_PRODUCTS", 0)
+    iterative = classify(graph, labels, kernels)
+    assert (iterative.labels, iterative.kernel) == (dense.labels, dense.kernel)
+    # The two flattest kernels leave the classes' scores nearly equal.
+    for place in (0, 3, 4):
+        assert iterative.validation[place] == dense.validation[place]
+
+
+def test_a_fit_that_does_not_converge_raises(monkeypatch):
+    monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
+    monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
+    monkeypatch.setattr(solvers, "_MAX_STEPS", 1)
+    with pytest.raises(HaltingError, match="did not converge"):
+        regress(nx.path_graph(60), dict(enumerate(np.sin(range(40)))), Diffusion(30))
+
+
+def test_progress_is_shown(path, capsys):
+    classify(weighted(30), dict(enumerate("xyz" * 4)), progress=True)
+    assert re.search("Kernels|Cross-validating", capsys.readouterr().err)
+
+
+def test_a_steep_kernel_takes_a_solver_or_the_spectrum_or_is_refused(monkeypatch):
+    graph, labels = nx.path_graph(600), {0: 1.0, 250: 2.0, 599: 7.0}
+    known, values = list(labels), np.array(list(labels.values()))
+    for kernel in (Regularized(1e6), Diffusion(1e6)):
+        expected = ridge_oracle(kernel.matrix(graph), known, values - values.mean()) + values.mean()
+        assert regress(graph, labels, kernel).labels[400] == pytest.approx(expected[400], rel=1e-6)
+    monkeypatch.setattr(propagation, "_STEEP_DENSE_LIMIT", 0)
+    for sigma, message in [(1e6, "polynomial of degree 5,"), (1e300, "too steep")]:
+        with pytest.raises(HaltingError, match=message):
+            regress(graph, labels, Diffusion(sigma))

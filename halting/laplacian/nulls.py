@@ -1,0 +1,101 @@
+"""What scores would be if the seeds were drawn at random.
+
+The null permutes the seed vector y within bins of vertices: one bin, or bins of similar degree.
+With ȳ the bins' means, a score f = Ky then has the mean Kȳ and the variance
+
+    Σ_b (Σ_{j∈b} (yⱼ − ȳⱼ)²)/(n_b − 1) · Σ_{j∈b} (K(eⱼ − 1_b/n_b))²,
+
+which for one bin is the formula of Picart-Armada et al. (2018), "diffuStats".
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from halting.laplacian.graph import WeightedGraph
+
+NULLS = ("uniform", "degree")
+# A bin has √n vertices within these limits: enough to draw from, and few enough to keep hubs apart.
+_BIN_SIZES = (5, 100)
+# A variance from p random signs has a relative standard error of √(2/p) at most, and z half that.
+PROBES, FOLD_PROBES = 512, 128
+
+# Gives some of the probes as columns, and the weight of each in each seed vector's variance.
+Probes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def degree_bins(degrees: np.ndarray) -> np.ndarray:
+    """Return each vertex's bin, in the order of the degrees. Equal degrees share a bin.
+
+    >>> degree_bins(np.array([1] * 6 + [2, 2, 3, 3, 4, 9]))
+    array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1])
+    """
+    least = np.clip(np.sqrt(len(degrees)), *_BIN_SIZES)
+    _, kind, counts = np.unique(degrees, return_inverse=True, return_counts=True)
+    bins, current, filled, left = np.empty(len(counts), int), 0, 0, len(degrees)
+    for place, count in enumerate(counts.tolist()):
+        if filled >= least and left >= least:
+            current, filled = current + 1, 0
+        bins[place], filled, left = current, filled + count, left - count
+    return bins[kind]
+
+
+class Null:
+    """Random seeds on one graph. Seed vectors are the columns of an array of shape (n, vectors)."""
+
+    def __init__(self, graph: WeightedGraph, kind: str, rng: np.random.Generator) -> None:
+        size, self.rng = len(graph), rng
+        self.bins = degree_bins(graph.degrees) if kind == "degree" else np.zeros(size, int)
+        self._members = sparse.csr_array((np.ones(size), (self.bins, np.arange(size))))
+        self._sizes = np.bincount(self.bins)[:, None]
+
+    def centred(self, block: np.ndarray) -> np.ndarray:
+        """Return each column less its mean in each bin."""
+        return block - (self._members @ block / self._sizes)[self.bins]
+
+    def draws(self, seeds: np.ndarray, batches: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield permutations of one seed vector, as many columns as each batch has."""
+        members = np.split(self._members.indices, self._members.indptr[1:-1])
+        urns = [(urn, seeds[urn][seeds[urn] != 0]) for urn in members if seeds[urn].any()]
+        for batch in batches:
+            block = np.zeros((len(seeds), len(batch)))
+            for column in block.T:
+                for urn, weights in urns:
+                    column[self.rng.choice(urn, len(weights), replace=False)] = weights
+            yield block
+
+    def probes(self, seeds: np.ndarray, exact: bool) -> tuple[int, Probes]:
+        """Return how many probes x there are, and their source. A variance is Σ weight·(Kx)².
+
+        The exact probes are the n centred unit vectors. Random signs have the same squares on
+        average. They beat the permutations as an estimate, because a variance comes mostly from
+        the few draws that fall on or beside the vertex, whereas every sign vector covers those.
+        """
+        size, count = seeds.shape
+        squares = self._members @ self.centred(seeds) ** 2
+        spreads = (squares / np.maximum(self._sizes - 1, 1))[self.bins]
+
+        def units(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            block = np.zeros((size, len(batch)))
+            block[used[batch], np.arange(len(batch))] = 1
+            return self.centred(block), spreads[used[batch]]
+
+        def signs(batch: np.ndarray) -> np.ndarray:
+            return self.centred(np.where(self.rng.random((len(batch), size)).T < 0.5, -1.0, 1.0))
+
+        def shared_signs(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return signs(batch), np.tile(spreads[0] / PROBES, (len(batch), 1))
+
+        def own_signs(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            owner = owners[batch]
+            return signs(batch) * np.sqrt(spreads[:, owner]), np.eye(count)[owner] / shares
+
+        if exact:
+            used = np.flatnonzero(spreads.any(axis=1))
+            return len(used), units
+        if len(self._sizes) == 1:  # the seed vectors' variances differ only by a factor
+            return PROBES, shared_signs
+        shares = np.array([PROBES] + [FOLD_PROBES] * (count - 1))
+        owners = np.repeat(np.arange(count), shares)
+        return len(owners), own_signs
