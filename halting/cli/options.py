@@ -1,13 +1,17 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from halting.cli.outputs import require_new_output as require_new_output
+
+if TYPE_CHECKING:
+    from halting.datasets import Dataset
 
 data_dir_option = click.option(
     "--data-dir",
@@ -37,39 +41,65 @@ edition_option = click.option(
 
 # One flag per field of ReadOptions, which holds the defaults: (metavar, help).
 _READER_FLAGS = {
-    "vertex_label": ("NAME", "GraphML attribute or CSV column of vertex labels.  [default: label]"),
-    "edge_label": ("NAME", "GraphML attribute or CSV column of edge labels.  [default: label]"),
-    "class_file": ("CSV", "Table of graph ids and classes."),
-    "class_column": ("NAME", "CSV column of classes.  [default: class]"),
-    "id_column": ("NAME", "CSV column of graph ids.  [default: graph, id or name]"),
-    "smiles_column": ("NAME", "CSV column of SMILES.  [default: smiles]"),
+    "class_column": ("NAME", "Column of classes.  [default: class]"),
+    "target_column": ("NAME", "Column of numbers to regress on."),
+    "class_file": ("CSV", "Table of graph ids with their classes or targets."),
+    "id_column": ("NAME", "Column of graph ids.  [default: graph, id or name]"),
+    "smiles_column": ("NAME", "Column of SMILES.  [default: smiles]"),
+    "from_column": ("NAME", "Column of each edge's first vertex.  [default: source]"),
+    "to_column": ("NAME", "Column of each edge's second vertex.  [default: target]"),
+    "vertex_label": ("NAME", "Attribute or column of vertex labels.  [default: label]"),
+    "edge_label": ("NAME", "Attribute or column of edge labels.  [default: label]"),
+    "vertex_attributes": ("NAME,…", "Those of numbers on vertices.  [default: attributes]"),
+    "edge_attributes": ("NAME,…", "Those of numbers on edges.  [default: attributes]"),
+    "weight": ("NAME", "Attribute or column of edge weights.  [default: weight]"),
+    "atom_details": (None, "Label atoms by charge, aromaticity and hydrogen count too."),
+    "directed": (None, "Read edges as directed."),
     "undirected": (None, "Read directed graphs as undirected."),
     "merge_edges": (None, "Keep the first of several edges between two vertices."),
+    "skip_invalid": (None, "List and leave out rows that are unreadable, or lack a needed class."),
 }
+# A flag also overrules the default that contradicts it.
+_RIVALS = {"directed": "undirected", "class_column": "target_column"}
+_RIVALS |= {second: first for first, second in _RIVALS.items()}
+
+
+@dataclass(frozen=True)
+class Loader:
+    """Reads a command's DATASET. Keywords of `load_dataset` serve for flags that were not given."""
+
+    source: str
+    given: dict[str, Any]
+
+    @property
+    def data_dir(self) -> Path | None:
+        """The folder that ``--data-dir`` names."""
+        return self.given.get("data_dir")
+
+    def __call__(self, **defaults: Any) -> "Dataset":
+        from halting.datasets import load_dataset
+
+        return load_dataset(self.source, **self._keywords(defaults))
+
+    def batches(self, **defaults: Any) -> Iterator["Dataset"]:
+        """Yield the dataset as `load_batches` does."""
+        from halting.datasets import load_batches
+
+        return load_batches(self.source, **self._keywords(defaults))
+
+    def _keywords(self, defaults: dict[str, Any]) -> dict[str, Any]:
+        overruled = {_RIVALS.get(key) for key in self.given}
+        return {key: value for key, value in defaults.items() if key not in overruled} | self.given
 
 
 def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add DATASET and the options that read it. The command receives `load`, which does so.
-
-    `load` takes keywords of `load_dataset` as defaults for the options that were not given. A
-    command that needs the data folder finds it in ``load.data_dir``.
-    """
+    """Add DATASET and the options that read it. The command receives `load`, a `Loader`."""
 
     @wraps(command)
     def with_loader(dataset: str, **arguments: Any) -> Any:
-        given = {
-            key: value
-            for key in ("edition", "data_dir", "mirror", *_READER_FLAGS)
-            if (value := arguments.pop(key))
-        }
-
-        def load(**defaults: Any) -> Any:
-            from halting.datasets import load_dataset
-
-            return load_dataset(dataset, **defaults | given)
-
-        load.data_dir = given.get("data_dir")  # type: ignore[attr-defined]
-        return command(load=load, **arguments)
+        keys = ("edition", "data_dir", "mirror", *_READER_FLAGS)
+        given = {key: value for key in keys if (value := arguments.pop(key))}
+        return command(load=Loader(dataset, given), **arguments)
 
     flags = [
         click.option(f"--{key.replace('_', '-')}", metavar=metavar, is_flag=not metavar, help=text)

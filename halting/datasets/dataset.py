@@ -1,57 +1,48 @@
-"""What the readers take and what they return."""
+"""What the readers return."""
 
 import json
-import re
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from unicodedata import normalize
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from halting.errors import HaltingError, HaltingWarning
-from halting.graphs import Graphs
+from halting.arrays import Floats, Indices
+from halting.datasets.labels import are_measurements, as_classes, as_targets, class_labels
+from halting.datasets.options import ReadOptions as ReadOptions
+from halting.errors import HaltingError, HaltingWarning, suggest
+from halting.graphs import Graphs, molecules
+from halting.io.tables import Column, find_names
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
-# Fractional values with more distinct ones than this are measurements, not classes.
-_MAX_FRACTIONAL_CLASSES = 10
+HOW_TO_SKIP = "or leave them out with --skip-invalid (skip_invalid=True)"
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """How to read a user's files. Each field is also a flag, and a key of configs.
+class Skipped(NamedTuple):
+    """A graph that was left out. `position` counts all the source's graphs from 0."""
 
-    Attributes
-    ----------
-    vertex_label, edge_label : str
-        The GraphML attribute or the CSV column that holds the labels.
-    class_file : str, optional
-        A CSV of graph ids and classes, used in place of the dataset's own classes.
-    class_column, id_column, smiles_column : str, optional
-        CSV columns, where they do not have the usual names.
-    undirected : bool
-        Read directed graphs as undirected instead of refusing them.
-    merge_edges : bool
-        Keep the first of several edges between two vertices instead of refusing them.
-    """
+    position: int
+    line: int | None
+    id: str
+    cause: str
 
-    vertex_label: str = "label"
-    edge_label: str = "label"
-    class_file: str | None = None
-    class_column: str | None = None
-    id_column: str | None = None
-    smiles_column: str | None = None
-    undirected: bool = False
-    merge_edges: bool = False
+
+def report_skipped(place: str, skipped: Sequence[Skipped], total: int, why: str) -> None:
+    """List every graph that was left out, in one warning."""
+    rows = [
+        f"  {f'line {row.line}, ' if row.line else ''}{row.id[:60]!r}: {row.cause}"
+        for row in skipped
+    ]
+    if rows:
+        heading = f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:"
+        warnings.warn("\n".join([heading, *rows]), HaltingWarning, stacklevel=3)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Graphs with their ids and, where known, their classes.
+    """Graphs with their ids and, where known, their classes or regression targets.
 
     Attributes
     ----------
@@ -65,6 +56,14 @@ class Dataset:
         The edition of a downloaded dataset.
     why_no_classes : str
         Why `classes` is None, and what to do about it.
+    targets : ndarray of shape (n_graphs,), or None
+        The numbers to regress on. None unless every graph has one.
+    skipped : tuple of Skipped
+        The graphs that ``skip_invalid`` left out, in the source's order.
+    structures : tuple of str, or None
+        Each molecule's SMILES or SDF record. See `molecule`.
+    options : ReadOptions
+        How the dataset was read.
     """
 
     name: str
@@ -73,6 +72,31 @@ class Dataset:
     ids: tuple[str, ...] = field(repr=False)
     edition: str | None = None
     why_no_classes: str = field(default="", repr=False)
+    targets: Floats | None = field(default=None, repr=False)
+    skipped: tuple[Skipped, ...] = field(default=(), repr=False)
+    structures: tuple[str, ...] | None = field(default=None, repr=False)
+    options: ReadOptions = field(default=ReadOptions(), repr=False)
+    # All that the files say about each graph, and which of it gives the classes and the targets.
+    columns: tuple[Column, ...] = field(default=(), repr=False)
+    class_cells: Column | None = field(default=None, repr=False)
+    target_cells: Column | None = field(default=None, repr=False)
+    # The position of a batch's first graph in its source.
+    start: int = field(default=0, repr=False)
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Each graph's position in the source, from 0, counting the skipped ones."""
+        gaps = np.array([row.position - self.start for row in self.skipped], np.int64)
+        return self.start + np.delete(np.arange(len(self.ids) + len(gaps)), gaps)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the graphs and their classes or, if they have none, their targets."""
+        classes = None if self.classes is None else [str(value) for value in self.classes]
+        content: list[Any] = [self.graphs.digest, classes]
+        if classes is None and self.targets is not None:
+            content.append(self.targets.tolist())
+        return sha256(json.dumps(content).encode()).hexdigest()
 
     def require_classes(self) -> np.ndarray:
         """Return the classes, or explain why this dataset cannot be classified."""
@@ -85,58 +109,134 @@ class Dataset:
             )
         return self.classes
 
-    @cached_property
-    def digest(self) -> str:
-        """SHA-256 of the graphs and classes."""
-        classes = None if self.classes is None else [str(value) for value in self.classes]
-        return sha256(json.dumps([self.graphs.digest, classes]).encode()).hexdigest()
-
-
-def as_label(value: object) -> Hashable:
-    """Return a label in the form that all formats share, so that labels match between files.
-
-    Whole numbers become int however they were stored, blanks None, and the rest stays text.
-
-    >>> [as_label(value) for value in ("3", 3.0, "007", " C", "", 0.5)]
-    [3, 3, '007', 'C', None, '0.5']
-    """
-    if value is None or value != value:
-        return None
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    return int(text) if _INTEGER.fullmatch(text) else text or None
-
-
-def as_labels(values: Iterable[Hashable]) -> list[Hashable]:
-    """Apply `as_label` to many values, once per distinct one."""
-    values = list(values)
-    label_of = {value: as_label(value) for value in set(values)}
-    return [label_of[value] for value in values]
-
-
-def warn_of_look_alikes(values: Iterable[Hashable], place: str, what: str) -> None:
-    """Point out two values that may be spellings of one, such as Active and active, or 1 and 1.0.
-
-    They stay distinct, since C and c can well be different labels.
-    """
-    seen: dict[Hashable, Hashable] = {}
-    for value in dict.fromkeys(values):
-        text = normalize("NFKC", str(value)).casefold().rstrip(".")
-        # Decimal, as long ids would collide as floats.
-        other = seen.setdefault(
-            Decimal(text.replace(",", ".")) if _is_number(text) else text, value
-        )
-        if other != value and value is not None:
-            warnings.warn(
-                f"{place}: {str(other)!r} and {str(value)!r} are read as different {what}. "
-                "If they are the same, spell them alike.",
-                HaltingWarning,
-                stacklevel=2,
+    def require_targets(self) -> Floats:
+        """Return the targets, or explain why this dataset has none."""
+        if self.targets is not None:
+            return self.targets
+        if (column := self.target_cells) is None:
+            names = ", ".join(column.name for column in self.columns)
+            remedy = "Name their column with --target-column" + (
+                f": {names}." if names else ", in a table given with --class-file."
             )
-            return
+            raise HaltingError(f"{self.name} has no regression targets. {remedy}")
+        rows = np.flatnonzero(np.isnan(as_targets(column)))
+        raise HaltingError(
+            f"{column.place_of(rows[0])}: for {self.ids[rows[0]]!r}, {_lack(column, rows[0])}. "
+            f"{len(rows):,} of {len(self.ids):,} graphs have no target. Write numbers like "
+            f"1234.5, {HOW_TO_SKIP}."
+        )
+
+    def supervised(self, regression: bool | None = None) -> "Dataset":
+        """Return the dataset to learn from: with classes or with targets, and never both.
+
+        Graphs that lack theirs are refused or, under ``skip_invalid``, listed and left out. By
+        default it is a regression if a column of targets was named, or if there are no classes.
+        """
+        if regression is None:
+            regression = self.class_cells is None and self.classes is None
+            regression &= self.target_cells is not None or self.targets is not None
+        if not regression:
+            data = self._without_classless()
+            data.require_classes()
+            return data if data.targets is None else replace(data, targets=None, target_cells=None)
+        data = replace(self, classes=None, class_cells=None)
+        if self.targets is None and (column := self.target_cells or self.class_cells):
+            lacking = np.flatnonzero(np.isnan(as_targets(column))).tolist()
+            data = replace(data, target_cells=column)._without(lacking, column, "target")
+            data = data.with_targets(data.target_cells)
+        data.require_targets()
+        return data
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a further column, such as each graph's fold or group, as an array of text."""
+        return np.array([str(cell) for cell in self.find_column(name).filled()], dtype=object)
+
+    def find_column(self, name: str) -> Column:
+        """Return the column of this name, in any letter case, or say which there are."""
+        names = [column.name for column in self.columns]
+        found = [self.columns[position] for position in find_names(names, name)]
+        if not found:
+            hint = suggest(name, names) if names else "Give a table that has it with --class-file."
+            raise HaltingError(f"{self.name} has no column named {name!r}. {hint}")
+        # A class file comes first, and overrules the dataset's own columns.
+        if len(found) > 1 and found[0].place == found[1].place:
+            raise HaltingError(f"{found[0].place}: two columns are named {name!r}.")
+        return found[0]
+
+    def molecule(self, index: int) -> Any:
+        """Return a graph as an RDKit molecule, whose atom k is the graph's vertex k."""
+        if self.structures is None:
+            raise HaltingError(f"{self.name} holds no molecules. Give a file of SMILES, or SDF.")
+        structure = self.structures[index]
+        if "\n" in structure:
+            return molecules.standardized(molecules.parse_record(structure))
+        return molecules.from_smiles(structure)
+
+    def with_classes(self, column: Column) -> "Dataset":
+        """Return the dataset with these classes, putting off any complaint until they are used."""
+        return self._with_labels(class_labels(column), column)
+
+    def with_targets(self, column: Column | None) -> "Dataset":
+        """Return the dataset with these targets, putting off any complaint until they are used."""
+        numbers = None if column is None else as_targets(column)
+        complete = numbers is not None and not np.isnan(numbers).any()
+        return replace(self, targets=numbers if complete else None, target_cells=column)
+
+    def _with_labels(self, labels: list[Hashable], column: Column) -> "Dataset":
+        data = replace(self, classes=None, class_cells=replace(column, cells=labels))
+        if are_measurements(labels):
+            problem = (
+                f"{column.place} holds {len(set(labels))} different numbers, which look like "
+                f"regression targets. Say --target-column {column.name!r}, or group them into "
+                "classes."
+            )
+            data = data.with_targets(self.target_cells or column)
+        elif None in labels:
+            row = labels.index(None)
+            line = f" on line {column.lines[row]}" if column.lines[row] else ""
+            problem = (
+                f"{column.place} gives none for {labels.count(None):,} of {len(labels):,} graphs, "
+                f"the first being {self.ids[row]!r}{line}. Fill them in, {HOW_TO_SKIP}."
+            )
+        else:
+            return replace(data, classes=as_classes(labels, column), why_no_classes="")
+        return replace(data, why_no_classes=problem)
+
+    def _without_classless(self) -> "Dataset":
+        if self.classes is not None or self.class_cells is None:
+            return self
+        lacking = [row for row, label in enumerate(self.class_cells.cells) if label is None]
+        data = self._without(lacking, self.class_cells, "class")
+        assert data.class_cells is not None
+        return data._with_labels(list(data.class_cells.cells), data.class_cells)
+
+    def _without(self, rows: list[int], column: Column, what: str) -> "Dataset":
+        """List and leave out graphs that lack a class or target, if asked to and others remain."""
+        if not self.options.skip_invalid or len(rows) in (0, len(self.ids)):
+            return self
+        dropped = [
+            Skipped(int(self.positions[row]), column.lines[row], self.ids[row], _lack(column, row))
+            for row in rows
+        ]
+        report_skipped(column.place, dropped, len(self.ids), f"have no {what}")
+        kept = np.delete(np.arange(len(self.ids)), rows).tolist()
+        return replace(
+            self,
+            graphs=self.graphs[kept],
+            ids=tuple(self.ids[row] for row in kept),
+            targets=None if self.targets is None else self.targets[kept],
+            skipped=tuple(sorted([*self.skipped, *dropped])),
+            structures=self.structures and tuple(self.structures[row] for row in kept),
+            columns=tuple(column.take(kept) for column in self.columns),
+            class_cells=self.class_cells and self.class_cells.take(kept),
+            target_cells=self.target_cells and self.target_cells.take(kept),
+        )
 
 
-def _is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+def _lack(column: Column, row: int) -> str:
+    cell = column.cells[row]
+    found = "has no value" if cell in (None, "") else f"holds {cell!r:.60}, not a number"
+    return f"the column {column.name!r} {found}"
 
 
 def make_dataset(
@@ -145,37 +245,14 @@ def make_dataset(
     classes: Iterable[Hashable] | None,
     place: str,
     ids: Sequence[str] | None = None,
+    lines: Sequence[int | None] | None = None,
 ) -> Dataset:
-    """Return a dataset, putting off any complaint about its classes until they are needed.
+    """Return a dataset with a class, perhaps given on a line of its own, for each graph.
 
     `place` is the file that holds the classes or, if there are none, a sentence on giving them.
     """
     ids = tuple(map(str, range(1, len(graphs) + 1)) if ids is None else ids)
     if classes is None:
         return Dataset(name, graphs, None, ids, None, place)
-    labels = as_labels(classes)
-    distinct = set(labels)
-    if None in distinct:
-        problem = (
-            f"{place} gives none for {labels.count(None)} of {len(ids)} graphs, "
-            f"the first being {ids[labels.index(None)]!r}. Fill them in, or remove those graphs."
-        )
-    elif all(isinstance(label, int) for label in distinct):
-        return Dataset(name, graphs, np.array(labels, np.int64), ids)
-    elif _are_measurements(distinct):
-        problem = (
-            f"{place} holds {len(distinct)} different numbers, which look like regression "
-            "targets. Group them into classes."
-        )
-    else:
-        warn_of_look_alikes(labels, place, "classes")
-        return Dataset(name, graphs, np.array([str(label) for label in labels]), ids)
-    return Dataset(name, graphs, None, ids, None, problem)
-
-
-def _are_measurements(values: set[Hashable]) -> bool:
-    return (
-        len(values) > _MAX_FRACTIONAL_CLASSES
-        and all(_is_number(str(value)) for value in values)
-        and any(float(str(value).replace(",", ".")) % 1 for value in values)
-    )
+    column = Column("class", place, list(classes), lines or [None] * len(ids))
+    return Dataset(name, graphs, None, ids, columns=(column,)).with_classes(column)

@@ -1,24 +1,37 @@
 """Finding out what a DATASET is, and handing it to its reader."""
 
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from halting.datasets import tu
-from halting.datasets.dataset import Dataset, ReadOptions, make_dataset
+from halting.datasets import graph_text, molecules, networks, tables, tu
+from halting.datasets.classes import with_class_table
+from halting.datasets.dataset import Dataset, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
+from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
+from halting.graphs.collection import EXTRAS
 from halting.graphs.generators import chain_graphs
-from halting.io.archive import Archive, decode
-
-# The readers of GraphML and CSV are imported on use, as they bring NetworkX and pandas.
+from halting.io.archive import Archive
+from halting.io.cells import warn
+from halting.io.ends import end_names
+from halting.io.matrix_market import BANNER
+from halting.io.tables import find_header
+from halting.io.text import File
+from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
+_ONE_GRAPH_SUFFIXES = (".graphml", ".xml", ".mtx", ".edges", ".edgelist")
 _FORMATS = (
-    "A dataset is a folder or zip of TU files, of GraphML files or of CSV tables (edges.csv), "
-    "a .mat file, a .graphml file, or a CSV of edges or of SMILES."
+    "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt); a .smi, .sdf, .mat, .graphml, "
+    ".mtx or .edges file; a text file in the GIN or gSpan format; or a folder or zip of TU files, "
+    "of GraphML files or of tables (edges.csv)."
 )
+# The options that choose numbers, and the fields of `Graphs` that they fill.
+_NUMBER_OPTIONS = dict(zip(("vertex_attributes", "edge_attributes", "weight"), EXTRAS, strict=True))
 
 
 def load_dataset(
@@ -48,86 +61,168 @@ def load_dataset(
     >>> load_dataset("synthetic").classes.shape
     (160,)
     """
-    valid = [field.name for field in fields(ReadOptions)]
-    for key in options.keys() - valid:
-        raise HaltingError(f"load_dataset has no option {key!r}. {suggest(key, valid)}")
-    if source == "":
-        raise HaltingError("No dataset was given. Give a name or a path.")
-    read_options = ReadOptions(**options)
-    path = Path(source).expanduser()
-    name = canonical_name(source) if isinstance(source, str) else None
-    if name and name.lower() == SYNTHETIC:
-        if (read_options.vertex_label, read_options.edge_label) != ("label", "label"):
-            raise HaltingError("The synthetic graphs have only their own labels to choose from.")
-        graphs, classes = chain_graphs(160, seed=2)
-        dataset = make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC)
-    elif name and (name in BENCHMARKS or not path.exists()):
-        dataset = fetch(name, edition, data_dir, mirror, read_options)[0]
+    chosen = _read_options(options)
+    if _is_demo(source):
+        dataset = _demo(chosen)
+    elif name := _name_to_fetch(source):
+        dataset = fetch(name, edition, data_dir, mirror, chosen)[0]
     else:
-        dataset = _read_path(path, read_options)
-    if edition and not dataset.edition:
-        raise HaltingError(f"Only downloaded datasets have editions. Give none for {source}.")
-    if read_options.class_file is None:
+        dataset = _read_path(_existing(source), chosen)
+    _check_applied(dataset, edition, chosen)
+    dataset = replace(dataset, options=chosen)
+    if chosen.class_file is not None:
+        dataset = with_class_table(dataset, File.at(chosen.class_file), chosen)
+    if chosen.target_column is None:
         return dataset
-    from halting.datasets.classes import with_class_table
+    why = "Its --target-column makes it a regression."
+    classless = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
+    return classless.with_targets(dataset.find_column(chosen.target_column))
 
-    table = Path(read_options.class_file).expanduser()
-    text = decode(table.read_bytes(), str(table))
-    return with_class_table(dataset, text, str(table), read_options)
+
+def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) -> Iterator[Dataset]:
+    """Yield a file of molecules `batch_size` rows at a time, in memory that does not grow.
+
+    The keywords are those of `load_dataset`. Batches have ids but no classes, and one may hold
+    nothing but `Dataset.skipped`. Any other kind of dataset comes whole, as one batch.
+    """
+    size = whole("batch_size", batch_size, 1)
+    options = _read_options(
+        {key: keywords[key] for key in keywords.keys() - {"edition", "data_dir", "mirror"}}
+    )
+    is_path = not _is_demo(source) and not _name_to_fetch(source)
+    if is_path and _existing(source).is_file() and _holds_molecules(File.at(source), options):
+        for batch in molecules.molecule_batches(File.at(source), options, size):
+            _check_applied(batch, keywords.get("edition"), options)
+            yield batch
+    else:
+        yield load_dataset(source, **keywords)
 
 
 def is_built_in(source: str) -> bool:
     """Return whether `source` names a benchmark or the synthetic dataset, and so never a path."""
-    return source.lower() == SYNTHETIC or canonical_name(source) in BENCHMARKS
+    return _is_demo(source) or canonical_name(source) in BENCHMARKS
+
+
+def _read_options(given: dict[str, Any]) -> ReadOptions:
+    valid = [field.name for field in fields(ReadOptions)]
+    for key in given.keys() - valid:
+        raise HaltingError(f"load_dataset has no option {key!r}. {suggest(key, valid)}")
+    options = ReadOptions(**given)
+    options.check()
+    return options
+
+
+def _is_demo(source: str | Path) -> bool:
+    """In capitals, the name is that of a dataset of TU's."""
+    return isinstance(source, str) and source.lower() == SYNTHETIC and not source.isupper()
+
+
+def _name_to_fetch(source: str | Path) -> str | None:
+    name = canonical_name(source) if isinstance(source, str) else None
+    return name if name in BENCHMARKS or (name and not Path(source).exists()) else None
+
+
+def _existing(source: str | Path) -> Path:
+    if source == "":
+        raise HaltingError("No dataset was given. Give a name or a path.")
+    if not (path := Path(source).expanduser()).exists():
+        raise HaltingError(f"{path} does not exist. Give a dataset's name, a file or a folder.")
+    return path
+
+
+def _demo(options: ReadOptions) -> Dataset:
+    if (options.vertex_label, options.edge_label) != ("label", "label"):
+        raise HaltingError("The synthetic graphs have only their own labels to choose from.")
+    graphs, classes = chain_graphs(160, seed=2)
+    return make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC)
+
+
+def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) -> None:
+    """Refuse what was asked for by name, but is faulty or is not in this kind of dataset."""
+    name, graphs = dataset.name, dataset.graphs
+    if edition and not dataset.edition:
+        raise HaltingError(f"Only downloaded datasets have editions. Give none for {name}.")
+    if options.directed and not graphs.directed:
+        raise HaltingError(f"The edges of {name} have no directions. Leave out --directed.")
+    if options.atom_details and dataset.structures is None:
+        raise HaltingError(f"--atom-details is for SMILES and SDF, and {name} is neither.")
+    for option, field in _NUMBER_OPTIONS.items():
+        wanted = getattr(options, option)
+        is_named = wanted != getattr(ReadOptions, option) and len(graphs.targets) > 0
+        if is_named and not graphs.using([field]).extras:
+            raise HaltingError(f"{name} has no {EXTRAS[field]} named {wanted!r}.")
 
 
 def _read_path(path: Path, options: ReadOptions) -> Dataset:
-    if not path.exists():
-        raise HaltingError(f"{path} does not exist. Give a dataset's name, a file or a folder.")
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix == ".zip":
+    if path.is_dir() or path.suffix.lower() == ".zip":
         with Archive(path) as archive:
             return _read_archive(archive, options)
-    if suffix == ".mat":
+    if path.suffix.lower() == ".mat":
         return read_matlab(path, options)
-    if suffix == ".graphml":
-        from halting.datasets.graphml import read_graphml_file
-
-        return read_graphml_file(path, options)
-    if any(Path(path.name.lower()).match(pattern) for pattern in tu.PATTERNS):
+    file = File.at(path)
+    suffix = file.name.suffix.lower()
+    if any(Path(file.name.name.lower()).match(pattern) for pattern in tu.PATTERNS):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
-    if suffix in (".csv", ".tsv", ".txt", ".smi"):
-        return _read_table(path, options)
     if suffix in (".xls", ".xlsx", ".ods"):
         raise HaltingError(f'{path} is a spreadsheet. Save it as "CSV UTF-8".')
-    raise HaltingError(f"{path} is not of a known type. {_FORMATS}")
+    if suffix not in molecules.SDF_SUFFIXES:
+        file.require_room()
+    if suffix in _ONE_GRAPH_SUFFIXES:
+        return networks.read_one_network(file, options)
+    if _holds_molecules(file, options):
+        return molecules.read_molecules(file, options)
+    return _read_text(file, options)
 
 
 def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
     if archive.find(*tu.PATTERNS):
         return tu.read_tu(archive, options)
-    if archive.find("*.graphml"):
-        from halting.datasets.graphml import read_graphml
-
-        return read_graphml(archive, options)
-    if archive.find("edges.[ct]sv"):
-        from halting.datasets.tables import read_tables
-
-        return read_tables(archive, options)
+    if archive.find(tables.EDGE_TABLE) and not archive.find(networks.PATTERNS[0]):
+        return tables.read_tables(archive, options)
+    if archive.find(*networks.PATTERNS):
+        return networks.read_networks(archive, options)
     raise HaltingError(f"{archive.shown} holds no dataset. {_FORMATS}")
 
 
-def _read_table(path: Path, options: ReadOptions) -> Dataset:
-    from halting.datasets.smiles import read_smiles, smiles_column
-    from halting.datasets.tables import SOURCE, TARGET, read_edge_table
-    from halting.io.tables import has_columns
+def _holds_molecules(file: File, options: ReadOptions) -> bool:
+    suffix = file.name.suffix.lower()
+    if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES):
+        return True
+    if suffix not in _TABLE_SUFFIXES:
+        return False
+    header = find_header(file.lines(), file.place, [options.smiles_names])
+    return bool(options.smiles_column) or header.has(options.smiles_names)
 
-    text = decode(path.read_bytes(), str(path))
-    if options.smiles_column or has_columns(text, str(path), [smiles_column(options)]):
-        return read_smiles(text, path, options)
-    if any(has_columns(text, str(path), [end]) for end in (SOURCE, TARGET)):
-        return read_edge_table(text, path, options)
+
+def _read_text(file: File, options: ReadOptions) -> Dataset:
+    """Read a format that has no suffix of its own, or a table of edges."""
+    is_table = file.name.suffix.lower() in _TABLE_SUFFIXES
+    try:
+        first = graph_text.first_line(file)
+    except HaltingError:
+        if is_table:
+            raise
+        first = ""
+    if graph_text.GSPAN_START.fullmatch(first):
+        return graph_text.read_gspan(file, options)
+    ends = end_names(options.from_column, options.to_column)
+    graph = tables.graph_names(options)
+    header = find_header(file.lines(), file.place, [graph, *ends]) if is_table else None
+    if header and any(map(header.has, ends)) and (header.has(graph) or options.id_column):
+        return tables.read_edge_table(file, options)
+    if header and (all(map(header.has, ends)) or options.from_column):
+        remedy = "If it holds several, name their column with --id-column"
+        warn(file.place, f"no column is named 'graph', so this is read as one graph. {remedy}")
+        return networks.read_one_network(file, options)
+    if graph_text.GIN_START.fullmatch(first):
+        return graph_text.read_gin(file, options)
+    if not is_table:
+        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
+    if BANNER.match(next(file.filled_lines())[1]):
+        return networks.read_one_network(file, options)
     raise HaltingError(
-        f"{path} has no header with the column 'smiles', or with 'graph', 'source' and 'target'. "
-        "Add one, or name the column of SMILES with --smiles-column."
+        f"{file.place} has no header with the column 'smiles', or with 'graph', 'source' and "
+        "'target', and does not start as the GIN and gSpan formats do. Name its columns with "
+        "--smiles-column, or --id-column, --from-column and --to-column. Without a header, name "
+        "a file of SMILES .smi, and one graph's edge list .edges."
     )

@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
-from scipy.sparse import issparse
 
 from halting.arrays import Indices
-from halting.datasets.dataset import Dataset, ReadOptions, as_labels, make_dataset
-from halting.datasets.edges import check_edge_rows, report_repairs
+from halting.datasets.dataset import Dataset, make_dataset
+from halting.datasets.edges import assemble
+from halting.datasets.labels import as_labels
+from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs
+from halting.graphs.forms import matrix_arcs
+from halting.graphs.listing import Listing
+from halting.io.cells import warn
 
 
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
@@ -27,28 +29,29 @@ def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> D
     structs = variables[found[0]].ravel()
     if len(structs) == 0:
         raise HaltingError(f"{shown} holds no graphs.")
-    sizes, edges, vertex_labels, edge_labels = [], [], [], []
+    sizes, edges, weights, vertex_labels, edge_labels = [], [], [], [], []
     for number, struct in enumerate(structs, 1):
         try:
-            size, arcs = _arcs(struct["am"])
+            size, arcs, values = matrix_arcs(struct["am"])
             vertex_labels += _vertex_labels(struct, size)
             edge_labels += _edge_labels(struct, arcs)
         except (ValueError, TypeError, IndexError) as error:
             raise HaltingError(f"{shown}, graph {number}: {error}.") from error
         sizes.append(size)
         edges.append(arcs)
+        weights.append(values)
     owners = np.repeat(np.arange(len(sizes)), [len(arcs) for arcs in edges])
-    rows = np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None]
-    edge_labels = as_labels(edge_labels)
-    repairs = check_edge_rows(
-        rows,
-        edge_labels,
-        lambda row: f"{shown}, graph {owners[row] + 1}",
-        merge_edges=options.merge_edges,
-        both_directions=not options.undirected,
+    listing = Listing(
+        sizes=sizes,
+        edges=np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None],
+        vertex_labels=as_labels(vertex_labels),
+        edge_labels=as_labels(edge_labels),
+        weights=np.concatenate(weights) if any((part != 1).any() for part in weights) else None,
+        name_vertex=lambda vertex: f"{shown}, vertex {vertex + 1}",
+        name_edge=lambda row: f"{shown}, graph {owners[row] + 1}",
     )
-    report_repairs(shown, repairs)
-    graphs = Graphs.from_edges(sizes, rows, as_labels(vertex_labels), edge_labels)
+    graphs, repairs = assemble(listing, options, both_directions=True)
+    warn(shown, *repairs)
 
     keys = ["label", f"l{found[0].lower()}"]
     key = next((key for key in keys if key in variables), None)
@@ -73,17 +76,6 @@ def _load(path: Path, shown: str) -> dict[str, np.ndarray]:
                 "In MATLAB, save it with the flag -v7."
             ) from error
     return {key: value for key, value in variables.items() if isinstance(value, np.ndarray)}
-
-
-def _arcs(adjacency: Any) -> tuple[int, Indices]:
-    """Return the number of vertices and the arcs in row order, however the matrix is stored."""
-    if adjacency.ndim != 2 or adjacency.shape[0] != adjacency.shape[1]:
-        raise ValueError(f"the adjacency matrix am has the shape {adjacency.shape}")
-    if issparse(adjacency):
-        targets = np.repeat(np.arange(adjacency.shape[1]), np.diff(adjacency.indptr))
-        arcs = np.column_stack([adjacency.indices, targets])[adjacency.data != 0]
-        return adjacency.shape[0], arcs[np.lexsort(arcs.T[::-1])]
-    return len(adjacency), np.argwhere(adjacency)
 
 
 def _values(struct: np.void, field: str) -> np.ndarray | None:

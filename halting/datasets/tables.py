@@ -1,131 +1,159 @@
-"""Graphs in CSV tables: edges.csv, and optionally vertices.csv and classes.csv."""
+"""Graphs in tables: edges.csv, and optionally vertices.csv and classes.csv."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from halting.datasets.classes import (
-    HOW_TO_GIVE,
-    require_filled,
-    require_unique,
-    with_class_table,
-)
-from halting.datasets.dataset import (
-    Dataset,
-    ReadOptions,
-    as_labels,
-    make_dataset,
-    warn_of_look_alikes,
-)
-from halting.datasets.edges import check_edge_rows, report_repairs
+from halting.datasets.classes import CLASS_TABLE, HOW_TO_GIVE, row_of_each, with_class_table
+from halting.datasets.dataset import Dataset, make_dataset
+from halting.datasets.edges import assemble, warn_of_unread_numbers, with_numbers, without
+from halting.datasets.labels import as_labels
+from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
-from halting.graphs import Graphs
+from halting.graphs.collection import encode_labels
+from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.tables import parse_table
+from halting.io.cells import warn, warn_of_look_alikes
+from halting.io.ends import HOW_TO_NAME, end_names, named_ends
+from halting.io.network import Data
+from halting.io.tables import Column, Name, Table, find_header, find_names, read_table, rows_below
+from halting.io.text import File
+from halting.io.vertex_values import VERTEX
 
-SOURCE = ("source", "from", "src")
-TARGET = ("target", "to", "dst")
-_VERTEX = ("vertex", "node", "vertex_id", "node_id", "id")
-CLASS_TABLE = "classes.[ct]sv"
+EDGE_TABLE = "edges.[ct]sv"
+_VERTEX_TABLES = ("vertices.[ct]sv", "nodes.[ct]sv")
 
-_Text = tuple[str, str]  # A file's content, and what messages call it.
+
+class _Rows(NamedTuple):
+    """A table of vertices or edges. `keys` are its column of graphs and those of vertices."""
+
+    keys: list[Column]
+    labels: list[Hashable] | None
+    data: Data
 
 
 def read_tables(archive: Archive, options: ReadOptions) -> Dataset:
     """Read a folder or zip of tables."""
-
-    def text(*patterns: str) -> _Text | None:
-        name = archive.find_one(*patterns)
-        return (archive.read_text(name), archive.place(name)) if name else None
-
-    edges = text("edges.[ct]sv")
+    names = [archive.find_one(*kind) for kind in ([EDGE_TABLE], _VERTEX_TABLES, [CLASS_TABLE])]
+    archive.require_room(filter(None, names))
+    edges, vertices, classes = (archive.file(name) if name else None for name in names)
     assert edges is not None
-    dataset = _read(archive.stem, edges, text("vertices.[ct]sv", "nodes.[ct]sv"), options)
-    classes = None if options.class_file else text(CLASS_TABLE)
-    return with_class_table(dataset, *classes, options) if classes else dataset
+    dataset = _read(archive.stem, edges, vertices, options)
+    if classes and not options.class_file:
+        return with_class_table(dataset, classes, options)
+    return dataset
 
 
-def read_edge_table(text: str, path: Path, options: ReadOptions) -> Dataset:
+def read_edge_table(file: File, options: ReadOptions) -> Dataset:
     """Read a table of edges on its own."""
-    if re.fullmatch(r"edges\.[ct]sv", path.name.lower()):
-        with Archive(path.parent) as folder:
-            beside = folder.find("vertices.[ct]sv", "nodes.[ct]sv")
-        if beside := [name for name in beside if "/" not in name]:
+    if re.fullmatch(r"edges\.[ct]sv", file.name.name.lower()):
+        parent = Path(file.place).parent
+        with Archive(parent) as folder:
+            beside = [name for name in folder.find(*_VERTEX_TABLES) if "/" not in name]
+        if beside:
             raise HaltingError(
-                f"{path} has {beside[0]} beside it. Give the folder, {path.parent}, to read both."
+                f"{file.place} has {beside[0]} beside it. Give the folder, {parent}, to read both."
             )
-    return _read(path.stem, (text, str(path)), None, options)
+    return _read(file.name.stem, file, None, options)
 
 
-def _read(name: str, edge_text: _Text, vertex_text: _Text | None, options: ReadOptions) -> Dataset:
-    place = edge_text[1]
-    edges, edge_labels = _table(edge_text, [SOURCE, TARGET], options.edge_label, "edge", options)
-    ends = pd.DataFrame(
-        {
-            "graph": edges["graph"].to_numpy().repeat(2),
-            "vertex": edges[["source", "target"]].to_numpy().ravel(),
-        }
-    )
-    if vertex_text:
-        vertices, labels = _table(vertex_text, [_VERTEX], options.vertex_label, "vertex", options)
-        require_unique(vertices, vertex_text[1], ["graph", "vertex"])
+def graph_names(options: ReadOptions) -> Name:
+    """Return the spellings of the column of graphs. One named id would be the row's own."""
+    return options.id_column or ("graph", "graph_id")
+
+
+def _read(name: str, edge_file: File, vertex_file: File | None, options: ReadOptions) -> Dataset:
+    edges = _edge_rows(edge_file, options)
+    owners, sources, targets = (column.filled() for column in edges.keys)
+    ends = [
+        (graph, vertex)
+        for graph, source, target in zip(owners, sources, targets, strict=True)
+        for vertex in (source, target)
+    ]
+    if vertex_file:
+        table = read_table(vertex_file, [graph_names(options), VERTEX])
+        vertices = _rows(table, [table.header.require(VERTEX)], "vertex", options)
+        keys = list(row_of_each(vertices.keys))
     elif options.vertex_label != "label":
-        raise HaltingError(f"{place} comes with no vertices.csv to take vertex labels from.")
+        raise HaltingError(f"{edge_file.place} comes with no vertices.csv to take labels from.")
     else:
-        vertices, labels = ends.drop_duplicates(), None
-        warn_of_look_alikes(vertices["vertex"], place, "vertices")
-    if len(vertices) == 0:
-        raise HaltingError(f"{(vertex_text or edge_text)[1]} has no rows, so there are no graphs.")
+        vertices, keys = _Rows([], None, {}), list(dict.fromkeys(ends))
+        warn_of_look_alikes((vertex for _, vertex in keys), edge_file.place, "vertices")
+    place = (vertex_file or edge_file).place
+    if not keys:
+        raise HaltingError(f"{place} has no rows, so there are no graphs.")
 
-    owners, ids = pd.factorize(vertices["graph"])
-    warn_of_look_alikes(ids, (vertex_text or edge_text)[1], "graphs")
-    order = np.argsort(owners, kind="stable")
-    index = pd.MultiIndex.from_frame(vertices.iloc[order])
-    rows = index.get_indexer(pd.MultiIndex.from_frame(ends)).astype(np.int64)
-    if vertex_text and len(unknown := np.flatnonzero(rows < 0)):
-        graph, vertex = ends.iloc[unknown[0]]
+    graph_of, ids = encode_labels((key[0] for key in keys), len(keys))
+    warn_of_look_alikes(ids, place, "graphs")
+    order = np.argsort(graph_of, kind="stable").tolist()
+    number = {keys[row]: vertex for vertex, row in enumerate(order)}
+    numbers = np.array([number.get(end, -1) for end in ends], np.int64)
+    for unknown in np.flatnonzero(numbers < 0)[:1]:
+        graph, vertex = ends[unknown]
         raise HaltingError(
-            f"{place}, line {edges.index[unknown[0] // 2]}: {vertex_text[1]} lists no vertex "
-            f"{vertex!r} in graph {graph!r}."
+            f"{edges.keys[0].place_of(unknown // 2)}: {place} lists no vertex {vertex!r} in "
+            f"graph {graph!r}."
         )
-    rows = rows.reshape(-1, 2)
-    repairs = check_edge_rows(
-        rows,
-        edge_labels,
-        lambda row: f"{place}, line {edges.index[row]}",
-        merge_edges=options.merge_edges,
-        both_directions=False,
+    listing = Listing(
+        sizes=np.bincount(graph_of),
+        edges=numbers.reshape(-1, 2),
+        vertex_labels=vertices.labels and [vertices.labels[row] for row in order],
+        edge_labels=edges.labels,
+        name_vertex=lambda vertex: vertices.keys[0].place_of(order[vertex]),
+        name_edge=edges.keys[0].place_of,
     )
-    report_repairs(place, repairs)
-    if labels:
-        labels = [labels[vertex] for vertex in order.tolist()]
-    graphs = Graphs.from_edges(np.bincount(owners), rows, labels, edge_labels)
-    return make_dataset(name, graphs, None, HOW_TO_GIVE, list(ids))
+    ordered = {key: [cells[row] for row in order] for key, cells in vertices.data.items()}
+    graphs, repairs = assemble(with_numbers(listing, ordered, edges.data, options, place), options)
+    warn(edge_file.place, *repairs)
+    return make_dataset(name, graphs, None, HOW_TO_GIVE, list(map(str, ids)))
 
 
-def _table(
-    text: _Text, keys: list[tuple[str, ...]], label: str, kind: str, options: ReadOptions
-) -> tuple[pd.DataFrame, list[Hashable] | None]:
-    """Return the columns ``graph`` and `keys`, and the labels if there are any."""
-    place = text[1]
-    # Unlike in a table of graphs, a column named id or name would be the row's own.
-    required = [(options.id_column,) if options.id_column else ("graph", "graph_id"), *keys]
-    if label == "label":
-        table = parse_table(*text, required, [("label", f"{kind}_label")])
+def _edge_rows(file: File, options: ReadOptions) -> _Rows:
+    given = options.from_column, options.to_column
+    required = [graph_names(options), *end_names(*given)]
+    header = find_header(file.lines(), file.place, required)
+    header.require(required[0])
+    if (ends := named_ends(header, *given)) is None:
+        for name in filter(None, given):
+            header.require(name)
+        raise HaltingError(
+            f"{file.place}, line {header.line}: there is no column named 'source' with one named "
+            f"'target' among {', '.join(header.names)[:100]}. {HOW_TO_NAME}."
+        )
+    return _rows(Table.checked(header, rows_below(header, file.lines())), ends, "edge", options)
+
+
+def _rows(table: Table, vertices: Sequence[int], kind: str, options: ReadOptions) -> _Rows:
+    header, columns, place = table.header, table.columns(), table.header.place
+    keys = [header.require(graph_names(options)), *vertices]
+    data = {one.name: one.cells for at, one in enumerate(columns) if one.name and at not in keys}
+    wanted = getattr(options, f"{kind}_label")
+    at = header.find(("label", f"{kind}_label")) if wanted == "label" else header.require(wanted)
+    labels = None if at is None else _labels(columns[at])
+    rest = without(data, [None if at is None else header.names[at]])
+    numbers = getattr(options, f"{kind}_attributes")
+    spoken_for = [options.weight, *(numbers.split(",") if isinstance(numbers, str) else numbers)]
+    unused = [name for name in rest if not find_names([name], tuple(spoken_for))]
+    if labels is None and unused:
+        warn(
+            place,
+            f"no column is named 'label', so no {kind} has one",
+            f"to use one of {', '.join(unused)}, name it with --{kind}-label or "
+            f"--{kind}-attributes",
+        )
     else:
-        table = parse_table(*text, [*required, label])
-    require_filled(table, place, *(column[0] for column in required))
-    labels = as_labels(table[label]) if label in table else None
-    warn_of_look_alikes(labels or (), place, "labels")
-    if labels and None in labels:
-        line = table.index[labels.index(None)]
+        warn_of_unread_numbers(rest, kind, options, place)
+    return _Rows([columns[key] for key in keys], labels, data)
+
+
+def _labels(column: Column) -> list[Hashable]:
+    labels = as_labels(column.cells)
+    warn_of_look_alikes(labels, column.place, "labels")
+    if None in labels:
+        line = column.lines[labels.index(None)]
         blanks = f"{labels.count(None):,} empty labels, the first on line {line}"
-        report_repairs(place, [f"read {blanks}, as a label of their own"])
-    elif labels is None and (unused := table.attrs["unused"]):
-        others = f"to use one of {', '.join(unused)}, name it with --{kind}-label"
-        report_repairs(place, [f"no column is named 'label', so no {kind} has one; {others}"])
-    table = table[[column[0] for column in required]]
-    return table.set_axis(["graph", *table.columns[1:]], axis=1), labels
+        warn(column.place, f"read {blanks}, as a label of their own")
+    return labels

@@ -1,65 +1,102 @@
-"""The TUDataset format: NAME_A.txt, NAME_graph_indicator.txt and optional label files."""
+"""The TUDataset format: NAME_A.txt, NAME_graph_indicator.txt and optional further files."""
 
 import re
-from collections.abc import Hashable
-from dataclasses import dataclass
-from io import StringIO
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from halting.arrays import Indices
-from halting.datasets.dataset import Dataset, ReadOptions, as_label, make_dataset
-from halting.datasets.edges import check_edge_rows, report_repairs
+from halting.datasets.dataset import Dataset, make_dataset
+from halting.datasets.edges import assemble, with_numbers
+from halting.datasets.labels import as_label
+from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
-from halting.graphs.collection import Graphs
+from halting.graphs.listing import Listing
 from halting.io.archive import Archive
+from halting.io.cells import warn
+from halting.io.network import Data
+from halting.io.tables import Column
+from halting.io.text import MEMORY_PER_BYTE, File, plain_name
 
-_PARTS = ("a", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
 PATTERNS = ("*_a.txt", "*_graph_indicator.txt")
+_STRUCTURE = ("a", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
+_PARTS = (*_STRUCTURE, "graph_attributes", "node_attributes", "edge_attributes")
+# Attributes go straight into an array.
+_MEMORY_PER_BYTE_OF_NUMBERS = 4
 
 
 @dataclass(frozen=True)
 class _File:
-    """One of a dataset's files. Its rows are the lines that are not blank."""
+    """One of a dataset's files, which may be absent. Its rows are the lines that are not blank."""
 
     place: str
-    text: str
+    file: File | None
 
-    def lines(self) -> list[tuple[int, str]]:
-        numbered = enumerate(StringIO(self.text, newline=None), 1)
-        return [(number, line.strip()) for number, line in numbered if line.strip()]
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return self.file.filled_lines() if self.file else iter(())
+
+    def rows(self) -> Iterator[str]:
+        return filter(str.strip, self.file.lines() if self.file else ())
 
     def place_of(self, row: int) -> str:
-        return f"{self.place}, line {self.lines()[row][0]}"
+        return f"{self.place}, line {next(islice(self.lines(), row, None))[0]}"
+
+    def table(self, dtype: type) -> np.ndarray | None:
+        """Return the rows as numbers, or None if some row does not hold as many as the others."""
+        rows = self.rows()
+        if (first := next(rows, None)) is None:
+            return np.empty((0, 0), dtype)
+        try:
+            return np.loadtxt(chain([first], rows), dtype, comments=None, delimiter=",", ndmin=2)
+        except HaltingError:
+            raise
+        except ValueError:
+            return None
 
     def integers(self, columns: int, expected: str) -> Indices:
-        rows = list(filter(str.strip, self.text.splitlines()))
-        if not rows:
-            return np.empty((0, columns), np.int64)
-        try:
-            table = np.loadtxt(rows, np.int64, comments=None, delimiter=",", ndmin=2)
-            return table.reshape(len(rows), columns)
-        except ValueError as error:
-            valid = re.compile(r"\s*,\s*".join([r"[-+]?[0-9]{1,18}"] * columns))
-            bad = ((number, line) for number, line in self.lines() if not valid.fullmatch(line))
-            number, line = next(bad, self.lines()[0])
-            raise HaltingError(
-                f"{self.place}, line {number}: expected {expected}, but found {line[:60]!r}."
-            ) from error
+        table = self.table(np.int64)
+        if table is not None and table.shape[1] in (0, columns):
+            return table.reshape(-1, columns)
+        valid = re.compile(r"\s*,\s*".join([r"[-+]?[0-9]{1,18}"] * columns))
+        bad = ((number, line) for number, line in self.lines() if not valid.fullmatch(line))
+        number, line = next(bad, next(self.lines()))
+        raise HaltingError(
+            f"{self.place}, line {number}: expected {expected}, but found {line[:60]!r}."
+        )
 
     def labels(self, count: int | None = None, of: str = "") -> list[Hashable] | None:
         """Return a label per row, or None for an empty file. Several columns make one label."""
-        rows = list(filter(str.strip, self.text.splitlines()))
+        rows = list(self.rows())
         if rows and count is not None and len(rows) != count:
             place = self.place_of(min(count, len(rows) - 1))
             raise HaltingError(f"{place}: there are {len(rows):,} labels for {count:,} {of}.")
         label_of = {row: as_label(",".join(map(str.strip, row.split(",")))) for row in set(rows)}
         return [label_of[row] for row in rows] or None
 
+    def attributes(self, order: Indices, of: str) -> Data:
+        """Return the rows in this order as ``attributes``, and each column under its number."""
+        table = self.table(np.float64)
+        rows: Any = [row.strip() for row in self.rows()] if table is None else table
+        if len(rows) != len(order):
+            if len(rows):
+                warn(
+                    self.place,
+                    f"there are {len(rows):,} rows for {len(order):,} {of}, so they are not read",
+                )
+            return {}
+        if table is None:
+            return {"attributes": [rows[row].replace(",", ", ") for row in order]}
+        table = table[order]
+        columns = {str(number): cells for number, cells in enumerate(table.T, 1)}
+        return {"attributes": table, **columns} if table.size else {}
+
 
 def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
-    """Read a TU dataset. Vertex and edge attributes are not used by any kernel, and are skipped."""
+    """Read a TU dataset."""
     name, files = _open_files(archive)
     adjacency, indicator = files["a"], files["graph_indicator"]
     classes = files["graph_labels"].labels()
@@ -67,46 +104,72 @@ def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
     sizes = _graph_sizes(owners, classes, indicator, files["graph_labels"])
     edges = adjacency.integers(2, "two vertex numbers, as in '2, 1'") - 1
     _check_ends(edges, owners, adjacency, indicator)
-    vertex_labels = files["node_labels"].labels(len(owners), f"vertices in {indicator.place}")
-    edge_labels = files["edge_labels"].labels(len(edges), f"rows in {adjacency.place}")
-    repairs = check_edge_rows(
-        edges,
-        edge_labels,
-        adjacency.place_of,
-        merge_edges=options.merge_edges,
-        both_directions=not options.undirected,
+    vertices, rows = f"vertices in {indicator.place}", f"rows in {adjacency.place}"
+    vertex_labels = files["node_labels"].labels(len(owners), vertices)
+
+    # The format does not promise that a graph's vertices are consecutive.
+    order = np.argsort(owners, kind="stable")
+    listing = Listing(
+        sizes=sizes,
+        edges=np.argsort(order)[edges],
+        vertex_labels=vertex_labels and [vertex_labels[vertex] for vertex in order.tolist()],
+        edge_labels=files["edge_labels"].labels(len(edges), rows),
+        name_vertex=lambda vertex: files["node_attributes"].place_of(order[vertex]),
+        name_edge=adjacency.place_of,
     )
+    vertex_data = files["node_attributes"].attributes(order, vertices)
+    edge_data = files["edge_attributes"].attributes(np.arange(len(edges)), rows)
+    listing = with_numbers(listing, vertex_data, edge_data, options, archive.shown)
+    graphs, repairs = assemble(listing, options, both_directions=True)
     if empty := int((sizes == 0).sum()):
         repairs.append(f"kept {empty:,} graphs that have no vertices")
     if len(edges) == 0:
         repairs.append(f"found no edges in {adjacency.place}")
-    report_repairs(archive.shown, repairs)
+    warn(archive.shown, *repairs)
 
-    # The format does not promise that a graph's vertices are consecutive.
-    order = np.argsort(owners, kind="stable")
-    if vertex_labels:
-        vertex_labels = [vertex_labels[vertex] for vertex in order.tolist()]
-    graphs = Graphs.from_edges(sizes, np.argsort(order)[edges], vertex_labels, edge_labels)
-    place = files["graph_labels"].place
-    if classes is None:
-        place += " is missing or empty. Regression targets cannot stand in for classes."
-    return make_dataset(name, graphs, classes, place)
+    place = files["graph_labels"].place + (" is missing or empty." if classes is None else "")
+    lines = [number for number, _ in files["graph_labels"].lines()]
+    dataset = make_dataset(name, graphs, classes, place, lines=lines)
+    return _with_targets(dataset, files["graph_attributes"])
+
+
+def _with_targets(dataset: Dataset, file: _File) -> Dataset:
+    """Add the graphs' attributes as the columns 1, 2, 3 …. A single one is the target."""
+    numbered = list(file.lines())
+    rows = [[cell.strip() for cell in line.split(",")] for _, line in numbered]
+    if len(rows) != len(dataset.ids) or len(set(map(len, rows))) > 1:
+        if rows:
+            count = f"each of the {len(dataset.ids):,} graphs"
+            warn(file.place, f"it is not read, as it lacks a row of equal length for {count}")
+        return dataset
+    lines = [number for number, _ in numbered]
+    columns = [
+        Column(str(number), file.place, cells, lines)
+        for number, cells in enumerate(zip(*rows, strict=True), 1)
+    ]
+    dataset = replace(dataset, columns=(*dataset.columns, *columns))
+    if len(columns) == 1:
+        return dataset.with_targets(columns[0])
+    hint = f" To regress on a column of {file.place}, give its number with --target-column."
+    return replace(dataset, why_no_classes=dataset.why_no_classes and dataset.why_no_classes + hint)
 
 
 def _open_files(archive: Archive) -> tuple[str, dict[str, _File]]:
     anchor = archive.find_one(PATTERNS[0]) or archive.find_one(PATTERNS[1])
     if anchor is None:
         raise HaltingError(f"{archive.shown} holds no TU dataset: there is no NAME_A.txt in it.")
-    prefix = re.sub(r"_(a|graph_indicator)\.txt$", "", anchor, flags=re.IGNORECASE)
-    members = {member.lower(): member for member in archive.names}
+    prefix = re.sub(r"_(a|graph_indicator)\.txt$", "", plain_name(anchor), flags=re.IGNORECASE)
+    members = {plain_name(member).lower(): member for member in archive.names}
+    expected = {part: f"{prefix}_{'A' if part == 'a' else part}.txt" for part in _PARTS}
+    found = {part: members.get(name.lower()) for part, name in expected.items()}
+    archive.require_room(filter(None, map(found.get, _STRUCTURE)))
     files = {}
-    for part in _PARTS:
-        expected = f"{prefix}_{'A' if part == 'a' else part}.txt"
-        member = members.get(expected.lower())
+    for part, member in found.items():
+        place = archive.place(member or expected[part])
         if member is None and part in _PARTS[:2]:
-            raise HaltingError(f"{archive.place(expected)} is missing. A TU dataset needs it.")
-        text = archive.read_text(member) if member else ""
-        files[part] = _File(archive.place(member or expected), text)
+            raise HaltingError(f"{place} is missing. A TU dataset needs it.")
+        per_byte = MEMORY_PER_BYTE if part in _STRUCTURE else _MEMORY_PER_BYTE_OF_NUMBERS
+        files[part] = _File(place, archive.file(member, per_byte) if member else None)
     return PurePosixPath(prefix).name, files
 
 

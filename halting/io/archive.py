@@ -1,27 +1,16 @@
 """The files of a folder or a zip. A zip is read in place: nothing is ever extracted."""
 
-import codecs
-import zlib
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path, PurePosixPath
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from halting.errors import HaltingError
+from halting.io.text import MEMORY_PER_BYTE, UNPACKING_ERRORS, File, plain_name
+from halting.resources import format_bytes, require_memory
 
-# What zipfile raises for damaged, encrypted and unsupported archives.
-_ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError)
-
-
-def decode(content: bytes, place: str) -> str:
-    """Return UTF-8 text, without its byte-order mark."""
-    remedy = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.removeprefix(codecs.BOM_UTF8).count(b"\n", 0, error.start) + 1
-        raise HaltingError(f"{place}, line {line}: this is not UTF-8 text. {remedy}") from error
-    if "\0" in text:
-        raise HaltingError(f"{place} is not UTF-8 text: it holds zero bytes. {remedy}")
-    return text
+# Bytes. Asking for the free memory takes longer than reading one of thousands of small members.
+_ALWAYS_FITS = 1_000_000
 
 
 class Archive:
@@ -39,7 +28,7 @@ class Archive:
         else:
             try:
                 self._zip = ZipFile(path)
-            except _ZIP_ERRORS as error:
+            except (*UNPACKING_ERRORS, UnicodeDecodeError) as error:
                 raise HaltingError(f"{self.shown} is not a zip file, or is cut off.") from error
             names = [member.filename for member in self._zip.infolist() if not member.is_dir()]
         self.names = sorted(
@@ -65,11 +54,11 @@ class Archive:
         return f"{self.shown}/{name}"
 
     def find(self, *patterns: str) -> list[str]:
-        """Return the members whose file name, in lower case, matches one of the glob patterns."""
+        """Return the members whose name, in lower case and without .gz, matches a pattern."""
         return [
             name
             for name in self.names
-            if any(PurePosixPath(name.lower()).match(pattern) for pattern in patterns)
+            if any(PurePosixPath(plain_name(name).lower()).match(pattern) for pattern in patterns)
         ]
 
     def find_one(self, *patterns: str) -> str | None:
@@ -82,15 +71,19 @@ class Archive:
             )
         return found[0] if found else None
 
-    def read_bytes(self, name: str) -> bytes:
-        """Return a member's content."""
-        if self._zip is None:
-            return (self.path / name).read_bytes()
-        try:
-            return self._zip.read(name)
-        except _ZIP_ERRORS as error:
-            raise HaltingError(f"{self.place(name)} cannot be unpacked: {error}.") from error
+    def file(self, name: str, per_byte: float = MEMORY_PER_BYTE) -> File:
+        """Return a member, which can be read while the archive is open."""
+        if self._zip:
+            file = File(self.place(name), partial(self._zip.open, name))
+        else:
+            file = File(self.place(name), partial((self.path / name).open, "rb"))
+        self.require_room([name], per_byte)
+        file.require_room()
+        return file
 
-    def read_text(self, name: str) -> str:
-        """Return a member's text."""
-        return decode(self.read_bytes(name), self.place(name))
+    def require_room(self, names: Iterable[str], per_byte: float = MEMORY_PER_BYTE) -> None:
+        """Refuse members of a zip whose stated sizes are more than the free memory can read."""
+        size = sum(self._zip.getinfo(name).file_size for name in names) if self._zip else 0
+        if size > _ALWAYS_FITS:
+            what = f"{self.shown} unpacks to {format_bytes(size)}. Reading it"
+            require_memory(size * per_byte, what, "Split it, or use a larger machine.")

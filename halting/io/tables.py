@@ -1,121 +1,262 @@
-"""The one CSV reader. Every cell stays text, and every row keeps its line number."""
+"""The one table reader. Every cell stays text, and every row keeps its line number."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from io import StringIO
-from itertools import islice
-from pathlib import Path
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
 
-import pandas as pd
-
-from halting.errors import HaltingError
-from halting.io.archive import decode
+from halting.errors import HaltingError, suggest
+from halting.io.text import File
 
 # A column's name, or several spellings of it in order of preference.
-Column = str | tuple[str, ...]
+Name = str | tuple[str, ...]
 
-_DELIMITERS = ",;\t"
-_HEADER_WITHIN = 20
+# As a separator, a space stands for any run of spaces and tabs.
+SPACE = " "
+COMMENT = re.compile(r"\s*[#%]+\s*")
+
+_SEPARATORS = ",;\t|"
+# The header is looked for in this many lines, and in at most this many with the comments.
+_HEADER_WITHIN, _HEADER_WITHIN_COMMENTS = 20, 500
 
 
-def read_table(
-    path: Path | str, required: Sequence[Column], optional: Sequence[Column] = ()
-) -> pd.DataFrame:
-    """Read a CSV file as a table of strings, indexed by line number.
+class Row(NamedTuple):
+    """The cells of a row, stripped of spaces, and the line on which it starts."""
 
-    The header is the first line that names the `required` columns, in any letter case, and it
-    decides between commas, semicolons and tabs. Lines above it and blank rows are skipped, and
-    cells are stripped of spaces. Only the columns asked for are returned, each under its first
-    spelling; ``table.attrs["header"]`` lists all that the file has, and ``"unused"`` the rest.
+    line: int
+    cells: tuple[str, ...]
+
+
+def find_names(names: Sequence[str], wanted: Name) -> list[int]:
+    """Return where `names` has the most preferred spelling that it has at all.
+
+    Letter case does not matter, nor whether words are joined by a space, ``-`` or ``_``.
+
+    >>> find_names(["Vertex ID", "id"], ("node", "vertex_id", "id"))
+    [0]
     """
-    return parse_table(decode(Path(path).read_bytes(), str(path)), str(path), required, optional)
 
+    def key(name: str) -> str:
+        return "_".join(name.casefold().replace("-", " ").split())
 
-def parse_table(
-    text: str, place: str, required: Sequence[Column], optional: Sequence[Column] = ()
-) -> pd.DataFrame:
-    """Do as `read_table` on text. `place` is what messages call it."""
-    start, delimiter, header = _best_header(text, place, required)
-    positions = {}
-    for column in (*required, *optional):
-        names = _spellings(column)
-        found = _positions(header, column)
-        if len(found) > 1:
-            raise HaltingError(
-                f"{place}, line {start}: two columns are named {header[found[0]]!r}."
-            )
-        if found:
-            positions[names[0]] = found[0]
-        elif column in required:
-            raise HaltingError(
-                f"{place} has no column named {' or '.join(map(repr, names))}. "
-                f"Line {start}, taken as its header, reads {delimiter.join(header)[:100]!r}."
-            )
-    width = max(position for position, name in enumerate(header, 1) if name)
-    lines, rows = [], []
-    for line, cells in _rows(text, place, delimiter, start):
-        if any(cells[len(header) :]) or len(cells) < width:
-            raise HaltingError(
-                f"{place}, line {line}: the header has {width} columns, but this row has "
-                f"{len(cells)}. Give one cell per column, in quotes if it holds {delimiter!r}."
-            )
-        # The header comes again where files were joined.
-        if cells != header:
-            lines.append(line)
-            rows.append([cells[position] for position in positions.values()])
-    table = pd.DataFrame(rows, pd.Index(lines, name="line"), list(positions), dtype=object)
-    table.attrs["header"] = [name for name in header if name]
-    table.attrs["unused"] = [n for i, n in enumerate(header) if n and i not in positions.values()]
-    return table
-
-
-def has_columns(text: str, place: str, columns: Sequence[Column]) -> bool:
-    """Return whether the text has a header that names all the columns."""
-    header = _best_header(text, place, columns)[2]
-    return all(_positions(header, column) for column in columns)
-
-
-def _spellings(column: Column) -> tuple[str, ...]:
-    return (column,) if isinstance(column, str) else column
-
-
-def _key(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
-
-
-def _positions(header: list[str], column: Column) -> list[int]:
-    """Return where the header has the most preferred spelling that it has at all."""
-    for name in _spellings(column):
-        if found := [position for position, cell in enumerate(header) if _key(cell) == _key(name)]:
-            return found
+    keys = list(map(key, names))
+    # A header may be written as a comment.
+    bare = [first.lstrip("#%_") for first in keys[:1]]
+    for spelling in map(key, _spellings(wanted)):
+        for among in (keys, bare):
+            if spelling in among:
+                return [position for position, name in enumerate(among) if name == spelling]
     return []
 
 
-def _best_header(text: str, place: str, columns: Sequence[Column]) -> tuple[int, str, list[str]]:
-    """Return (line number, delimiter, cells) of the first line that names most of the columns."""
-    lines = ((n, line) for n, line in enumerate(StringIO(text, newline=None), 1) if line.strip())
-    candidates = [
-        (number, delimiter, [cell.strip() for cell in cells])
-        for number, line in islice(lines, _HEADER_WITHIN)
-        for delimiter in _DELIMITERS
-        for cells in csv.reader(
-            [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
+def _spellings(name: Name) -> tuple[str, ...]:
+    return (name,) if isinstance(name, str) else name
+
+
+@dataclass(frozen=True)
+class Column:
+    """One value for each row of a table, or for each graph, and where each was written."""
+
+    name: str
+    place: str
+    cells: Sequence[Any]
+    lines: Sequence[int | None]
+
+    def place_of(self, row: int) -> str:
+        """Return the file and, if there is one, the line of a row."""
+        return f"{self.place}, line {self.lines[row]}" if self.lines[row] else self.place
+
+    def take(self, rows: Sequence[int | None]) -> "Column":
+        """Return the given rows, with an empty cell for each None."""
+        return replace(
+            self,
+            cells=["" if row is None else self.cells[row] for row in rows],
+            lines=[None if row is None else self.lines[row] for row in rows],
         )
-    ]
-    if not candidates:
+
+    def filled(self) -> Sequence[Any]:
+        """Return the cells, or refuse an empty one."""
+        if "" in self.cells:
+            place = self.place_of(self.cells.index(""))
+            raise HaltingError(f"{place}: the column {self.name!r} is empty.")
+        return self.cells
+
+
+@dataclass(frozen=True)
+class Header:
+    """How a table is laid out. Without a header `line` is 0, and the names are 1, 2, 3 …"""
+
+    place: str
+    line: int
+    separator: str
+    names: tuple[str, ...]
+
+    @classmethod
+    def numbered(cls, place: str, separator: str, width: int) -> "Header":
+        """Return the layout of a table that has no header."""
+        return cls(place, 0, separator, tuple(map(str, range(1, width + 1))))
+
+    def has(self, name: Name) -> bool:
+        """Return whether some column has the name."""
+        return bool(find_names(self.names, name))
+
+    def find(self, name: Name) -> int | None:
+        """Return the position of a column, if there is one. Two of one name are refused."""
+        found = find_names(self.names, name)
+        if len(found) > 1:
+            raise HaltingError(
+                f"{self.place}, line {self.line}: two columns are named {self.names[found[0]]!r}."
+            )
+        return found[0] if found else None
+
+    def require(self, name: Name) -> int:
+        """Return the position of a column that must be there."""
+        if (position := self.find(name)) is not None:
+            return position
+        spellings = _spellings(name)
+        absent = f"{self.place} has no column named {' or '.join(map(repr, spellings))}."
+        if not self.line:
+            raise HaltingError(f"{absent} With no header, they are 1 to {len(self.names)}.")
+        text = self.separator.join(self.names)[:100]
+        hint = suggest(spellings[0], self.names)
+        raise HaltingError(
+            f"{absent} Line {self.line}, taken as its header, reads {text!r}."
+            + (f" {hint}" if hint.endswith("?") else "")
+        )
+
+    def misfit(self, cells: Sequence[str]) -> str | None:
+        """Return why a row does not fit, if it does not. Empty cells may trail."""
+        count = len(self.names)
+        if len(cells) == count or not any((*cells[count:], *self.names[len(cells) :])):
+            return None
+        quotes = f"in quotes if it holds {self.separator!r}"
+        if self.line:
+            return (
+                f"the header has {len(trimmed(self.names))} columns, but this row has "
+                f"{len(cells)}. Give one cell per column, {quotes}"
+            )
+        return (
+            f"expected {count} fields, but found {len(cells)}: {str(list(cells))[:80]}. "
+            f"Give every row the same fields, each {quotes}"
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A header, and rows that fit it."""
+
+    header: Header
+    rows: list[Row]
+
+    @classmethod
+    def checked(cls, header: Header, rows: Iterable[Row]) -> "Table":
+        """Return a table, or refuse the first row that does not fit."""
+        kept = []
+        for row in rows:
+            if cause := header.misfit(row.cells):
+                raise HaltingError(f"{header.place}, line {row.line}: {cause}.")
+            kept.append(row)
+        return cls(header, kept)
+
+    def columns(self) -> list[Column]:
+        """Return every column of the header."""
+        lines = [row.line for row in self.rows]
+        return [
+            Column(name, self.header.place, [self._cell(row, at) for row in self.rows], lines)
+            for at, name in enumerate(self.header.names)
+        ]
+
+    @staticmethod
+    def _cell(row: Row, position: int) -> str:
+        return row.cells[position] if position < len(row.cells) else ""
+
+
+def trimmed(cells: Sequence[str]) -> tuple[str, ...]:
+    """Return the cells up to the last one that is not empty."""
+    return tuple(cells[: max((at for at, cell in enumerate(cells, 1) if cell), default=0)])
+
+
+def read_table(file: File, required: Sequence[Name]) -> Table:
+    """Read a table whose header has the `required` columns, and perhaps others."""
+    header = find_header(file.lines(), file.place, required)
+    for name in required:
+        header.require(name)
+    return Table.checked(header, rows_below(header, file.lines()))
+
+
+def find_header(lines: Iterable[str], place: str, wanted: Sequence[Name]) -> Header:
+    """Return the line near the top, and the separator, that name most of the wanted columns."""
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    top, plain = [], 0
+    for number, line in islice(filled, _HEADER_WITHIN_COMMENTS):
+        top.append((number, line))
+        if (plain := plain + (not COMMENT.match(line))) > _HEADER_WITHIN:
+            break
+    if not top:
         raise HaltingError(f"{place} is empty.")
-    return max(candidates, key=lambda row: sum(bool(_positions(row[2], c)) for c in columns))
+    ranked = []
+    for (number, line), (_, below) in zip_longest(top, top[1:], fillvalue=(0, "")):
+        for separator in [mark for mark in _SEPARATORS if mark in line] or [",", SPACE]:
+            bare = line.lstrip().lstrip("#%") if separator == SPACE else line
+            header = Header(place, number, separator, split_line(bare, separator))
+            named = sum(map(header.has, wanted))
+            # A title may use the columns' names too. Unlike a header, it is not as wide as a row.
+            fits = named and not (below and header.misfit(split_line(below, separator)))
+            is_plain = not COMMENT.match(line)
+            ranked.append(((named, is_plain, named and separator != SPACE, fits), header))
+    return max(ranked, key=lambda candidate: candidate[0])[1]
 
 
-def _rows(text: str, place: str, delimiter: str, start: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield (first line, cells) for each row below line `start` that is not blank."""
-    lines = islice(StringIO(text, newline=None), start, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def find_separator(line: str) -> str:
+    """Return what separates the cells of a row, for a table whose header does not tell.
+
+    >>> find_separator("a;b;0,5"), find_separator('"Washington, DC" Oslo')
+    (';', ' ')
+    """
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list("\t;,")
+    try:
+        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", line.strip()), "\t;,").delimiter
+    except csv.Error:
+        return SPACE
+
+
+def split_line(line: str, separator: str) -> tuple[str, ...]:
+    """Return the cells of one line, which need not be well formed."""
+    return tuple(map(str.strip, next(_reader([line[: csv.field_size_limit()]], separator), ())))
+
+
+def split_rows(lines: Iterable[str], place: str, separator: str, start: int = 0) -> Iterator[Row]:
+    """Yield the rows below line `start` that are not blank."""
+    reader = _reader(islice(lines, start, None), separator, strict=True)
     line = start + 1
     try:
         for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield line, stripped
+            if any(stripped := tuple(map(str.strip, cells))):
+                yield Row(line, stripped)
             line = start + reader.line_num + 1
     except csv.Error as error:
-        raise HaltingError(f"{place}, line {line}: {error}. Check its quotation marks.") from error
+        too_long = f"a cell may have at most {csv.field_size_limit():,} characters"
+        cause = too_long if "field limit" in str(error) else error
+        raise HaltingError(f"{place}, line {line}: {cause}. Check its quotation marks.") from error
+
+
+def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
+    """Yield a table's rows. One that starts like a comment is a row only if it fits."""
+    for row in split_rows(lines, header.place, header.separator, header.line):
+        first = row.cells[0]
+        if first.startswith(("#", "%")):
+            is_lone_mark = header.separator == SPACE and COMMENT.fullmatch(first)
+            if is_lone_mark or header.misfit(row.cells):
+                continue
+        # The header comes again where files were joined.
+        if not (header.line and row.cells == header.names):
+            yield row
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == SPACE:
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

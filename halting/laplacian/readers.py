@@ -1,27 +1,42 @@
-"""Reading one graph, and labels for its vertices. Names and classes stay text."""
+"""Reading one graph, and labels or seeds for its vertices. Names and classes stay text."""
 
 import math
-import warnings
+from collections import Counter
 from collections.abc import Collection, Sequence
-from io import BytesIO
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 from scipy import sparse
 
-from halting.errors import HaltingError, HaltingWarning
-from halting.io.archive import decode
-from halting.io.tables import read_table
-from halting.laplacian.edgelist import Edge, parse_edges
+from halting.arrays import Floats
+from halting.errors import HaltingError, suggest
+from halting.io.cells import missing_classes, warn, warn_of_look_alikes
+from halting.io.edgelist import EdgeColumns
+from halting.io.formats import read_network
+from halting.io.network import Network, find_attribute
+from halting.io.text import File
+from halting.io.vertex_values import read_vertex_labels, read_vertex_weights
 from halting.laplacian.graph import WeightedGraph
+from halting.parameters import as_float
+
+
+class _NamedGraph(WeightedGraph):
+    """A graph whose file gives each vertex a name beside its id, as igraph and Cytoscape do."""
+
+    names: Sequence[str] = ()
 
 
 def read_graph(
-    path: Path | str, *, header: bool | None = None, weight: str | None = "weight"
+    path: Path | str,
+    *,
+    header: bool | None = None,
+    weight: str | None = "weight",
+    from_column: str | None = None,
+    to_column: str | None = None,
+    vertex_name: str | None = None,
 ) -> WeightedGraph:
-    """Read an edge list or a GraphML file. Vertices keep their order of first appearance.
+    """Read an edge list, GraphML or Matrix Market. Vertices keep their order of first appearance.
 
     Edges are undirected, and one that is listed again, in either direction, counts once.
 
@@ -29,133 +44,195 @@ def read_graph(
     ----------
     header : whether an edge list's first row names its columns; by default, judged from the file
     weight : the column or attribute that holds the weights, or None to give every edge weight 1
+    from_column, to_column : the columns of the edges' ends; by number if there is no header
+    vertex_name : the GraphML attribute that names the vertices, in place of their ids
     """
-    place, content = str(path), Path(path).read_bytes()
-    if Path(path).suffix.lower() in (".graphml", ".xml") or content.startswith(b"<?xml"):
-        return _assemble(*_parse_graphml(content, place, weight), place)
-    return _assemble([], parse_edges(decode(content, place), place, header, weight), place)
-
-
-def _parse_graphml(content: bytes, place: str, weight: str | None) -> tuple[list[str], list[Edge]]:
-    import networkx as nx
-
+    file = File.at(path)
+    file.require_room()
+    network = read_network(file, EdgeColumns(header, from_column, to_column, weight))
+    if not network.vertices:
+        raise HaltingError(f"{file.place} must hold a graph with at least one vertex.")
+    if network.directed is not None and network.directed.any():
+        warn(file.place, "the graph is directed. Directions are ignored")
+    matrix = _adjacency(network, _weights(network, weight))
+    if vertex_name:
+        return WeightedGraph(matrix, _names(network, vertex_name))
     try:
-        graphs = list(nx.GraphMLReader()(path=BytesIO(content)))
-        graph = graphs[0] if graphs else nx.read_graphml(BytesIO(content))
-    except (ParseError, nx.NetworkXError, LookupError, ValueError) as error:
-        raise HaltingError(f"{place} is not valid GraphML: {error}") from error
-    if len(graphs) > 1 or not len(graph):
-        raise HaltingError(f"{place} must hold exactly one graph, with at least one vertex.")
-    defaults = graph.graph.get("edge_default", {})
-    rows = [(u, v, defaults | data) for u, v, data in graph.edges(data=True)]
-    if weight not in (None, "weight") and not any(weight in data for _, _, data in rows):
-        raise HaltingError(f"{place}: no edge has an attribute named {weight!r}.")
-    if graph.is_directed():
-        message = f"{place} is directed. Directions are ignored."
-        warnings.warn(message, HaltingWarning, stacklevel=3)
-    return list(graph), [(0, u, v, data.get(weight, 1.0)) for u, v, data in rows]
+        names = _names(network, "name")
+    except HaltingError:
+        return WeightedGraph(matrix, network.vertices)
+    graph = _NamedGraph(matrix, network.vertices)
+    graph.names = names
+    return graph
+
+
+def _names(network: Network, wanted: str) -> list[str]:
+    place, data = network.place, network.vertex_data
+    if (attribute := find_attribute(data, wanted, place)) is None:
+        hint = suggest(wanted, data) if data else ""
+        raise HaltingError(f"{place}: no vertex has the attribute {wanted!r}. {hint}".rstrip())
+    if None in data[attribute]:
+        vertex = network.vertices[data[attribute].index(None)]
+        raise HaltingError(f"{place}: the node {vertex!r} has no {attribute!r}.")
+    names = [str(name).strip() for name in data[attribute]]
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise HaltingError(f"{place}: more than one node has the {attribute} {repeated!r}.")
+    return names
+
+
+def _weights(network: Network, wanted: str | None) -> Floats:
+    place, data = network.place, network.edge_data
+    attribute = wanted and find_attribute(data, wanted, place)
+    if not attribute:
+        if wanted not in (None, "weight"):
+            hint = suggest(wanted, data) if data else ""
+            raise HaltingError(
+                f"{place}: no edge has an attribute named {wanted!r}. {hint}".strip()
+            )
+        if wanted and data:
+            warn(
+                place,
+                f"the edges have {', '.join(data)}. None is named 'weight', so every edge has "
+                "weight 1. Name one with --weight, or say --unweighted",
+            )
+        return np.ones(len(network.ends))
+    cells = data[attribute]
+    weights = np.array(
+        [float(cell) if isinstance(cell, bool) else as_float(cell) for cell in cells]
+    )
+    for edge in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        where = network.edge_place(edge)
+        if cells[edge] in (None, ""):
+            raise HaltingError(f"{where}: the weight is missing. Give one, or say --unweighted.")
+        _number(cells[edge], where, "weight")
+        raise HaltingError(
+            f"{where}: the weight {cells[edge]} is negative, so the Laplacian would not be "
+            "positive semidefinite. Weights are similarities of at least 0."
+        )
+    return weights
 
 
 def _number(value: Any, place: str, what: str) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not math.isfinite(number):
+    if not math.isfinite(number := as_float(value)):
         raise HaltingError(
             f"{place}: the {what} {value!r} is not a finite number. Write it like 1234.5."
         )
     return number
 
 
-def _assemble(vertices: Sequence[str], edges: list[Edge], place: str) -> WeightedGraph:
-    def where(edge: Edge) -> str:
-        return f"{place}, line {edge[0]}" if edge[0] else f"{place}, edge {edge[1]!r}–{edge[2]!r}"
-
-    position = {name: index for index, name in enumerate(vertices)}
-    ends, weights = [], []
-    for edge in edges:
-        _, source, target, value = edge
-        if not source or not target:
-            raise HaltingError(f"{where(edge)}: a vertex has no name.")
-        ends.append(position.setdefault(source, len(position)))
-        ends.append(position.setdefault(target, len(position)))
-        weights.append(1.0 if value == 1.0 else _number(value, where(edge), "weight"))
-        if weights[-1] < 0:
-            raise HaltingError(
-                f"{where(edge)}: the weight {value} is negative, so the Laplacian would not be "
-                "positive semidefinite. Weights are similarities of at least 0."
-            )
-    _warn_of_respelt_numbers(position, place)
-    size, values = len(position), np.array(weights)
-    sources, targets = np.array(ends, dtype=np.int64).reshape(-1, 2).T
+def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
+    size = len(network.vertices)
+    sources, targets = network.ends.T
     low, high = np.minimum(sources, targets), np.maximum(sources, targets)
     _, first, group = np.unique(low * size + high, return_index=True, return_inverse=True)
-    if (clashes := np.flatnonzero(values != values[first][group])).size:
-        edge, earlier = edges[clashes[0]], edges[first[group[clashes[0]]]]
+    for edge in np.flatnonzero(weights != weights[first][group])[:1]:
+        earlier = first[group[edge]]
+        source, target = network.names_of(edge)
+        elsewhere = f"on line {network.lines[earlier]}" if network.lines else "elsewhere"
         raise HaltingError(
-            f"{where(edge)}: {edge[1]!r} and {edge[2]!r} are joined with weight {edge[3]}, but "
-            f"{f'on line {earlier[0]}' if earlier[0] else 'elsewhere'} with weight {earlier[3]}. "
+            f"{network.edge_place(edge)}: {source!r} and {target!r} are joined with weight "
+            f"{weights[edge]}, but {elsewhere} with weight {weights[earlier]}. "
             "Edges are undirected, so give each pair one weight."
         )
-    if len(first) < len(edges) and (
-        repeats := len(edges) - len(np.unique(sources * size + targets))
-    ):
-        message = f"{place}: repeated edges count once ({repeats:,} left out)."
-        warnings.warn(message, HaltingWarning, stacklevel=3)
-    upper = sparse.csr_array((values[first], (low[first], high[first])), shape=(size, size))
-    return WeightedGraph(upper + sparse.triu(upper, 1).T, position)
-
-
-def _warn_of_respelt_numbers(names: Collection[str], place: str) -> None:
-    """Names are text, but a table that saved one column as floats writes 7 as 7.0."""
-    for name in names:
-        if name.endswith(".0") and name[:-2] in names:
-            message = f"{place}: {name[:-2]!r} and {name!r} are read as different vertices."
-            warnings.warn(message, HaltingWarning, stacklevel=4)
-            return
+    if len(first) < len(low) and (repeats := len(low) - len(np.unique(sources * size + targets))):
+        warn(network.place, f"repeated edges count once ({repeats:,} left out)")
+    upper = sparse.csr_array((weights[first], (low[first], high[first])), shape=(size, size))
+    return upper + sparse.triu(upper, 1).T
 
 
 def read_labels(
-    graph: WeightedGraph, path: Path | str, *, numeric: bool = False
+    graph: WeightedGraph,
+    path: Path | str,
+    *,
+    numeric: bool = False,
+    node_column: str | None = None,
+    label_column: str | None = None,
 ) -> tuple[WeightedGraph, dict[str, Any]]:
-    """Read a CSV file with the columns ``node`` and ``label``. An empty label means unknown.
+    """Read a table with the columns ``node`` and ``label``. An empty label means unknown.
 
     Returns the graph, extended by an isolated vertex for each name that only this file has, and
-    the labels: text, or numbers if `numeric`.
+    the labels: text, or numbers if `numeric`. If the table uses the attribute ``name`` of a
+    GraphML file in place of its ids, so does the graph that is returned.
     """
-    table = read_table(path, [("node", "vertex", "id"), ("label", "class", "value")])
-    labels: dict[str, Any] = {}
-    lines: dict[str, int] = {}
-    for line, vertex, text in table.itertuples():
-        place = f"{path}, line {line}"
+    file = File.at(path)
+    nodes, column = read_vertex_labels(file, _known(graph), node_column, label_column)
+    unknown = {""} if numeric else {"", *missing_classes(column.cells, file.place)}
+    given = []
+    for row, (vertex, text) in enumerate(zip(nodes.cells, column.cells, strict=True)):
         if not vertex:
-            raise HaltingError(f"{place}: the label {text!r} has no node.")
-        if text:
-            label = _number(text, place, "label") if numeric else text
-            lines.setdefault(vertex, line)
-            if labels.setdefault(vertex, label) != label:
-                raise HaltingError(
-                    f"{place}: {vertex!r} has the label {label!r}, but {labels[vertex]!r} on line "
-                    f"{lines[vertex]}. Keep one."
-                )
-    if not labels:
-        raise HaltingError(f"{path} has no labels.")
+            raise HaltingError(f"{nodes.place_of(row)}: the label {text!r} has no node.")
+        if text not in unknown:
+            label = _number(text, column.place_of(row), "label") if numeric else text
+            given.append((nodes.lines[row], vertex, label))
+    if len(unknown) > 1:
+        warn(file.place, f"{max(map(str, unknown))!r} is read as an unknown label")
+    labels = _one_each(given, file.place, "label")
+    if not numeric:
+        warn_of_look_alikes(labels.values(), file.place, "classes")
+    graph = _matching(graph, labels, f"{file.place}: no labelled node")
     present = set(graph.vertices)
-    if present.isdisjoint(labels):
-        raise HaltingError(
-            f"{path}: no labelled node is in the graph. It has names such as "
-            f"{next(iter(labels))!r}, and the graph such as {graph.vertices[0]!r}."
-        )
-    extra = [vertex for vertex in dict.fromkeys(table["node"]) if vertex not in present]
-    if extra:
-        warnings.warn(
-            f"{path}: nodes that are not in the graph become isolated vertices "
-            f"({len(extra):,}, such as {extra[0]!r}).",
-            HaltingWarning,
-            stacklevel=2,
-        )
+    if extra := [vertex for vertex in dict.fromkeys(nodes.cells) if vertex not in present]:
+        count = f"{len(extra):,}, such as {extra[0]!r}"
+        warn(file.place, f"nodes that are not in the graph become isolated vertices ({count})")
         weights = graph.weights.copy()
         weights.resize((len(graph) + len(extra),) * 2)
         graph = WeightedGraph(weights, [*graph.vertices, *extra])
     return graph, labels
+
+
+def read_seeds(
+    graph: WeightedGraph,
+    path: Path | str,
+    *,
+    node_column: str | None = None,
+    weight_column: str | None = None,
+) -> tuple[WeightedGraph, dict[str, float]]:
+    """Read a list of vertices, one a line, or a table with the columns ``node`` and ``weight``.
+
+    Returns the graph, named as by `read_labels`, and each seed's weight, which is 1 in a list.
+    Seeds that the graph lacks are among them.
+    """
+    file = File.at(path)
+    nodes, column = read_vertex_weights(file, _known(graph), node_column, weight_column)
+    given = []
+    for row, vertex in enumerate(nodes.filled()):
+        weight = _number(column.cells[row], column.place_of(row), "weight") if column else 1.0
+        given.append((nodes.lines[row], vertex, weight))
+    seeds = _one_each(given, file.place, "seed")
+    return _matching(graph, seeds, f"{file.place}: no seed"), seeds
+
+
+def _known(graph: WeightedGraph) -> set[Any]:
+    return {*graph.vertices, *getattr(graph, "names", ())}
+
+
+def _one_each(given: list[tuple[int | None, str, Any]], place: str, what: str) -> dict[str, Any]:
+    """Return each vertex's value from rows of (line, vertex, value), which must agree."""
+    if not given:
+        raise HaltingError(f"{place} has no {what}s.")
+    first: dict[str, tuple[int | None, Any]] = {}
+    for line, vertex, value in given:
+        earlier_line, earlier = first.setdefault(vertex, (line, value))
+        if earlier != value:
+            raise HaltingError(
+                f"{place}, line {line}: {vertex!r} has {value!r}, but {earlier!r} on line "
+                f"{earlier_line}. Keep one."
+            )
+    return {vertex: value for vertex, (_, value) in first.items()}
+
+
+def _matching(graph: WeightedGraph, wanted: Collection[str], nothing: str) -> WeightedGraph:
+    """Return the graph under its ids or its names, whichever has more of the wanted vertices."""
+    by_id, by_name = (
+        sum(vertex in wanted for vertex in vertices)
+        for vertices in (graph.vertices, getattr(graph, "names", ()))
+    )
+    if isinstance(graph, _NamedGraph) and by_name > by_id:
+        return WeightedGraph(graph.weights, graph.names)
+    if not by_id:
+        raise HaltingError(
+            f"{nothing} is in the graph. It has names such as {next(iter(wanted))!r}, and the "
+            f"graph such as {graph.vertices[0]!r}."
+        )
+    return graph

@@ -58,7 +58,7 @@ def test_labels_and_classes_are_optional(load):
 @pytest.mark.parametrize(
     ("field", "value", "message"),
     [
-        ("am", np.ones((2, 3)), "has the shape"),
+        ("am", np.ones((2, 3)), "must be square"),
         ("nl", {"values": [1]}, "each of the 2 vertices"),
         ("nl", np.ones(2), "not a struct"),
         ("el", {"values": np.array([[1, 1, 7]])}, r"no label for the edge \(1, 2\)"),

@@ -33,11 +33,10 @@ def test_any_hashable_label_under_any_attribute():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        ([nx.Graph(), nx.DiGraph()], r"Graph 1 is directed.*to_undirected\(\)"),
         ([nx.MultiGraph()], r"Graph 0 is a multigraph.*networkx\.Graph\(graph\)"),
         ([nx.Graph([(0, 1, {"label": [1]})])], "cannot be a label"),
         (nx.path_graph(2), r"Pass \[graph\]"),
-        (np.eye(2), "Item 0 is a ndarray"),
+        (np.eye(2), r"Pass \[matrix\]"),
         ("MUTAG", "from a str"),
         ([], "no graphs"),
     ],

@@ -2,13 +2,16 @@ import pytest
 
 from halting import HaltingError
 from halting.io.tables import read_table
+from halting.io.text import File
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(content):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / "t.csv", [("node", "vertex_id"), "label"], ["weight"])
+        wanted = [("node", "vertex_id"), "label"]
+        table = read_table(File.at(tmp_path / "t.csv"), wanted)
+        return [table.columns()[table.header.require(name)] for name in wanted]
 
     return read
 
@@ -24,13 +27,16 @@ def read(tmp_path):
         ('My "nodes, by label\n\nlabel, node\n NA , "007"\né,b\n', [4, 5]),
         (",node,label,\n0,007,NA,\n1,b,é,\n", [2, 3]),
         ('node,note,label\n007,"two\nlines",NA\nb,,é\n', [2, 4]),
+        ("Each node and its label\nnode  label\n007 NA\n# more\nb\té\n", [3, 5]),
+        ("# node,label\n# of today\nnode|label\n007|NA\n% more\nb|é\n", [4, 6]),
+        ("# Node\tLabel\n007\tNA\nb\té\n", [2, 3]),
+        ("node,size (m; mean),label\n007,1,NA\nb,2,é\n", [2, 3]),
         ("node,label\n007,NA\nnode,label\nb,é\n", [2, 4]),
     ],
 )
 def test_files_as_people_save_them(read, text, lines):
-    table = read(text)
-    assert table.to_dict("list") == {"node": ["007", "b"], "label": ["NA", "é"]}
-    assert table.index.tolist() == lines
+    nodes, labels = read(text)
+    assert (nodes.cells, labels.cells, nodes.lines) == (["007", "b"], ["NA", "é"], lines)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +49,9 @@ def test_files_as_people_save_them(read, text, lines):
         ("node,label\na,1,5\n", "line 2: the header has 2 columns, but this row has 3"),
         ('node,label\na,"b\nc,d\n', "line 2: .*quotation marks"),
         ("node,label\na,é".encode("cp1252"), "line 2: this is not UTF-8"),
+        pytest.param("node,label\na," + "b" * 131_073, "line 2: .* at most 131,072", id="cell"),
+        pytest.param("node,label\n" + "a," * 5_100_000, "line 2: .* at most 10,000", id="line"),
+        pytest.param(b"node,label\n" + b"a,b\n" * 50_000 + b"\xff", "line 50002: ", id="late"),
         ("node,label".encode("utf-16-le"), "not UTF-8"),
     ],
 )

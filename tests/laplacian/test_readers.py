@@ -33,7 +33,8 @@ def save(tmp_path):
     ],
 )
 def test_one_graph_as_people_save_it(save, text):
-    graph = read_graph(save(text))
+    with pytest.warns(HaltingWarning, match="'007' and '7' are read as different"):
+        graph = read_graph(save(text))
     assert graph.vertices == ("007", "NA", "7")
     assert graph.weights.toarray().tolist() == [[0, 2, 0], [2, 0, 0.5], [0, 0.5, 0]]
 
@@ -70,7 +71,7 @@ def test_a_vertex_may_share_a_columns_name(save):
 
 
 def test_names_saved_as_floats_are_reported(save):
-    with pytest.warns(HaltingWarning, match="'2' and '2.0'"):
+    with pytest.warns(HaltingWarning, match="'2.0' and '2'"):
         assert len(read_graph(save("1,2.0\n2,3.0\n"))) == 4
 
 
@@ -128,11 +129,11 @@ def test_graphml_keeps_isolated_vertices_and_weights(tmp_path):
 
 
 def test_labels(save):
-    graph = read_graph(save("007 7\n"))
+    graph = read_graph(save("007 8\n"))
     with pytest.warns(HaltingWarning, match="isolated"):
-        graph, labels = read_labels(graph, save("Label;Node\nNA;007\n;7\n01;new\n", "l.csv"))
+        graph, labels = read_labels(graph, save("Label;Node\nNA;007\n;8\n01;new\n", "l.csv"))
     assert labels == {"007": "NA", "new": "01"}
-    assert graph.vertices == ("007", "7", "new")
+    assert graph.vertices == ("007", "8", "new")
     assert graph.degrees.tolist() == [1, 1, 0]
 
 

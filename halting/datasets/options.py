@@ -1,0 +1,79 @@
+"""How to read a user's files."""
+
+from dataclasses import dataclass
+
+from halting.errors import HaltingError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a user's files. Each field is also a flag, and a key of configs.
+
+    Attributes
+    ----------
+    vertex_label, edge_label : str
+        The GraphML attribute or the column that holds the labels.
+    class_file : str, optional
+        A table of graph ids and classes, used in place of the dataset's own classes.
+    class_column, id_column, smiles_column, from_column, to_column : str, optional
+        Columns, where they do not have the usual names.
+    undirected : bool
+        Read directed graphs as undirected instead of refusing them.
+    merge_edges : bool
+        Keep the first of several edges between two vertices instead of refusing them.
+    directed : bool
+        Read each edge as leading from its first vertex to its second.
+    target_column : str, optional
+        The column of numbers to regress on.
+    vertex_attributes, edge_attributes : str or tuple of str
+        The GraphML attributes or columns that hold numbers; in one string, separated by commas.
+    weight : str
+        The GraphML attribute or the column that holds the edges' weights.
+    atom_details : bool
+        Label atoms by charge, aromaticity and number of hydrogens as well as by element.
+    skip_invalid : bool
+        List and leave out the graphs that cannot be read, instead of refusing the dataset.
+    """
+
+    vertex_label: str = "label"
+    edge_label: str = "label"
+    class_file: str | None = None
+    class_column: str | None = None
+    id_column: str | None = None
+    smiles_column: str | None = None
+    undirected: bool = False
+    merge_edges: bool = False
+    directed: bool = False
+    target_column: str | None = None
+    from_column: str | None = None
+    to_column: str | None = None
+    vertex_attributes: str | tuple[str, ...] = "attributes"
+    edge_attributes: str | tuple[str, ...] = "attributes"
+    weight: str = "weight"
+    atom_details: bool = False
+    skip_invalid: bool = False
+
+    def check(self) -> None:
+        """Refuse options that contradict each other."""
+        if self.directed and self.undirected:
+            raise HaltingError("Give either --directed or --undirected, not both.")
+        if self.class_column and self.target_column:
+            raise HaltingError(
+                "Give either --class-column, to classify, or --target-column, to regress."
+            )
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        """The spellings of the column of ids, in a table with a row per graph."""
+        return (self.id_column,) if self.id_column else ("graph", "graph_id", "id", "name")
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """The spellings of the column of classes."""
+        return (self.class_column,) if self.class_column else ("class", "label")
+
+    @property
+    def smiles_names(self) -> tuple[str, ...]:
+        """The spellings of the column of SMILES."""
+        usual = ("smiles", "canonical_smiles", "isomeric_smiles")
+        return (self.smiles_column,) if self.smiles_column else usual

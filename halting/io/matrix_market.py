@@ -1,0 +1,71 @@
+"""An adjacency matrix in the Matrix Market format."""
+
+import re
+from io import BytesIO
+
+import numpy as np
+from scipy import sparse
+from scipy.io import mminfo, mmread
+
+from halting.errors import HaltingError
+from halting.io.network import Network
+from halting.io.text import File
+from halting.resources import require_memory
+
+# The standard asks for two percent signs, and the Network Repository writes one.
+BANNER = re.compile(r"%+\s*matrixmarket", re.IGNORECASE)
+
+_BYTES_PER_VERTEX = 200  # Its name, and an entry in a dictionary of names.
+_POSITION = r"\d+\s+\d+"
+_VALUES = {"pattern": "", "integer": r"[-+]?\d+"}
+_REAL = r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+
+
+def read_matrix_market(file: File) -> Network:
+    """Read a square matrix. Its vertices are named 1 … n, and its values are the weights."""
+    place = file.place
+    lines = list(file.filled_lines())
+    if not lines or not BANNER.match(lines[0][1]):
+        raise HaltingError(
+            f"{place} does not start as a Matrix Market file does, with a line such as "
+            "'%%MatrixMarket matrix coordinate real symmetric'."
+        )
+    banner = BANNER.sub("%%MatrixMarket", lines[0][1].lower())
+    body = [(number, line) for number, line in lines if not line.startswith("%")]
+    content = "\n".join([banner, *(line for _, line in body), ""]).encode()
+    try:
+        size, columns, entries, layout, field, _ = mminfo(BytesIO(content))
+        if size != columns or not size or field == "complex":
+            raise ValueError(f"it is {size} × {columns} and {field}, not square and real")
+        require_memory(size * _BYTES_PER_VERTEX, f"{place} states {size:,} vertices, which")
+        # SciPy allocates by the stated number before it counts. Symmetric arrays list half.
+        if entries > 3 * len(body):
+            raise ValueError(f"it states {entries:,} entries, but has {len(body) - 1:,}")
+        _check_entries(body[1:], layout, field)
+        matrix = sparse.coo_array(mmread(BytesIO(content)))
+    except HaltingError:
+        raise
+    except (ValueError, OverflowError) as error:
+        cause = _with_line_of_file(str(error), body).rstrip(".")
+        raise HaltingError(f"{place} is not a Matrix Market file of a graph: {cause}.") from error
+    return Network(
+        place,
+        [str(vertex) for vertex in range(1, size + 1)],
+        np.column_stack([matrix.row, matrix.col]).astype(np.int64),
+        edge_data={} if field == "pattern" else {"weight": matrix.data.tolist()},
+    )
+
+
+def _check_entries(entries: list[tuple[int, str]], layout: str, field: str) -> None:
+    """Refuse what SciPy would cut short without a word, such as 0,5 or a further column."""
+    parts = [_POSITION if layout == "coordinate" else "", _VALUES.get(field, _REAL)]
+    valid = re.compile(r"\s+".join(filter(None, parts)))
+    for number, line in entries:
+        if not valid.fullmatch(line):
+            raise ValueError(f"line {number}, {line[:60]!r}, is no {layout} {field} entry")
+
+
+def _with_line_of_file(message: str, body: list[tuple[int, str]]) -> str:
+    """SciPy counts the lines that it was given: the banner, and then the body."""
+    numbers = {str(given): number for given, (number, _) in enumerate(body, 2)}
+    return re.sub(r"Line (\d+)", lambda found: f"line {numbers.get(found[1], 1)}", message)

@@ -1,0 +1,112 @@
+"""A file to read, wherever it lies: on disk, in a zip, gzipped, or behind a pipe."""
+
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO, StringIO, TextIOWrapper
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile
+
+from halting.errors import HaltingError
+from halting.resources import available_memory, format_bytes
+
+# Characters. The longest real lines list a graph's classes, or the neighbours of a hub.
+MAX_LINE = 10_000_000
+# Bytes of memory that reading takes for each byte of text, on short rows such as "1, 2".
+MEMORY_PER_BYTE = 20
+# What zipfile and gzip raise for damaged, encrypted and unsupported archives.
+UNPACKING_ERRORS = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
+
+_BLOCK = 1 << 16
+_SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+
+
+def plain_name(name: str) -> str:
+    """Return a file's name without ``.gz``."""
+    return name[:-3] if name.lower().endswith(".gz") else name
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that can be read more than once. `place` is what messages call it."""
+
+    place: str
+    opener: Callable[[], IO[bytes]]
+
+    @classmethod
+    def at(cls, path: Path | str) -> "File":
+        """Return the file at a path. A pipe gives its content only once, so that is kept."""
+        path = Path(path).expanduser()
+        if path.is_file():
+            return cls(str(path), partial(path.open, "rb"))
+        return cls(str(path), partial(BytesIO, path.read_bytes()))
+
+    @property
+    def name(self) -> Path:
+        """The file's own name, without ``.gz``."""
+        return Path(plain_name(Path(self.place).name))
+
+    @property
+    def is_gzipped(self) -> bool:
+        """Whether the file's name ends in ``.gz``."""
+        return plain_name(self.place) != self.place
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """Yield the unpacked bytes as a stream."""
+        try:
+            with self.opener() as stream:
+                yield gzip.GzipFile(fileobj=stream) if self.is_gzipped else stream
+        except UNPACKING_ERRORS as error:
+            raise HaltingError(f"{self.place} cannot be unpacked: {error}.") from error
+
+    def require_room(self) -> None:
+        """Refuse a gzipped file that unpacks to more than can be read into the free memory."""
+        if not self.is_gzipped:
+            return
+        # The size that gzip states is that of its last part, modulo 4 GB, so it must be counted.
+        room = available_memory() // MEMORY_PER_BYTE
+        with self.open() as stream:
+            if stream.seek(room) == room:
+                raise HaltingError(
+                    f"{self.place} unpacks to more than {format_bytes(room)}, which is as much as "
+                    "can be read into the free memory. Split it, or use a larger machine."
+                )
+
+    def lines(self) -> Iterator[str]:
+        """Yield the lines of UTF-8 text, ending in ``\\n`` whatever the file's own line ends."""
+        number = 1
+        with self.open() as stream, TextIOWrapper(stream, "utf-8-sig", "surrogateescape") as text:
+            while block := text.read(_BLOCK):
+                rest = text.readline(MAX_LINE)
+                self._check(block + rest, number)
+                lines = StringIO(block + rest).readlines()
+                number += len(lines)
+                if len(lines[-1]) >= MAX_LINE:
+                    raise HaltingError(
+                        f"{self.place}, line {number - 1}: a line may have at most {MAX_LINE:,} "
+                        "characters."
+                    )
+                yield from lines
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the number and the stripped text of each line that is not blank."""
+        stripped = enumerate(map(str.strip, self.lines()), 1)
+        return ((number, line) for number, line in stripped if line)
+
+    def _check(self, text: str, first_line: int) -> None:
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            line = first_line + text.count("\n", 0, error.start)
+            raise HaltingError(
+                f"{self.place}, line {line}: this is not UTF-8 text. {_SAVE_AS_UTF8}"
+            ) from None
+        if "\0" in text:
+            raise HaltingError(
+                f"{self.place} is not UTF-8 text: it holds zero bytes. {_SAVE_AS_UTF8}"
+            )
