@@ -158,7 +158,9 @@ def _joined(members: list[Member], first: int, keys: _Keys, directed: bool | Non
     listing = _listing(members, first, keys)
     if not lists_arcs:
         return listing.graphs(directed=bool(directed))
-    if directed is None and (directed := not _is_symmetric(listing)):
+    is_open = directed is None
+    directed = not _is_symmetric(listing) if is_open else bool(directed)
+    if is_open and directed:
         warnings.warn(
             "Some edges are not listed alike in both directions, so the graphs are read as "
             "directed. To settle it, pass halting.as_graphs(graphs, directed=True) or False.",

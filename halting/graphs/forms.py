@@ -141,7 +141,7 @@ def from_grakel_graph(graph: Any) -> Member:
     if graph._format == "adjacency":
         parts = graph.adjacency_matrix, graph.index_node_labels, graph.index_edge_labels
         return from_grakel_list(parts)
-    edges = {vertex: {} for vertex in graph.vertices} | dict(graph.edge_dictionary)
+    edges: dict = {vertex: {} for vertex in graph.vertices} | dict(graph.edge_dictionary)
     return from_grakel_list((edges, graph.node_labels, graph.edge_labels))
 
 

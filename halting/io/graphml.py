@@ -60,7 +60,8 @@ def read_graphml(file: File) -> Network:
     keys = _keys(root, space)
     nodes = _nodes(graphs[0], space, keys, place)
     declared = len(nodes)
-    edges, names, directed = [], [], []
+    edges: list[dict[str, Any]] = []
+    names, directed = [], []
     for edge, is_directed in _edges(graphs[0], space):
         for end in ("source", "target"):
             if not (name := edge.get(end)):

@@ -8,8 +8,8 @@ from halting.arrays import Indices, Mask
 from halting.errors import HaltingError
 from halting.io.tables import Name, find_names
 
-# For each attribute, one value per vertex or per edge. None stands for an absent one.
-Data = Mapping[str, Sequence[Any]]
+# For each attribute, a list or array of a value per vertex or per edge; None where it is absent.
+Data = Mapping[str, Any]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class File:
     """A file that can be read more than once. `place` is what messages call it."""
 
     place: str
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], IO[Any]]
 
     @classmethod
     def at(cls, path: Path | str) -> "File":
