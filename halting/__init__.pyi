@@ -10,6 +10,7 @@ from .errors import HaltingError as HaltingError
 from .errors import HaltingWarning as HaltingWarning
 from .graphs import Graph as Graph
 from .graphs import Graphs as Graphs
+from .graphs import as_graphs as as_graphs
 from .kernels import EdgeHistogram as EdgeHistogram
 from .kernels import ExponentialRandomWalk as ExponentialRandomWalk
 from .kernels import GaussianEdgeHistogram as GaussianEdgeHistogram

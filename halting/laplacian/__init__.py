@@ -16,7 +16,7 @@ from halting.laplacian.learning import Prediction, classify, regress
 from halting.laplacian.pagerank import PageRank
 from halting.laplacian.products import CartesianProduct, hypercube
 from halting.laplacian.ranking import Ranking, rank
-from halting.laplacian.readers import read_graph, read_labels
+from halting.laplacian.readers import read_graph, read_labels, read_seeds
 
 __all__ = [
     "CartesianProduct",
@@ -39,5 +39,6 @@ __all__ = [
     "rank",
     "read_graph",
     "read_labels",
+    "read_seeds",
     "regress",
 ]
