@@ -36,6 +36,14 @@ def compiled(function: Function) -> Function:
     return _compile(function)
 
 
+def borrowing(function: Function) -> Function:
+    """Compile a function that makes no array and returns none, without counting references.
+
+    numba counts them at every call for each array in a tuple, which can cost more than short loops.
+    """
+    return _compile(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
     """Compile into each caller, for a small step whose call would cost more than its work."""
     return _compile(function, inline="always")
