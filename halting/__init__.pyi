@@ -19,6 +19,8 @@ from .kernels import GaussianVertexHistogram as GaussianVertexHistogram
 from .kernels import GeometricRandomWalk as GeometricRandomWalk
 from .kernels import Histogram as Histogram
 from .kernels import KStepRandomWalk as KStepRandomWalk
+from .kernels import MarginalizedWalk as MarginalizedWalk
+from .kernels import NodeCentricWalk as NodeCentricWalk
 from .kernels import ShortestPath as ShortestPath
 from .kernels import VertexEdgeHistogram as VertexEdgeHistogram
 from .kernels import VertexHistogram as VertexHistogram

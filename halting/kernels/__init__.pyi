@@ -9,6 +9,8 @@ from .histogram import (
     VertexHistogram,
 )
 from .limits import max_product_eigenvalue
+from .marginalized import MarginalizedWalk
+from .node_centric import NodeCentricWalk
 from .shortest_path import ShortestPath
 from .walk import (
     ExponentialRandomWalk,
@@ -29,6 +31,8 @@ __all__ = [
     "GraphKernel",
     "Histogram",
     "KStepRandomWalk",
+    "MarginalizedWalk",
+    "NodeCentricWalk",
     "ShortestPath",
     "VertexEdgeHistogram",
     "VertexHistogram",

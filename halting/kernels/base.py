@@ -1,7 +1,7 @@
 """What every kernel between graphs shares: the transformer interface, labels, normalisation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -85,18 +85,19 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         """Whether the kernel has explicit `features` with these parameters."""
         return False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep the graphs X: a dataset's graphs, or a list of NetworkX graphs. y is ignored."""
-        self._check_parameters()
-        graphs = self._read(X)
+    def fit(self, X: Any, y: Any = None, *, settled: Mapping[str, Any] | None = None) -> Self:
+        """Keep the graphs X: a dataset's graphs, or a list of NetworkX graphs. y is ignored.
+
+        `settled`, from an earlier fit, scales the attributes as that fit did instead of by X.
+        """
+        graphs = self._start_fit(X, settled)
         self._fit(graphs)
         self.graphs_ = graphs
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the Gram matrix of X, of shape (n_graphs, n_graphs)."""
-        self._check_parameters()
-        graphs = self._read(X)
+        graphs = self._start_fit(X)
         require_matrix(len(graphs), len(graphs))
         matrix = self._fit_gram(graphs)
         self.graphs_ = graphs
@@ -113,11 +114,28 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
             normalize_matrix(matrix, norms[split:], norms[:split])
         return matrix
 
+    def settled(self) -> dict[str, Any]:
+        """Return the scales that `fit` took from the attributes, as plain lists; often none."""
+        check_is_fitted(self, "graphs_")
+        return dict(self._scales)
+
+    def _start_fit(self, X: Any, settled: Mapping[str, Any] | None = None) -> Graphs:
+        self._check_parameters()
+        graphs = self._read(X)
+        self._scales = self._measure(graphs) if settled is None else dict(settled)
+        return graphs
+
+    def _measure(self, graphs: Graphs) -> dict[str, Any]:
+        """Return the scales of the attributes that it reads."""
+        return {}
+
     @classmethod
     def _options(cls) -> dict[str, Option]:
         """Return the parameters that configs may set, by their names there, its own first."""
-        common = options_of(GraphKernel)
-        ordered = sorted(options_of(cls).values(), key=lambda one: one.argument in common)
+        bases = [options_of(base) for base in cls.__mro__[1:] if issubclass(base, GraphKernel)]
+        ordered = sorted(
+            options_of(cls).values(), key=lambda one: sum(one.argument in base for base in bases)
+        )
         return {one.name: one for one in ordered}
 
     def _checked(self, argument: str) -> Any:
@@ -137,6 +155,10 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
     def _uses(self) -> tuple[str, ...]:
         """Return the names of the attributes and weights that it reads; see `Graphs.using`."""
         return ()
+
+    def _keys(self) -> dict[str, Any]:
+        """Return where `as_graphs` finds attributes and weights, if not under the usual keys."""
+        return {}
 
     def _pass_key(self) -> Hashable:
         """Return a key that is equal for kernels whose Gram matrices one pass can compute."""
@@ -160,6 +182,7 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
             X,
             vertex_label=self.vertex_label if vertices == "labelled" else None,
             edge_label=self.edge_label if edges == "labelled" else None,
+            **self._keys(),
         )
         if graphs.directed and not self._follows_directions:
             raise HaltingError(

@@ -7,7 +7,7 @@ Names, symbols and default grids are not such a need.
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from math import prod
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -54,6 +54,11 @@ _BETAS = {"beta": (1e-3, 1e-2, 1e-1, 1.0)}
 _SIGMAS = {"sigma": (1e-2, 1e-1, 1.0, 1e1, 1e2)}
 _STEPS = {"steps": tuple(range(1, 11))}
 _ROUNDS = {"iterations": tuple(range(1, 11))}
+_STOPS = {"stop": (0.05, 0.1, 0.3, 0.5)}
+# A fractional beta is left out, as its matrix need not be positive semidefinite.
+_CENTRIC = {"steps": (1, 2, 3, 4), "alpha": (0.01, 0.1, 1.0, 1000.0), "beta": (0.0, 1.0)}
+# In a search, a gamma of `auto` stands for these. `1*auto` is the middle one alone.
+_AROUND_AUTO = ("0.25*auto", "auto", "4*auto")
 
 _PAPER = {
     "vertex-histogram": KernelSpec("histogram:VertexHistogram", r"K_\mathrm{VH}"),
@@ -82,6 +87,8 @@ KERNELS = _PAPER | {
         "weisfeiler_lehman:WeisfeilerLehmanOptimalAssignment", r"K_\mathrm{WLOA}", _ROUNDS
     ),
     "shortest-path": KernelSpec("shortest_path:ShortestPath", r"K_\mathrm{SP}"),
+    "marginalized": KernelSpec("marginalized:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS),
+    "node-centric": KernelSpec("node_centric:NodeCentricWalk", r"K_\mathrm{NC}", _CENTRIC),
 }
 
 
@@ -205,9 +212,12 @@ def expand_grid(kernel: str, params: Mapping[str, Any] | None = None) -> list[Se
 def _values(kernel: str, name: str, given: Any) -> Any:
     """Return the values to try for one parameter, which may have been given alone."""
     if not isinstance(given, list | tuple | range):
-        return (given,)
+        return _values(kernel, name, [given]) if name.endswith("_gamma") else (given,)
     if not given:
         raise HaltingError(f"{kernel}: the list of values for {name} is empty.")
+    if name.endswith("_gamma"):
+        around = (_AROUND_AUTO if str(one).lower() == "auto" else (one,) for one in given)
+        return list(chain.from_iterable(around))
     alone = _option(kernel, name).listed and not isinstance(given[0], list | tuple)
     return (given,) if alone else given
 

@@ -1,6 +1,7 @@
 """Kernels on histograms of labels. They count arcs: an undirected edge in both directions."""
 
 from abc import abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +12,13 @@ from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
+from halting.kernels.core.series import Series
 from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
-from halting.kernels.limits import resolve_decay
+from halting.kernels.limits import AnyWalks, decay_on
 from halting.kernels.numbering import number_tuples
 from halting.kernels.parameters import check_decay, option
+from halting.kernels.sharing import Pass
+from halting.kernels.walk_kernel import WalkKernel
 from halting.parameters import positive
 
 
@@ -82,13 +86,14 @@ class VertexEdgeHistogram(FeatureKernel):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Histogram(FeatureKernel):
+class Histogram(FeatureKernel, WalkKernel):
     """K_H = K_VH + λ·K_VEH = W_0 + λW_1, the first two terms of the geometric kernel.
 
     Parameters
     ----------
     decay : float or "max", default="max"
-        λ. "max" is 1/max Δ× of the fitted graphs. The other parameters are `GraphKernel`'s.
+        λ. "max" is 1/max Δ× of the fitted graphs. The other parameters are `WalkKernel`'s.
+        With soft matches or weights there are no explicit features.
 
     Attributes
     ----------
@@ -97,28 +102,49 @@ class Histogram(FeatureKernel):
 
     decay: float | str = option("max", check_decay, name="lambda")
 
-    _follows_directions = True
+    @property
+    def has_features(self) -> bool:
+        return self._is_plain
 
     def _settled(self, graphs: Graphs) -> dict[str, Any]:
-        return {"lambda": resolve_decay(graphs, self.decay)}
+        return {"lambda": self._decay_for(graphs)}
+
+    def _series(self, walks: AnyWalks) -> Series:
+        self.decay_ = decay_on(walks, self.decay)
+        return Series(weights=(1.0, self.decay_))
+
+    def _pass_key(self) -> Hashable:
+        return (GraphKernel if self._is_plain else WalkKernel)._pass_key(self)
+
+    def _start_pass(self, graphs: Graphs) -> Pass:
+        return (GraphKernel if self._is_plain else WalkKernel)._start_pass(self, graphs)
 
     def _fit(self, graphs: Graphs) -> None:
-        self.decay_ = resolve_decay(graphs, self.decay)
+        if self._is_plain:
+            self.decay_ = self._decay_for(graphs)
+        else:
+            WalkKernel._fit(self, graphs)
 
     def _count(self, graphs: Graphs) -> Counts:
+        self._require_features()
         vertices, edges = vertex_counts(graphs), vertex_edge_counts(graphs)
         matrix = hstack([vertices.matrix, edges.matrix], format="csr")
         return Counts(matrix, lambda: vertices.names() + edges.names())
 
     def _features(self, graphs: Graphs) -> csr_array:
+        self._require_features()
         scaled = vertex_edge_counts(graphs).matrix * np.sqrt(self.decay_)
         return hstack([vertex_counts(graphs).matrix, scaled], format="csr")
 
     def _fit_gram(self, graphs: Graphs) -> Floats:
+        if not self._is_plain:
+            return WalkKernel._fit_gram(self, graphs)
         self._fit(graphs)
         return self._values(graphs, slice(None), slice(None))[0]
 
     def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
+        if not self._is_plain:
+            return WalkKernel._block(self, graphs, split)
         return self._values(graphs, slice(split, None), slice(split))
 
     def _values(self, graphs: Graphs, rows: slice, columns: slice) -> tuple[Floats, Floats]:

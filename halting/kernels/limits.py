@@ -16,11 +16,24 @@ from halting.graphs.statistics import max_product_degree
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import Series
 from halting.kernels.parameters import check_decay
+from halting.kernels.weighted.network import Comparison
+from halting.kernels.weighted.passes import Marginalized, NodeCentric, Sum, WeightedWalks
+
+# The two cores have the same methods, but only the second takes every `Sum`.
+AnyWalks = Walks | WeightedWalks
 
 # Rounding alone moves a value by about 1e-16/(1 − λμ×), so a smaller gap counts as none.
-_SMALLEST_GAP = 1e-9
+SMALLEST_GAP = 1e-9
 # Leaves room for the rounding of a pair whose value is close to its bound.
 _LARGEST_VALUE = 1e308
+
+
+def plain_walks(graphs: Any, n_jobs: int | None = None) -> AnyWalks:
+    """Prepare the paper's product, which matches labels exactly, following any directions."""
+    graphs = as_graphs(graphs).using(())
+    if graphs.directed:
+        return WeightedWalks(graphs, Comparison(), Comparison(), n_jobs=n_jobs)
+    return Walks(graphs, n_jobs)
 
 
 def max_product_eigenvalue(graphs: Any) -> float:
@@ -30,7 +43,7 @@ def max_product_eigenvalue(graphs: Any) -> float:
     >>> round(max_product_eigenvalue([nx.path_graph(3)]), 9)
     2.0
     """
-    return Walks(as_graphs(graphs)).max_eigenvalue
+    return plain_walks(graphs).max_eigenvalue
 
 
 def resolve_decay(graphs: Any, decay: float | str) -> float:
@@ -41,27 +54,49 @@ def resolve_decay(graphs: Any, decay: float | str) -> float:
     0.25
     """
     value = check_decay("decay", decay)
-    return 1 / max(max_product_degree(as_graphs(graphs)), 1) if value == "max" else value
+    return 1 / (max_product_degree(as_graphs(graphs)) or 1) if isinstance(value, str) else value
 
 
-def require_finite(walks: Walks, series: Series, new_from: int | None = None) -> None:
-    """Refuse a series that diverges or overflows. Graphs from `new_from` on are named as new."""
-    if series.weights or series.factorial:
-        _require_no_overflow(walks, series, new_from)
-    else:
+def max_degree(walks: AnyWalks) -> float:
+    """Return max Δ×, in which soft matches and weights count."""
+    if isinstance(walks, Walks):
+        return max_product_degree(walks.graphs)
+    degree = float(walks.degrees.max(initial=0))
+    if not (degree == 0 or 1 / _LARGEST_VALUE < degree < _LARGEST_VALUE):
+        raise HaltingError("The squares of the edge weights do not fit in a float. Rescale them.")
+    return degree
+
+
+def decay_on(walks: AnyWalks, decay: float | str) -> float:
+    """Do what `resolve_decay` does, for the product that `walks` stand for."""
+    value = check_decay("decay", decay)
+    return 1 / (max_degree(walks) or 1) if isinstance(value, str) else value
+
+
+def require_finite(walks: AnyWalks, series: Sum, new_from: int | None = None) -> None:
+    """Refuse a sum that diverges or overflows. Graphs from `new_from` on are named as new."""
+    if isinstance(series, Marginalized):  # a mean of numbers from 0 to 1
+        return
+    if walks.graphs.arc_weights is not None:
+        max_degree(walks)  # Weights that overflow by themselves get their own message.
+    if isinstance(series, Series) and not (series.weights or series.factorial):
         _require_convergence(walks, series.rate, new_from)
+    elif isinstance(series, Series) and isinstance(walks, Walks):
+        _require_no_overflow(walks, series, _may_overflow(walks, series), new_from)
+    else:
+        _require_no_overflow(walks, series, np.arange(new_from or 0, len(walks.graphs)), new_from)
 
 
-def _require_convergence(walks: Walks, decay: float, new_from: int | None) -> None:
-    ceiling = (1 - _SMALLEST_GAP) / decay
+def _require_convergence(walks: AnyWalks, decay: float, new_from: int | None) -> None:
+    ceiling = (1 - SMALLEST_GAP) / decay
     if walks.radii.max() <= ceiling or walks.max_eigenvalue <= ceiling:
         return
     limit = Context(prec=6, rounding=ROUND_FLOOR).create_decimal(
-        (1 - 2 * _SMALLEST_GAP) / walks.max_eigenvalue
+        (1 - 2 * SMALLEST_GAP) / walks.max_eigenvalue
     )
     usable = f"The largest usable lambda is {float(limit):g}."
     if new_from is None:
-        at_max = decay == resolve_decay(walks.graphs, "max")
+        at_max = decay == decay_on(walks, "max")
         cause = " (this is max, and a regular component has the largest degree)" if at_max else ""
         raise HaltingError(
             f"The geometric series diverges on these graphs at lambda={decay:.12g}{cause}. {usable}"
@@ -74,8 +109,8 @@ def _require_convergence(walks: Walks, decay: float, new_from: int | None) -> No
     )
 
 
-def _require_no_overflow(walks: Walks, series: Series, new_from: int | None) -> None:
-    # W_l ≤ n²ρˡ clears most graphs without counting anything.
+def _may_overflow(walks: Walks, series: Series) -> Indices:
+    """Return the graphs that W_l ≤ n²ρˡ does not clear, the likeliest first."""
     with np.errstate(over="ignore", invalid="ignore"):
         growth = (
             np.exp(series.rate * walks.radii)
@@ -83,17 +118,27 @@ def _require_no_overflow(walks: Walks, series: Series, new_from: int | None) -> 
             else np.polynomial.polynomial.polyval(walks.radii, series.weights)
         )
         suspects = np.flatnonzero(~(growth * walks.graphs.sizes**2 < _LARGEST_VALUE))
-    suspects = suspects[np.argsort(-walks.radii[suspects], kind="stable")]
-    # The likeliest graph goes first, alone, so that a hopeless setting is refused at once.
+    return suspects[np.argsort(-walks.radii[suspects], kind="stable")]
+
+
+def _require_no_overflow(
+    walks: AnyWalks, series: Any, suspects: Indices, new_from: int | None
+) -> None:
+    # The first graph goes alone, so that a hopeless setting is refused at once.
     for group in filter(len, np.split(suspects, [1])):
         values = walks.pairs([series], np.column_stack([group, group]))[:, 0]
         culprits = group[~(values < _LARGEST_VALUE)]
         if len(culprits):
-            remedy = "Lower beta." if series.factorial else "Use fewer steps or smaller weights."
             raise HaltingError(
                 f"Kernel values overflow: they pass {_LARGEST_VALUE:g} on "
-                f"{_name(np.sort(culprits), new_from)}. {remedy}"
+                f"{_name(np.sort(culprits), new_from)}. {_remedy(series)}"
             )
+
+
+def _remedy(series: Series | NodeCentric) -> str:
+    if isinstance(series, NodeCentric):
+        return "Use fewer steps or a smaller beta."
+    return "Lower beta." if series.factorial else "Use fewer steps or smaller weights."
 
 
 def _name(graphs: Indices, new_from: int | None) -> str:

@@ -1,7 +1,6 @@
 """Random walk kernels: Σ c_l·W_l, where W_l = 1ᵀA×ˡ1 counts the matching walks of length l."""
 
-from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,8 @@ from numpy.typing import ArrayLike
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.graphs.convert import as_graphs
-from halting.kernels.base import GraphKernel
-from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import TOLERANCE, Series
-from halting.kernels.limits import require_finite, resolve_decay
+from halting.kernels.limits import AnyWalks, decay_on, plain_walks, require_finite
 from halting.kernels.parameters import (
     check_decay,
     check_steps,
@@ -23,68 +19,23 @@ from halting.kernels.parameters import (
     check_weights,
     option,
 )
-from halting.kernels.sharing import Pass, RowPass
-from halting.parameters import positive
+from halting.kernels.walk_kernel import WalkKernel
+from halting.parameters import flag, positive
 
 DEFAULT_STEPS = 3
 
 
-class WalkKernel(GraphKernel):
-    """A kernel that the walk core sums."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class _SeriesKernel(WalkKernel):
+    backtracking: bool = option(True, flag)
 
-    @abstractmethod
-    def _series(self, graphs: Graphs) -> Series:
-        """Return the coefficients that the parameters stand for on these graphs."""
-
-    def _pass_key(self) -> Hashable:
-        return WalkPass, self._checked("vertices"), self._checked("edges")
-
-    def _start_pass(self, graphs: Graphs) -> Pass:
-        return WalkPass(graphs, self.n_jobs)
-
-    def _fit(self, graphs: Graphs) -> None:
-        self._fit_walks(graphs)
-
-    def _fit_gram(self, graphs: Graphs) -> Floats:
-        walks = self._fit_walks(graphs)
-        return walks.assemble(walks.rows([self._fitted_series])[0])
-
-    def _fit_walks(self, graphs: Graphs) -> Walks:
-        series, walks = self._series(graphs), Walks(graphs, self.n_jobs)
-        require_finite(walks, series)
-        self._fitted_series = series
-        return walks
-
-    def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
-        walks, series = Walks(graphs, self.n_jobs), self._fitted_series
-        require_finite(walks, series, new_from=split)
-        itself = np.arange(len(graphs)).repeat(2).reshape(-1, 2)
-        matrix = walks.block(series, slice(split, None), slice(split))
-        return matrix, walks.pairs([series], itself)[:, 0]
-
-
-class WalkPass(RowPass):
-    """One sequence of products for each pair, which serves every series."""
-
-    def __init__(self, graphs: Graphs, n_jobs: int | None) -> None:
-        self.walks = Walks(graphs, n_jobs)
-
-    def check(self, kernel: WalkKernel) -> None:
-        require_finite(self.walks, kernel._series(self.walks.graphs))
-
-    def row_costs(self) -> Floats:
-        return self.walks.row_costs()
-
-    def rows(self, kernels: Sequence[WalkKernel], block: slice, progress: bool = False) -> Floats:
-        series = [kernel._series(self.walks.graphs) for kernel in kernels]
-        return self.walks.rows(series, block, progress)
-
-    def assemble(self, values: Floats) -> Floats:
-        return self.walks.assemble(values)
+    @property
+    def _backtracks(self) -> bool:
+        return self._checked("backtracking")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GeometricRandomWalk(WalkKernel):
+class GeometricRandomWalk(_SeriesKernel):
     """K_GR = Σ λˡW_l = 1ᵀ(I − λA×)⁻¹1.
 
     Parameters
@@ -93,7 +44,9 @@ class GeometricRandomWalk(WalkKernel):
         λ. "max" is 1/max Δ× of the fitted graphs. A λ at which the series diverges is refused.
     tolerance : float, default=1e-10
         A proven bound on the relative error of cutting the series short.
-        The other parameters are `GraphKernel`'s.
+    backtracking : bool, default=True
+        If False, count only the walks that never go straight back, in either graph.
+        The other parameters are `WalkKernel`'s.
 
     Attributes
     ----------
@@ -115,15 +68,15 @@ class GeometricRandomWalk(WalkKernel):
         return self._fitted_series.rate
 
     def _settled(self, graphs: Graphs) -> dict[str, Any]:
-        return {"lambda": resolve_decay(graphs, self.decay)}
+        return {"lambda": self._decay_for(graphs)}
 
-    def _series(self, graphs: Graphs) -> Series:
+    def _series(self, walks: AnyWalks) -> Series:
         tolerance = self._checked("tolerance")
-        return Series(rate=resolve_decay(graphs, self.decay), tolerance=tolerance)
+        return Series(rate=decay_on(walks, self.decay), tolerance=tolerance)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ExponentialRandomWalk(WalkKernel):
+class ExponentialRandomWalk(_SeriesKernel):
     """K_EXP = Σ βˡW_l/l! = 1ᵀexp(βA×)1, which converges for every β.
 
     Parameters
@@ -132,19 +85,21 @@ class ExponentialRandomWalk(WalkKernel):
         β. Walks of about β·μ× steps weigh the most.
     tolerance : float, default=1e-10
         A proven bound on the relative error of cutting the series short.
-        The other parameters are `GraphKernel`'s.
+    backtracking : bool, default=True
+        If False, count only the walks that never go straight back, in either graph.
+        The other parameters are `WalkKernel`'s.
     """
 
     beta: float = option(0.1, positive)
     tolerance: float = option(TOLERANCE, check_tolerance)
 
-    def _series(self, graphs: Graphs) -> Series:
+    def _series(self, walks: AnyWalks) -> Series:
         tolerance = self._checked("tolerance")
         return Series(rate=self._checked("beta"), factorial=True, tolerance=tolerance)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KStepRandomWalk(WalkKernel):
+class KStepRandomWalk(_SeriesKernel):
     """K×ᵏ = λ_0·W_0 + … + λ_k·W_k.
 
     Parameters
@@ -153,7 +108,9 @@ class KStepRandomWalk(WalkKernel):
         k. The default is 3, or the last length that `weights` covers.
     weights : sequence of float, optional
         λ_0 … λ_k, none negative. The default is all ones, as in the paper.
-        The other parameters are `GraphKernel`'s.
+    backtracking : bool, default=True
+        If False, count only the walks that never go straight back, in either graph.
+        The other parameters are `WalkKernel`'s.
     """
 
     steps: int | None = option(None, check_steps)
@@ -176,7 +133,7 @@ class KStepRandomWalk(WalkKernel):
             )
         return weights
 
-    def _series(self, graphs: Graphs) -> Series:
+    def _series(self, walks: AnyWalks) -> Series:
         return Series(weights=tuple(self._weights()))
 
 
@@ -191,7 +148,7 @@ def walk_counts(graphs: Any, pairs: ArrayLike, steps: int, *, n_jobs: int | None
     """
     lengths = range(check_steps("steps", steps) + 1)
     series = [Series(weights=(0.0,) * length + (1.0,)) for length in lengths]
-    return _chosen(as_graphs(graphs), pairs, series, n_jobs)
+    return _chosen(plain_walks(graphs, n_jobs), pairs, series)
 
 
 def geometric_values(
@@ -201,17 +158,16 @@ def geometric_values(
 
     "max" and the test of convergence refer to the whole collection.
     """
-    graphs = as_graphs(graphs)
-    series = [Series(rate=resolve_decay(graphs, decay)) for decay in decays]
-    return _chosen(graphs, pairs, series, n_jobs)
+    walks = plain_walks(graphs, n_jobs)
+    return _chosen(walks, pairs, [Series(rate=decay_on(walks, decay)) for decay in decays])
 
 
-def _chosen(graphs: Graphs, pairs: ArrayLike, series: list[Series], n_jobs: int | None) -> Floats:
+def _chosen(walks: AnyWalks, pairs: ArrayLike, series: list[Series]) -> Floats:
+    graphs = walks.graphs
     chosen: Indices = np.asarray(pairs) if np.size(pairs) else np.empty((0, 2), np.int64)
     listed = chosen.shape[1:] == (2,) and chosen.dtype.kind in "iu"
     if not listed or ((chosen < 0) | (chosen >= len(graphs))).any():
         raise HaltingError(f"pairs must be a list of (i, j), each from 0 to {len(graphs) - 1}.")
-    walks = Walks(graphs, n_jobs)
     for one in series:
         require_finite(walks, one)
     return walks.pairs(series, chosen)

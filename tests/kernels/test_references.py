@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import halting
 from halting.kernels import walk_counts
+from halting.kernels.catalog import Setting
 from halting.kernels.limits import resolve_decay
 
 
@@ -40,6 +41,16 @@ def test_reference_values(shared):
                 assert_allclose(kernels[field].fit_transform(pair)[0, 1], value, rtol=1e-9)
             checked += 1
     assert checked >= 15
+
+
+def test_values_of_the_weighted_product(shared):
+    references = json.loads((shared / "walk-values.json").read_text())
+    assert len(references) >= 9
+    for reference in references:
+        graphs = halting.load_dataset(reference["dataset"], edition="tu").graphs[:2]
+        kernel = Setting.create(reference["kernel"], reference["params"]).estimator()
+        expected = [reference["values"][pair] for pair in ("0,0", "0,1")]
+        assert_allclose(kernel.fit_transform(graphs)[0], expected, rtol=1e-9)
 
 
 @pytest.fixture(scope="module")

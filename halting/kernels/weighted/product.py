@@ -1,0 +1,202 @@
+"""κ and E for one pair of graphs.
+
+A vector on the product has a row for each vertex of the *partner*, and in it an entry for each
+slot of the *graph*. Entries of empty slots are 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from halting.arrays import Floats, Indices, Mask
+from halting.jit import borrowing, inlined
+from halting.kernels.weighted.lanes import (
+    LANES,
+    Lanes,
+    fade,
+    fused,
+    if_equal,
+    load,
+    load_columns,
+    spread,
+    store,
+)
+from halting.kernels.weighted.layout import Layout
+from halting.kernels.weighted.network import Traits
+
+# A loop that has not ended after this many products gives up. That is enough for a geometric
+# series with λμ× = 0.99997.
+MAX_PRODUCTS = 1_000_000
+# What a loop that gave up returns. Kernel values are never negative, and NaN means overflow.
+UNFINISHED = -1.0
+OWN_VECTORS = 3
+
+
+class Pair(NamedTuple):
+    first_slot: int  # of the graph
+    width: int  # its slots
+    first_row: int  # the partner's first slot
+    height: int  # its vertices
+    size: int  # of a vector
+    first_tile: int  # of the partner
+    end_tile: int
+
+
+class Work(NamedTuple):
+    """One thread's memory. Each loop says how many of the vectors it needs."""
+
+    vectors: Floats  # (n_vectors, the largest size); the first is κ
+    tiles: Floats  # (2, 8·the largest width)
+
+
+def allocate(n_vectors: int, size: int, width: int) -> Work:
+    """Return memory that starts on cache lines, as lanes that straddle two load slowly."""
+
+    def aligned(rows: int, columns: int) -> Floats:
+        flat = np.empty(rows * columns + LANES)
+        skip = -flat.ctypes.data // flat.itemsize % LANES
+        return flat[skip : skip + rows * columns].reshape(rows, columns)
+
+    return Work(aligned(n_vectors, max(size, LANES)), aligned(2, LANES * max(width, LANES)))
+
+
+@borrowing
+def line_up(layout: Layout, graph: int, partner: int) -> Pair:
+    slots, tiles, height = layout.slot_offsets, layout.tile_offsets, layout.sizes[partner]
+    width = slots[graph + 1] - slots[graph]
+    return Pair(
+        slots[graph],
+        width,
+        slots[partner],
+        height,
+        width * height,
+        tiles[partner],
+        tiles[partner + 1],
+    )
+
+
+@inlined
+def match_labels(traits: Traits, item: int, others: int) -> Lanes:
+    """Return the labels' share of κ between an item and the eight from `others` on."""
+    labels, value = traits.labels, spread(1.0)
+    for k in range(len(labels)):
+        theirs = load(labels, k * labels.shape[1] + others)
+        value = if_equal(theirs, labels[k, item], value, value * traits.mismatches[k])
+    return value
+
+
+@inlined
+def _match_attributes(traits: Traits, item: int, others: Traits, first: int) -> Lanes:
+    """Return the attributes' share of κ between an item and eight others."""
+    theirs, distance = others.attributes, spread(0.0)
+    for k in range(len(theirs)):
+        # Scaling after subtracting keeps the digits of attributes that lie far from 0.
+        gap = load(theirs, k * theirs.shape[1] + first) - traits.attributes[k, item]
+        gap = gap * traits.factors[k]
+        distance = fused(gap, gap, distance)
+    return fade(distance)
+
+
+@borrowing
+def compare(traits: Traits, pair: Pair, kappa: Floats) -> None:
+    """Fill a vector with κ."""
+    for row in range(pair.height):
+        item = pair.first_row + row
+        for column in range(0, pair.width, LANES):
+            others = pair.first_slot + column
+            weights = load(traits.weights, others) * traits.weights[item]
+            value = match_labels(traits, item, others) * weights
+            if len(traits.factors):
+                value = value * _match_attributes(traits, item, traits, others)
+            store(kappa, row * pair.width + column, value)
+
+
+@inlined
+def _sum_ports(layout: Layout, width: int, tile: int, x: Floats, rows: Floats) -> None:
+    """Give each port of a tile a row: the weighted sum of the rows of x that its arcs lead to."""
+    for position in range(0, LANES * width, LANES):
+        store(rows, position, 0.0)
+    for arc in range(layout.tile_arcs[tile], layout.tile_arcs[tile + 1]):
+        own, target = layout.arc_lanes[arc] * width, layout.targets[arc] * width
+        weight = layout.arcs.weights[arc]
+        for column in range(0, width, LANES):
+            value = fused(weight, load(x, target + column), load(rows, own + column))
+            store(rows, own + column, value)
+
+
+@inlined
+def _turn(width: int, rows: Floats, columns: Floats) -> None:
+    """Transpose eight rows, so that each slot of the graph has the eight ports in its lanes."""
+    for first in range(0, width, LANES):
+        square = load_columns(rows, first, width)
+        for lane in range(LANES):
+            store(columns, (first + lane) * LANES, square[lane])
+
+
+@inlined
+def _follow_arcs(layout: Layout, pair: Pair, tile: int, columns: Floats, sums: Floats) -> None:
+    """For each slot, sum the columns that its arcs lead to, each times κ(arc, port)."""
+    arcs, ports = layout.arcs, layout.ports
+    labels, mismatch = load(ports.labels, tile * LANES), arcs.mismatches[0]
+    for slot in range(pair.width):
+        value, vertex = spread(0.0), np.uint64(pair.first_slot + slot)
+        for arc in range(layout.vertex_arcs[vertex], layout.vertex_arcs[vertex + np.uint64(1)]):
+            kappa = if_equal(labels, arcs.labels[0, arc], 1.0, mismatch) * arcs.weights[arc]
+            if len(arcs.factors):
+                kappa = kappa * _match_attributes(arcs, arc, ports, tile * LANES)
+            value = fused(kappa, load(columns, layout.targets[arc] * LANES), value)
+        store(sums, slot * LANES, value)
+
+
+@inlined
+def _add_to_vertices(layout: Layout, width: int, tile: int, sums: Floats, y: Floats) -> None:
+    """Transpose the sums back, and add each port's row to that of its vertex."""
+    for first in range(0, width, LANES):
+        square = load_columns(sums, first * LANES, LANES)
+        for lane in range(LANES):
+            position = layout.port_vertices[np.uint64(tile * LANES + lane)] * width + first
+            store(y, position, load(y, position) + square[lane])
+
+
+@borrowing
+def multiply(layout: Layout, pair: Pair, tiles: Floats, x: Floats, y: Floats) -> None:
+    """Set y = Ex.
+
+    Following an arc moves whole rows if it is the partner's, and whole columns if it is the
+    graph's. A transposition between the two makes both a matter of adding lanes.
+    """
+    rows, columns = tiles[0], tiles[1]
+    for position in range(0, pair.size, LANES):
+        store(y, position, 0.0)
+    for tile in range(pair.first_tile, pair.end_tile):
+        _sum_ports(layout, pair.width, tile, x, rows)
+        _turn(pair.width, rows, columns)
+        _follow_arcs(layout, pair, tile, columns, rows)
+        _add_to_vertices(layout, pair.width, tile, rows, y)
+
+
+@borrowing
+def weigh(size: int, kappa: Floats, y: Floats, x: Floats) -> None:
+    """Set x = κ·y, entry by entry."""
+    for position in range(0, size, LANES):
+        store(x, position, load(kappa, position) * load(y, position))
+
+
+@borrowing
+def own_walks(
+    layout: Layout, own: Floats, pairs: Indices, work: Work, _out: Floats, cancel: Mask
+) -> None:
+    """Set own[l, slot of u] = x_l(u, u), for pairs of a graph with itself."""
+    kappa, x, y = work.vectors[0], work.vectors[1], work.vectors[2]
+    for graph in pairs[:, 0]:
+        pair = line_up(layout, graph, graph)
+        compare(layout.vertices, pair, kappa)
+        for length in range(len(own)):
+            if cancel[0]:
+                return
+            counts = x if length else kappa
+            for row in range(pair.height):
+                own[length, pair.first_row + row] = counts[row * pair.width + row]
+            if length + 1 < len(own):
+                multiply(layout, pair, work.tiles, counts, y)
+                weigh(pair.size, kappa, y, x)
