@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from halting.errors import HaltingError
 
 if TYPE_CHECKING:
     from halting.experiments.experiment import Experiment
+    from halting.journal.runs import StoredRun
     from halting.selection.config import Config
 
 
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
     help="A path, or a name in configs/ or among the shipped configs. May be repeated.",
 )
 @click.option("--repetitions", type=click.IntRange(1, 1000), help="Override the config's number.")
+@click.option(
+    "--skip-invalid", is_flag=True, help="Leave out rows that cannot be read, or have no class."
+)
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
 @results_dir_option
@@ -39,6 +44,7 @@ if TYPE_CHECKING:
 def command(
     names: tuple[str, ...],
     repetitions: int | None,
+    skip_invalid: bool,
     jobs: int | None,
     scheduler: str | None,
     results_dir: Path,
@@ -47,8 +53,9 @@ def command(
     data_dir: Path | None,
     mirror: str | None,
 ) -> None:
-    """Run nested cross-validation, or resume it, and write accuracy tables."""
-    configs = _read_configs(names, results_dir, repetitions)  # a mistake need not wait for imports
+    """Run nested cross-validation, or resume it, and write tables of scores."""
+    # A mistake in a config need not wait for the imports below.
+    configs = _read_configs(names, results_dir, repetitions, skip_invalid)
 
     from halting.experiments.experiment import Experiment
     from halting.experiments.progress import format_duration
@@ -66,12 +73,17 @@ def command(
         if total and scheduler:
             click.echo("Times are for this machine. A cluster divides the fits among its threads.")
         return
-    for folder, experiment in experiments.items():
-        _run(experiment, folder, scheduler, sample)
+    runs = [
+        _run(experiment, folder, scheduler, sample) for folder, experiment in experiments.items()
+    ]
+    for folder in dict.fromkeys(run.folder.parent for run in runs):
+        if folder != results_dir:
+            click.echo(f"For one table of all datasets: halting table {folder} -o table.md")
+    click.echo(f"For figures: halting plot --results-dir {results_dir}")
 
 
 def _read_configs(
-    names: tuple[str, ...], results_dir: Path, repetitions: int | None
+    names: tuple[str, ...], results_dir: Path, repetitions: int | None, skip_invalid: bool
 ) -> dict[Path, "Config"]:
     """Return the configs by their results folders."""
     from halting.selection.config import find_config, read_config
@@ -81,9 +93,15 @@ def _read_configs(
     for path in map(find_config, names):
         if (other := paths.setdefault(results_dir / path.stem, path)) != path:
             raise HaltingError(f"{other} and {path} would share one results folder. Rename one.")
-    return {
-        folder: read_config(path).model_copy(update=overrides) for folder, path in paths.items()
-    }
+    configs: dict[Path, Config] = {}
+    for folder, path in paths.items():
+        config = read_config(path)
+        if skip_invalid:
+            config = config.overridden(
+                {"read_options": replace(config.read_options, skip_invalid=True)}
+            )
+        configs |= config.overridden(overrides).by_folder(folder)
+    return configs
 
 
 def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:
@@ -104,12 +122,14 @@ def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:
     click.echo(
         f"  memory: about {format_bytes(memory_needed(experiment, jobs))} for the fits{cache}\n"
         f"  time:   roughly {format_duration(seconds)} with --jobs {jobs}, "
-        f"from a timed sample of {cost.sampled:,} of the {len(experiment.classes):,} graphs"
+        f"from a timed sample of {cost.sampled:,} of the {len(experiment.truth):,} graphs"
     )
     return seconds
 
 
-def _run(experiment: "Experiment", folder: Path, scheduler: str | None, sample: int | None) -> None:
+def _run(
+    experiment: "Experiment", folder: Path, scheduler: str | None, sample: int | None
+) -> "StoredRun":
     from halting.experiments.cluster import cluster_executor
     from halting.experiments.estimate import memory_needed
     from halting.experiments.executors import local_executor
@@ -132,7 +152,8 @@ def _run(experiment: "Experiment", folder: Path, scheduler: str | None, sample: 
         os._exit(130)  # a normal exit would wait for the fits in progress, perhaps for minutes
     write_tables(run)
     click.echo(terminal_table(run))
-    click.echo(f"Results are in {folder}. For figures: halting plot --results-dir {folder.parent}")
+    click.echo(f"Results are in {folder}.")
+    return run
 
 
 @contextmanager

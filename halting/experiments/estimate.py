@@ -5,20 +5,24 @@ from random import Random
 from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import process_time
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Indices
 from halting.experiments.draws import Draw
 from halting.experiments.experiment import Experiment, Task
 from halting.kernels.cache import GramCache
-from halting.selection.memory import fit_bytes, gram_bytes
-from halting.svm.multiclass import OneAgainstOne
+from halting.selection.folds import KEPT, TEST
+from halting.selection.matrices import Matrices
+from halting.selection.memory import gram_bytes
+from halting.selection.validation import Validation
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
 _FIRST_SAMPLE = 64
-_FIT_GROWTH = 2.1  # a fit's time grows about as this power of the number of graphs
+# A fit's time grows about as this power of the number of graphs.
+_SVC_GROWTH, _RIDGE_GROWTH, _LINEAR_GROWTH = 2.1, 2.7, 1.2
 _BASE_MEMORY = 500e6  # Python, the libraries and the compiler
 
 
@@ -34,9 +38,11 @@ class Estimate:
 
 def memory_needed(experiment: Experiment, jobs: int) -> float:
     """Return the peak bytes of the fits: the Gram matrices in use, and each job's workspace."""
-    matrices = 2.5 + (2 * jobs + 2) // experiment.config.outer_folds
-    per_job = fit_bytes(experiment.classes, experiment.config.solver)
-    return _BASE_MEMORY + matrices * gram_bytes(len(experiment.classes)) + jobs * per_job
+    problem, held = experiment.problem, 2.5 + (2 * jobs + 2) // experiment.config.outer_folds
+    return _BASE_MEMORY + max(
+        held * problem.matrix_bytes(method) + jobs * problem.fit_bytes(method)
+        for method in map(experiment.method, experiment.series)
+    )
 
 
 def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
@@ -45,32 +51,41 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
     Of several numbers of added edges, the middle one stands for all.
     """
     left = list({experiment.computation(task): task for task in reversed(left)}.values())[::-1]
-    n, groups = len(experiment.classes), experiment.by_draw(left)
+    n, groups = len(experiment.truth), experiment.by_draw(left)
     missing, on_disk = _missing_matrices(experiment, groups)
     draw, keys = sorted(groups.items(), key=lambda item: item[0].added_edges)[len(groups) // 2]
     grams = experiment.grams(draw)
     # The sample's own `max` may be larger than the dataset's, and diverge.
     settings = [experiment.setting(key, resolved=True) for key in keys]
     sizes = [size for power in range(20) if 1.5 * (size := _FIRST_SAMPLE << power) < n] + [n]
+    problem = experiment.problem
+    strata = np.zeros(n, np.int64) if problem.metric.regression else experiment.truth
     with threadpool_limits(1), TemporaryDirectory() as scratch:
         for step, size in enumerate([sizes[0], *sizes]):  # the first pass only compiles
-            started, chosen = process_time(), _stratified_sample(experiment.classes, size)
-            small = GramCache(grams.graphs[chosen], f"{scratch}/{step}", n_jobs=1)
-            small.prepare(settings)
-            kernel_seconds, times = process_time() - started, {}
+            started, chosen = process_time(), _stratified_sample(strata, size)
+            cache = GramCache(grams.graphs[chosen], f"{scratch}/{step}", n_jobs=1)
+            small = Matrices(cache, experiment.config.landmarks, experiment.config.seed)
+            small.prepare(dict(zip(settings, map(experiment.method, keys), strict=True)))
+            kernel_seconds, times, uncached = process_time() - started, {}, []
             for index in Random(0).sample(range(len(keys)), len(keys) if step else 1):
-                gram = small.get(settings[index], experiment.config.normalize)
-                seconds = _time_task(experiment, gram, experiment.classes[chosen])
-                times[experiment.setting(keys[index])] = seconds
+                key, before = keys[index], process_time()
+                matrix = small.get(
+                    settings[index], experiment.normalize(key), experiment.method(key)
+                )
+                uncached.append(process_time() - before)
+                times[experiment.setting(key)] = _time_task(experiment, key, matrix.values, chosen)
                 if process_time() - started - kernel_seconds > 2 * _SAMPLE_SECONDS:
                     break
             if step and process_time() - started > _SAMPLE_SECONDS:
                 break
     average, growth = fmean(times.values()), n / len(chosen)
     fit_seconds = sum(times.get(experiment.setting(task.key), average) for task in left)
+    if problem.is_large:
+        matrix_seconds = fmean(uncached) * missing * growth
+        return Estimate(matrix_seconds, fit_seconds * growth**_LINEAR_GROWTH, len(chosen), 0)
     return Estimate(
         kernel_seconds * missing / len(keys) * growth**2,
-        fit_seconds * growth**_FIT_GROWTH,
+        fit_seconds * growth ** (_RIDGE_GROWTH if problem.metric.regression else _SVC_GROWTH),
         len(chosen),
         gram_bytes(n) // 2 * on_disk,
     )
@@ -95,13 +110,16 @@ def _stratified_sample(classes: Indices, size: int) -> Indices:
     return np.concatenate([own[: max(2, round(share * len(own)))] for own in members])
 
 
-def _time_task(experiment: Experiment, gram: Floats, classes: Indices) -> float:
-    config, position = experiment.config, np.arange(len(classes))
-    outer = position % config.outer_folds != 0
-    inner = outer & (np.cumsum(outer) % config.inner_folds != 0)
-    inner[np.unique(classes, return_index=True)[1]] = True  # no class may vanish
-    problem, started = OneAgainstOne(gram, classes, solver=config.solver), process_time()
-    start = None if config.solver == "libsvm" else problem.fit(outer | inner, experiment.costs)
+def _time_task(experiment: Experiment, key: str, matrix: Any, chosen: Indices) -> float:
+    """Time the fit to an outer training part and one inner fold, which stands for them all."""
+    config, truth, position = experiment.config, experiment.truth[chosen], np.arange(len(chosen))
+    outer = position % max(config.outer_folds, 2) != 0
+    folds = np.where(outer, np.where(np.cumsum(outer) % config.inner_folds, KEPT, 0), TEST)
+    if not experiment.problem.metric.regression:
+        folds[np.unique(truth, return_index=True)[1]] = KEPT  # no class may vanish
+    goal, started = experiment.problem.goal(experiment.method(key)), process_time()
+    validation = Validation(matrix, truth, folds, experiment.costs, solver=config.solver, goal=goal)
     middle = process_time()
-    problem.predict(problem.fit(inner, experiment.costs, start), np.flatnonzero(outer & ~inner))
-    return middle - started + config.inner_folds * (process_time() - middle)
+    list(validation.held_out(scored=False))
+    inner_folds = experiment.folds(Task(key, 0, 0)).max() + 1
+    return middle - started + inner_folds * (process_time() - middle)

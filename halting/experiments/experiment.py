@@ -5,29 +5,31 @@ import platform
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from halting.analysis.survey import require_survey_memory
-from halting.arrays import Floats, Indices
+from halting.arrays import Indices
 from halting.datasets import data_directory, load_dataset
 from halting.errors import HaltingError
 from halting.experiments.draws import Draw, draws_of, ignores_edges
+from halting.experiments.folding import Folding
 from halting.experiments.provenance import library_versions, provenance
 from halting.graphs.statistics import statistics
 from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.selection.config import Config
-from halting.selection.folds import check_folds, fold_seeds, nested_folds
+from halting.selection.folds import fold_seeds
+from halting.selection.learners import Goal, Method
+from halting.selection.matrices import Matrices
+from halting.selection.problem import Problem
 from halting.svm.libsvm import require_single_precision
 
 # Raise this when a correction changes scores: it is part of every key, so old records retire.
 _METHOD = 1
-_PROTOCOL = {"C", "outer_folds", "inner_folds", "seed", "normalize", "solver"}
+_PROTOCOL = {"C", "outer_folds", "inner_folds", "seed", "solver"}
 
 
 class Task(NamedTuple):
@@ -53,35 +55,42 @@ class Experiment:
         mirror: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.config, self.n_jobs = config, n_jobs
-        self.dataset = load_dataset(
+        assert isinstance(config.dataset, str), "a list of datasets is one experiment for each"
+        loaded = load_dataset(
             config.dataset,
             edition=config.edition,
             data_dir=data_dir,
             mirror=mirror,
             **asdict(config.read_options),
         )
-        self.classes = np.unique(self.dataset.require_classes(), return_inverse=True)[1]
-        self.costs = np.array(config.C)
-        check_folds(self.dataset.name, self.classes, config.outer_folds, config.inner_folds)
+        self.problem, self.n_jobs = Problem(loaded, config), n_jobs
+        self.dataset, self.truth, self.costs = (
+            self.problem.data,
+            self.problem.truth,
+            self.problem.costs,
+        )
+        self._folding = Folding(self.problem)
+        self.config = config = self._folding.config
         if config.pair_survey:
-            require_survey_memory(len(self.classes))
+            require_survey_memory(len(self.truth))
         self._cache_dir = data_directory(data_dir) / "cache"
         self._caches: dict[Draw, GramCache] = {}
         self.series = {one.key: one for draw in draws_of(config) for one in self._series_of(draw)}
 
     def _series_of(self, draw: Draw) -> Iterator[Series]:
+        config = self.config
         try:
-            grams = self.grams(draw)
-            graphs, settings = grams.graphs, draw.settings(grams.graphs, self.config)
-            grams.check(settings)
+            matrices = self.matrices(draw)
+            graphs = matrices.cache.graphs
+            methods = {one: self.problem.method(one) for one in draw.settings(graphs, config)}
+            matrices.check(methods)
         except HaltingError as error:
-            where = draw.describe(self.config)
-            raise HaltingError(f"{self.dataset.name}{where}: {error}") from None
-        protocol = self.config.model_dump(include=_PROTOCOL)
-        if draw.repetition:  # the first repetition's draw is the one that all others would share
-            protocol["draw"] = draw.repetition
-        for setting in settings:
+            raise HaltingError(f"{self.dataset.name}{draw.describe(config)}: {error}") from None
+        shared = self._protocol(draw)
+        for (setting, method), normalize in product(methods.items(), config.normalizations):
+            protocol = shared | {"normalize": normalize}
+            if method != "gram":
+                protocol["method"] = [method, config.landmarks if method == "landmarks" else None]
             digest = graphs.digest_with(setting.uses)
             content = (_METHOD, self.dataset.digest, draw.added_edges, digest, protocol)
             yield Series(
@@ -89,8 +98,23 @@ class Experiment:
                 kernel=setting.kernel,
                 params=setting.params,
                 decay=setting.decay(graphs),
+                normalize=normalize if len(config.normalizations) > 1 else None,
+                method=None if method == "gram" else method,
                 **draw._asdict(),
             )
+
+    def _protocol(self, draw: Draw) -> dict[str, Any]:
+        """Return what all of a draw's keys hash. An option at its default must add nothing."""
+        problem, protocol = self.problem, self.config.model_dump(include=_PROTOCOL)
+        if draw.repetition:  # the first repetition's draw is the one that all others would share
+            protocol["draw"] = draw.repetition
+        if not problem.is_papers:
+            protocol["goal"] = [problem.metric.name, problem.class_weight, problem.splits.digest]
+        return protocol
+
+    def matrices(self, draw: Draw) -> Matrices:
+        """Return the source of a draw's Gram matrices or features."""
+        return Matrices(self.grams(draw), self.config.landmarks, self.config.seed)
 
     def grams(self, draw: Draw) -> GramCache:
         """Return the Gram matrices of a draw. One that serves a single repetition is not held."""
@@ -116,10 +140,14 @@ class Experiment:
             edition=data.edition,
             digest=data.digest,
             statistics=statistics(data.graphs, data.classes),
-            majority_share=np.bincount(self.classes).max() / len(self.classes),
+            majority_share=self.problem.majority_share,
+            classes=tuple(map(str, self.problem.classes)) or None,
         )
+        edges = self.config.replace_edges or self.config.redraw_edges
+        searched = len(self.config.normalizations) > 1
+        first_format = self.problem.is_papers and not (edges or searched or self.problem.is_large)
         return RunEntry(
-            format=2 if self.config.replace_edges or self.config.redraw_edges else 1,
+            format=1 if first_format else 2,
             id=_hash(config, list(self.series), versions, made.model_dump())[:8],
             config=config,
             dataset=facts,
@@ -130,27 +158,45 @@ class Experiment:
 
     def tasks(self) -> list[Task]:
         """Return every task, a whole repetition at a time, so that a partial run gives figures."""
-        return [
+        tasks = [
             Task(key, repetition, fold)
             for repetition in range(self.config.repetitions)
             for key, series in self.series.items()
             if series.serves(repetition)
             for fold in range(self.config.outer_folds)
         ]
+        if self.problem.is_large:  # its matrices are not cached, so each is used up in one stretch
+            place = {key: number for number, key in enumerate(self.series)}
+            tasks.sort(key=lambda task: place[task.key])
+        return tasks
 
     def computation(self, task: Task) -> Hashable:
         """Return a value that is equal for tasks with the same Gram matrix and folds."""
         setting = self.setting(task.key)
-        return (setting, task.repetition, task.fold) if ignores_edges(setting) else task
+        matrix = (setting, self.normalize(task.key)) if ignores_edges(setting) else task.key
+        return matrix, task.repetition, task.fold
 
     def seeds(self, task: Task) -> tuple[int, int]:
         """Return the seeds of a task's outer and inner splits."""
         return fold_seeds(self.config.seed, task.repetition, task.fold)
 
     def folds(self, task: Task) -> Indices:
-        """Return each graph's inner fold in a task, or `TEST`."""
-        outer, inner = self.config.outer_folds, self.config.inner_folds
-        return nested_folds(self.classes, outer, inner, task.fold, self.seeds(task))
+        """Return each graph's inner fold in a task, or a mark such as `TEST`."""
+        return self._folding.folds(task.repetition, task.fold)
+
+    def goal(self, task: Task) -> Goal:
+        """Return how a task is fitted and scored. Figures use one repetition's predictions."""
+        plotted = task.repetition == 0 and self.problem.metric.name != "accuracy"
+        return self.problem.goal(self.method(task.key), self.config.predictions or plotted)
+
+    def method(self, key: str) -> Method:
+        """Return what a series' matrix holds."""
+        return self.series[key].method or "gram"
+
+    def normalize(self, key: str) -> bool:
+        """Return whether a series' kernel is normalised."""
+        searched = self.series[key].normalize
+        return self.config.normalizations[0] if searched is None else searched
 
     def setting(self, key: str, resolved: bool = False) -> Setting:
         """Return a series' kernel setting; if `resolved`, with a number in place of ``max``."""
@@ -169,25 +215,30 @@ class Experiment:
             groups.setdefault(self.draw(key), []).append(key)
         return groups
 
-    def prepare(self, draw: Draw, keys: list[str]) -> GramCache:
+    def prepare(self, draw: Draw, keys: list[str]) -> Matrices:
         """Compute the matrices of some series of one draw, and check that the solver takes them."""
-        grams, settings = self.grams(draw), list(map(self.setting, keys))
-        grams.prepare(settings, progress=True)
-        for setting in settings if self.config.solver == "libsvm" else []:
-            require_single_precision(grams.get(setting, self.config.normalize), str(setting))
-        return grams
+        matrices = self.matrices(draw)
+        matrices.prepare({self.setting(key): self.method(key) for key in keys}, progress=True)
+        libsvm = self.config.solver == "libsvm" and not self.problem.metric.regression
+        for key in keys if libsvm and not self.problem.is_large else []:
+            require_single_precision(self.matrix(matrices, key), str(self.setting(key)))
+        return matrices
 
-    def with_matrices(self, tasks: list[Task]) -> Iterator[tuple[list[Task], Floats]]:
-        """Yield each stretch of tasks of one series, with its Gram matrix.
+    def matrix(self, matrices: Matrices, key: str) -> Any:
+        """Return a series' Gram matrix or features."""
+        return matrices.get(self.setting(key), self.normalize(key), self.method(key)).values
+
+    def with_matrices(self, tasks: list[Task]) -> Iterator[tuple[list[Task], Any]]:
+        """Yield each stretch of tasks of one series, with its Gram matrix or features.
 
         The matrices of a draw that serves one repetition are computed when its turn comes and
         deleted after it, so the disk holds one such draw at a time.
         """
         for draw, stretch in groupby(tasks, lambda task: self.draw(task.key)):
             by_key = [(key, list(own)) for key, own in groupby(stretch, lambda task: task.key)]
-            passing = draw.repetition is not None
-            grams = self.prepare(draw, [key for key, _ in by_key]) if passing else self.grams(draw)
+            passing, keys = draw.repetition is not None, [key for key, _ in by_key]
+            matrices = self.prepare(draw, keys) if passing else self.matrices(draw)
             for key, own in by_key:
-                yield own, grams.get(self.setting(key), self.config.normalize)
+                yield own, self.matrix(matrices, key)
             for setting in self.config.settings if passing else []:
-                grams.path(setting).unlink(missing_ok=True)
+                matrices.cache.path(setting).unlink(missing_ok=True)

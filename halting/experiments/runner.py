@@ -71,8 +71,8 @@ def _asks_the_same(old: RunEntry | None, new: RunEntry) -> bool:
         return False
     try:
         return Config(**old.config) == Config(**new.config)
-    except ValidationError:
-        return False
+    except ValidationError:  # a single given fold, for one, is not a number that a config may ask
+        return old.config == new.config
 
 
 def _borrow(experiment: Experiment, own: StoredRun) -> list[Entry]:
@@ -136,13 +136,14 @@ def _compute(
             yield running.pop(future), workers.result(future)
 
     for own, matrix in experiment.with_matrices(tasks):
-        gram = workers.share(matrix)
+        shared = workers.share(matrix)
         for task in own:
             yield from collect(0)
             while len(running) >= 2 * workers.slots() + 2:
                 yield from collect(_WAKE_SECONDS)
-            arguments = experiment.classes, experiment.folds(task), experiment.costs
-            running[workers.submit(evaluate, gram, *arguments, experiment.config.solver)] = task
+            arguments = experiment.truth, experiment.folds(task), experiment.costs
+            solver, goal = experiment.config.solver, experiment.goal(task)
+            running[workers.submit(evaluate, shared, *arguments, solver, goal)] = task
     while running:
         workers.slots()  # says so if the cluster is gone, or has no workers
         yield from collect(_WAKE_SECONDS)

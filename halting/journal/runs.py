@@ -32,7 +32,9 @@ def select(folder: Path, entry: RunEntry, entries: Sequence[Entry]) -> StoredRun
     records, survey, history = {}, None, {entry.id: entry}
     for found in entries:
         if isinstance(found, Record) and (found.key, found.repetition) in asked:
-            records[found.task] = found
+            # No key depends on whether predictions are kept, so a record may lack them.
+            if found.scores.predictions or not entry.config.get("predictions"):
+                records[found.task] = found
         elif isinstance(found, SurveyEntry) and found.digest == entry.dataset.digest:
             survey = found.survey
         elif isinstance(found, RunEntry):

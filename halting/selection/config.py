@@ -12,18 +12,36 @@ from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
 from halting.selection.choice import PAPER_COSTS
 from halting.selection.config_file import read_yaml
+from halting.selection.metrics import MetricName
 from halting.svm.options import Solver
 
 COST_RANGE = (1e-30, 1e30)
 MAX_LISTED = 1000  # values of C, or numbers of added edges
+# The eigendecomposition of this many landmarks takes about an hour and 10 GB.
+MAX_LANDMARKS = 20_000
+SCAFFOLD = "scaffold"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the configs inside the package; an editable install has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 Edition = Literal["paper", "tu"]
-_CHOICES = {"solver": get_args(Solver), "edition": get_args(Edition)}
+MethodChoice = Literal["auto", "gram", "features", "landmarks"]
+_CHOICES = {
+    "solver": get_args(Solver),
+    "edition": get_args(Edition),
+    "metric": get_args(MetricName),
+    "method": get_args(MethodChoice),
+}
+# The keys that take several forms, of which a validation error names only the first.
+_FORMS = {
+    "dataset": "a name, a path, or a list of them",
+    "normalize": "true, false or [true, false]",
+    "class_weight": "balanced, or a positive factor for some classes, such as {active: 10}",
+    "splits": "scaffold, a JSON file of folds, {folds: COLUMN} or {groups: COLUMN}",
+}
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _Cost = Annotated[float, Field(ge=COST_RANGE[0], le=COST_RANGE[1])]
+_Column = Annotated[dict[Literal["folds", "groups"], str], Field(min_length=1, max_length=1)]
 _Mean = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -32,20 +50,28 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    dataset: str
+    dataset: str | Annotated[tuple[str, ...], Field(min_length=1)]
     edition: Edition | None = None
     read_options: ReadOptions = ReadOptions()
-    kernels: dict[str, dict[str, Any]] = Field({name: {} for name in PAPER_KERNELS}, min_length=1)
-    C: Annotated[tuple[_Cost, ...], _Listed] = Field(
-        PAPER_COSTS, min_length=1, max_length=MAX_LISTED
+    kernels: dict[str, dict[str, Any]] = Field(
+        default={name: {} for name in PAPER_KERNELS}, min_length=1
     )
-    outer_folds: int = Field(10, ge=2)
-    inner_folds: int = Field(10, ge=2)
-    repetitions: int = Field(10, ge=1, le=1000)
-    seed: int = Field(0, ge=0)
-    normalize: bool = False
+    C: Annotated[tuple[_Cost, ...], _Listed] = Field(
+        default=PAPER_COSTS, min_length=1, max_length=MAX_LISTED
+    )
+    outer_folds: int = Field(default=10, ge=2)
+    inner_folds: int = Field(default=10, ge=2)
+    repetitions: int = Field(default=10, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0)
+    normalize: bool | Annotated[tuple[bool, ...], Field(min_length=1)] = False
+    metric: MetricName | None = None
+    class_weight: Literal["balanced"] | dict[str, _Cost] | None = None
+    splits: str | _Column | None = None
+    predictions: bool = False
+    method: MethodChoice = "auto"
+    landmarks: int = Field(default=1000, ge=1, le=MAX_LANDMARKS)
     solver: Solver = "auto"
-    added_edges: Annotated[tuple[_Mean, ...], _Listed] = Field((), max_length=MAX_LISTED)
+    added_edges: Annotated[tuple[_Mean, ...], _Listed] = Field(default=(), max_length=MAX_LISTED)
     replace_edges: bool = False
     redraw_edges: bool = False
     pair_survey: bool = False
@@ -63,6 +89,62 @@ class Config(BaseModel):
         names = [kernels] if isinstance(kernels, str) else kernels
         plain = isinstance(names, list) and all(isinstance(name, str) for name in names)
         return {name: {} for name in names} if plain else kernels
+
+    @field_validator("normalize")
+    @classmethod
+    def _distinct(cls, values: bool | tuple[bool, ...]) -> bool | tuple[bool, ...]:
+        distinct = tuple(dict.fromkeys(values)) if isinstance(values, tuple) else (values,)
+        return distinct if len(distinct) > 1 else distinct[0]
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _weights_as_flag(cls, value: Any) -> Any:
+        """Read ``active=10,unsure=0.5``."""
+        if not (isinstance(value, str) and "=" in value):
+            return value or None
+        pairs = (assignment.rpartition("=") for assignment in value.split(","))
+        return {name.strip(): factor.strip() for name, _, factor in pairs}
+
+    @field_validator("splits", mode="before")
+    @classmethod
+    def _column_as_flag(cls, value: Any) -> Any:
+        """Read ``groups=COLUMN`` and ``folds=COLUMN``."""
+        kind, equals, column = value.partition("=") if isinstance(value, str) else ("", "", "")
+        return {kind: column} if equals and kind in ("folds", "groups") else value
+
+    def overridden(self, flags: dict[str, Any]) -> "Config":
+        """Return the config with other values for some keys, checked as those of a file are."""
+        try:
+            return Config(**{key: getattr(self, key) for key in self.model_fields_set} | flags)
+        except ValidationError as errors:
+            raise HaltingError(_explain(errors.errors()[0], flags)[1]) from None
+
+    def by_folder(self, folder: Path) -> dict[Path, "Config"]:
+        """Return a config for each dataset by its results folder, inside `folder` for a list."""
+        if isinstance(self.dataset, str):
+            return {folder: self}
+        configs: dict[Path, Config] = {}
+        for source in dict.fromkeys(self.dataset):
+            typed = Path(source).name.strip(".") or Path(source).resolve().name
+            name = Path(typed.removesuffix(".gz")).stem or "dataset"
+            if other := configs.get(folder / name):
+                raise HaltingError(
+                    f"The datasets {other.dataset} and {source} would share the results folder "
+                    f"{folder / name}. Rename one."
+                )
+            configs[folder / name] = self.model_copy(update={"dataset": source})
+        return configs
+
+    @property
+    def normalizations(self) -> tuple[bool, ...]:
+        """The values of `normalize` to search."""
+        return self.normalize if isinstance(self.normalize, tuple) else (self.normalize,)
+
+    @property
+    def splits_file(self) -> Path | None:
+        """The JSON file of folds, if `splits` names one."""
+        named = isinstance(self.splits, str) and self.splits != SCAFFOLD
+        return Path(str(self.splits)) if named else None
 
     @property
     def settings(self) -> list[Setting]:
@@ -97,13 +179,13 @@ def read_config(path: Path) -> Config:
     for key, value in values.items():
         if key not in _KEYS:
             raise refuse((key,), f"there is no key {key!r}. {suggest(key, _KEYS)}")
-        if key in ("dataset", "class_file") and isinstance(value, str):
+        if key in ("dataset", "class_file", "splits") and value != SCAFFOLD:
             values[key] = _locate(value, path.parent)
     reader = {key: values.pop(key) for key in _READER_KEYS if key in values}
     try:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
     except ValidationError as errors:
-        raise refuse(*_explain(errors.errors()[0])) from None
+        raise refuse(*_explain(errors.errors()[0], values)) from None
     if config.redraw_edges and not (any(config.added_edges) or config.replace_edges):
         raise refuse(("redraw_edges",), "redraw_edges needs added_edges or replace_edges.")
     for name, grid in config.kernels.items():
@@ -114,14 +196,16 @@ def read_config(path: Path) -> Config:
     return config
 
 
-def _locate(value: str, folder: Path) -> str:
+def _locate(value: Any, folder: Path) -> Any:
     """Return the path beside the config if there is one, and else the value as it was typed."""
+    if not isinstance(value, str):
+        return [_locate(one, folder) for one in value] if isinstance(value, list) else value
     if folder == Path() or is_built_in(value) or not (folder / value).exists():
         return value
     return str(folder / value)
 
 
-def _explain(error: Any) -> tuple[tuple[str, ...], str]:
+def _explain(error: Any, values: dict[str, Any]) -> tuple[tuple[str, ...], str]:
     """Return the keys that lead to a validation error, and its cause in words."""
     keys = tuple(part for part in error["loc"] if isinstance(part, str) and part != "read_options")
     key, given = keys[0], error["input"]
@@ -129,6 +213,11 @@ def _explain(error: Any) -> tuple[tuple[str, ...], str]:
         return keys, f"the key {key!r} is missing."
     if given is None or error["type"] == "too_short":
         return keys, f"{key} has no value. Give one, or remove the key."
+    if key in _FORMS:
+        return keys[:1], f"{key} cannot be {values[key]!r}. Give {_FORMS[key]}."
+    if key == "C" and error["type"] != "too_long":
+        low, high = COST_RANGE
+        return keys, f"C cannot be {given!r}: it must be a number from {low:g} to {high:g}."
     if error["type"] == "too_long":
         return keys, f"{key} has {len(given):,} values, and the limit is {MAX_LISTED:,}."
     if key in _CHOICES:

@@ -6,10 +6,18 @@ from math import ceil
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from halting.arrays import Indices
+from halting.arrays import Indices, Mask
 from halting.errors import HaltingError, HaltingWarning
 
+# An array of folds holds, for each graph, the number of the inner fold that holds it out, or:
 TEST = -1
+KEPT = -2  # in every training part
+UNUSED = -3  # in no part
+
+
+def training_part(folds: Indices) -> Mask:
+    """Return the graphs that the final fit sees."""
+    return (folds != TEST) & (folds != UNUSED)
 
 
 def fold_seeds(seed: int, repetition: int, fold: int) -> tuple[int, int]:

@@ -47,7 +47,7 @@ def test_each_repetition_is_scored_on_its_own_draw(tmp_path, replaced):
             )
             kernel, task = halting.GeometricRandomWalk(n_jobs=1), Task(series.key, draw, 1)
             gram = kernel.fit_transform(graphs)
-            expected = evaluate(gram, asked.classes, asked.folds(task), asked.costs, "auto")
+            expected = evaluate(gram, asked.truth, asked.folds(task), asked.costs, "auto")
             assert stored.records[task].scores.inner_scores == expected.inner_scores
             assert series.decay == kernel.decay_
             digests.add(graphs.digest)

@@ -1,0 +1,149 @@
+"""A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from halting.arrays import Floats
+from halting.datasets import Dataset
+from halting.errors import HaltingError, suggest
+from halting.kernels.catalog import Setting
+from halting.resources import available_memory
+from halting.selection.config import Config
+from halting.selection.learners import ClassWeight, Goal, Method
+from halting.selection.memory import fit_bytes, gram_bytes
+from halting.selection.metrics import METRICS
+from halting.selection.splits import make_splits
+
+# The most graphs for which the method "auto" takes the Gram matrix. Past these, one C-SVC search
+# needs gigabytes, and one eigendecomposition for ridge regression takes more than half a minute.
+DENSE_CLASSES = 10_000
+DENSE_TARGETS = 5_000
+# The penalties 1/C. All cost the same, and kernels differ in scale, so the range is wide.
+RIDGE_COSTS = tuple(2.0**power for power in range(-11, 12, 2))
+# Beyond these, the squares that errors and variances are made of leave a float's range.
+_TARGET_RANGE = (1e-100, 1e100)
+# Reading a Gram matrix from the cache takes half as much again, while the last one is in use.
+_GRAMS_HELD = 2.5
+_DOUBLE = 8
+# Of features, for each vertex: about ten values of eight bytes, each with an index of four.
+_FEATURE_BYTES = 120
+
+
+class Problem:
+    """Refuses at once a metric, class weights or splits that do not suit the dataset.
+
+    Attributes
+    ----------
+    data : Dataset
+        With either classes or targets, and without the graphs that ``skip_invalid`` leaves out.
+    classes : ndarray of shape (n_classes,)
+        Their sorted names; empty in regression.
+    truth : ndarray of shape (n_graphs,)
+        Positions in `classes`, or the targets.
+    config : Config
+        With the metric and the C that apply.
+    """
+
+    def __init__(self, data: Dataset, config: Config) -> None:
+        self.data = data = data.supervised(
+            METRICS[config.metric].regression if config.metric else None
+        )
+        if data.targets is None:
+            self.classes, self.truth = np.unique(data.require_classes(), return_inverse=True)
+        else:
+            self.classes, self.truth = np.empty(0), _checked_targets(data.name, data.targets)
+            costs = config.C if "C" in config.model_fields_set else RIDGE_COSTS
+            config = config.model_copy(update={"metric": config.metric or "rmse", "C": costs})
+        self.config, self.metric = config, METRICS[config.metric or "accuracy"]
+        self.class_weight = self._class_weight()
+        self.splits = make_splits(config.splits, data, self.truth, self.metric)
+
+    @property
+    def costs(self) -> Floats:
+        return np.array(self.config.C)
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether the metric, the weights and the kind of folds are the paper's."""
+        return self.metric.name == "accuracy" and not (self.class_weight or self.config.splits)
+
+    @property
+    def majority_share(self) -> float:
+        """The share of the largest class, or 0 in regression."""
+        return 0.0 if self.metric.regression else np.bincount(self.truth).max() / len(self.truth)
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether the search goes without Gram matrices."""
+        n = len(self.truth)
+        if self.config.method != "auto":
+            return self.config.method != "gram"
+        if n <= (DENSE_TARGETS if self.metric.regression else DENSE_CLASSES):
+            return False
+        # The paper's protocol is about the C-SVC, so it keeps to that for as long as it can.
+        needed = _GRAMS_HELD * gram_bytes(n) + self.fit_bytes("gram")
+        return not self.is_papers or needed > available_memory()
+
+    def searching(self, **grids: Any) -> "Problem":
+        """Return the same problem with other values of ``kernels``, ``C`` or ``normalize``."""
+        other = copy(self)
+        other.config = self.config.model_copy(update=grids)
+        return other
+
+    def method(self, setting: Setting) -> Method:
+        """Return how a kernel setting reaches the learner."""
+        if not self.is_large:
+            return "gram"
+        asked, explicit = self.config.method, setting.estimator().has_features
+        if asked == "features" and not explicit:
+            raise HaltingError(f"{setting} has no explicit features. Use the method landmarks.")
+        return "features" if explicit and asked != "landmarks" else "landmarks"
+
+    def goal(self, method: Method, predictions: bool = False) -> Goal:
+        """Return what `halting.selection.validation` needs to know."""
+        return Goal(self.metric, self.class_weight, method, not self.is_papers, predictions)
+
+    def matrix_bytes(self, method: Method) -> float:
+        """Return the size of one matrix. That of features is a guess, good for molecules."""
+        n = len(self.truth)
+        if method == "features":
+            return _FEATURE_BYTES * len(self.data.graphs.vertex_labels)
+        return gram_bytes(n) if method == "gram" else _DOUBLE * n * min(n, self.config.landmarks)
+
+    def fit_bytes(self, method: Method) -> float:
+        """Return what one thread needs beside the matrix."""
+        if method == "gram" and not self.metric.regression:
+            return fit_bytes(self.truth, self.config.solver)
+        # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
+        # eigendecomposition a workspace, each of twice that size.
+        return 3 * self.matrix_bytes(method)
+
+    def _class_weight(self) -> ClassWeight:
+        given, names = self.config.class_weight, [str(name) for name in self.classes]
+        if given and self.metric.regression:
+            raise HaltingError(f"{self.data.name} has targets, so it takes no class weights.")
+        if not isinstance(given, dict):
+            return given
+        for name in sorted(given.keys() - set(names)):
+            raise HaltingError(
+                f"There is a weight for the class {name!r}, which {self.data.name} does not have. "
+                f"{suggest(name, names)}"
+            )
+        return tuple(given.get(name, 1.0) for name in names)
+
+
+def _checked_targets(name: str, targets: np.ndarray) -> np.ndarray:
+    low, high = _TARGET_RANGE
+    if targets.min() == targets.max():
+        raise HaltingError(
+            f"Every graph of {name} has the target {targets[0]:g}. Nothing to learn."
+        )
+    if not low <= abs(targets).max() <= high:
+        raise HaltingError(
+            f"The targets of {name} reach {abs(targets).max():g}, outside {low:g} to {high:g}. "
+            "Give them in another unit, or as logarithms."
+        )
+    return targets

@@ -1,0 +1,87 @@
+"""Kernel ridge regression: f = m + K(K + I/C)⁻¹(y − m), where m is the training targets' mean.
+
+One eigendecomposition K = V·diag(w)·Vᵀ gives H = (K + I/C)⁻¹ for every C. It also gives every
+inner fold: a fit without the samples I misses them by (H_II)⁻¹(H(y − m))_I. See An, Liu and
+Venkatesh, "Fast cross-validation algorithms for least squares support vector machine and kernel
+ridge regression", Pattern Recognition 40, 2007.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from halting.arrays import Floats, Indices, Mask
+from halting.selection.metrics import Answers
+
+_ROUNDING = np.finfo(np.float64).eps
+
+
+class _Decomposed:
+    """The fits to all of a training part."""
+
+    capped = 0
+
+    def __init__(self, gram: Floats, targets: Floats, train: Mask, costs: Floats) -> None:
+        self._gram, self.train, self.targets = gram, train, targets[train]
+        # The transpose is the same matrix, in the order that LAPACK can overwrite.
+        values, self.vectors = eigh(gram[np.ix_(train, train)].T, overwrite_a=True, driver="evd")
+        shifted = values + 1 / costs[:, None]
+        self._scales = abs(shifted).max(axis=1, keepdims=True)
+        shifted /= self._scales
+        # An eigenvalue below this is only rounding. `violations` reports the fits that have one.
+        self.inverses = 1 / np.where(abs(shifted) < _ROUNDING, _ROUNDING, shifted)
+        # The condition number times the unit of rounding bounds the solution's relative error.
+        self.violations = _ROUNDING * abs(self.inverses).max(axis=1)[None]
+        self._mean = self.targets.mean()
+        spectra = self.inverses / self._scales * ((self.targets - self._mean) @ self.vectors)
+        self._coefficients = np.zeros((len(costs), len(train)))
+        self._coefficients[:, train] = spectra @ self.vectors.T
+
+    def answers(self, samples: Indices, scored: bool = False) -> list[Answers]:
+        return list(map(Answers, self._coefficients @ self._gram[samples].T + self._mean))
+
+    def function(self, cost_index: int) -> tuple[Floats, Floats]:
+        return self._coefficients[[cost_index]], np.array([self._mean])
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """The fits to a part of what was decomposed, known by their answers for the rest."""
+
+    samples: Indices
+    values: Floats
+    violations: Floats
+    capped: int = 0
+
+    def answers(self, samples: Indices, scored: bool = False) -> list[Answers]:
+        return list(map(Answers, self.values[:, np.searchsorted(self.samples, samples)]))
+
+
+class KernelRidge:
+    """Kernel ridge regression with the penalty 1/C."""
+
+    def __init__(self, gram: Floats, targets: Floats) -> None:
+        self._gram, self._targets = gram, targets
+
+    def fit(self, train: Mask, costs: Floats) -> _Decomposed:
+        return _Decomposed(self._gram, self._targets, train, costs)
+
+    def refit(self, whole: _Decomposed, train: Mask, costs: Floats) -> _HeldOut:
+        held = ~train[whole.train]
+        rows = whole.vectors[held]
+        spectrum = (whole.targets - whole.targets[~held].mean()) @ whole.vectors
+        residuals = [
+            np.linalg.solve(_sandwich(rows, inverse), rows @ (inverse * spectrum))
+            for inverse in whole.inverses
+        ]
+        samples = np.flatnonzero(whole.train)[held]
+        return _HeldOut(samples, whole.targets[held] - np.array(residuals), whole.violations)
+
+
+def _sandwich(rows: Floats, diagonal: Floats) -> Floats:
+    """Return rows·diag(diagonal)·rowsᵀ."""
+    if (diagonal < 0).any():
+        return (rows * diagonal) @ rows.T
+    scaled = rows * np.sqrt(diagonal)
+    return scaled @ scaled.T  # NumPy sees the symmetry, and does half the work
