@@ -23,6 +23,7 @@ COMMANDS = (
     "compare",
     "train",
     "predict",
+    "explain",
     "laplacian",
 )
 

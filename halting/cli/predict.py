@@ -1,32 +1,38 @@
 """``halting predict``"""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
-from halting.cli.options import dataset_options, jobs_option, require_new_output
+from halting.cli.options import Loader, dataset_options, jobs_option
+from halting.cli.outputs import output_option, require_new_output
+
+model_argument = click.argument(
+    "model", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
 
 
 @click.command("predict")
-@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@model_argument
+@output_option("The CSV to write, with the columns graph and class, or graph and value.")
 @click.option(
-    "--output",
-    "-o",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The CSV to write, with the columns graph and class.",
+    "--scores",
+    is_flag=True,
+    help="Add each class's score and probability, or each value's standard deviation.",
 )
 @jobs_option
 @dataset_options
-def command(load: Callable[[], Any], model: Path, output: Path, jobs: int | None) -> None:
-    """Classify the graphs of DATASET with a MODEL from 'halting train'."""
-    from halting.io.files import write_rows
+def command(load: Loader, model: Path, output: Path, scores: bool, jobs: int | None) -> None:
+    """Predict the class or value of each graph of DATASET with a MODEL from 'halting train'."""
+    from halting.io.files import shown
     from halting.models import load_model
+    from halting.models.prediction import BATCH, Predictor
+    from halting.models.tables import write_predictions
 
-    require_new_output(output, model)
-    classifier, data = load_model(model), load()
-    classes = classifier.predict(data.graphs, ids=data.ids, n_jobs=jobs, progress=True)
-    write_rows(output, ["graph", "class"], zip(data.ids, classes.tolist(), strict=True))
-    click.echo(f"Wrote {output}: classes of {len(classes):,} graphs")
+    require_new_output(output)
+    trained = load_model(model)
+    with Predictor(trained, jobs) as predictor:
+        batches = load.batches(batch_size=BATCH, **trained.reading)
+        count = write_predictions(output, predictor, batches, scores=scores)
+    what = "values" if trained.is_regressor else "classes"
+    click.echo(f"Wrote {shown(output)}: {what} of {count}")

@@ -1,149 +1,127 @@
 """``halting train``"""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from halting.cli.options import dataset_options, jobs_option, require_new_output
+from halting.cli.options import Loader, dataset_options, jobs_option
+from halting.cli.outputs import output_option, require_new_output
 from halting.errors import HaltingError, HaltingWarning
-
-# Unlike a geometric series, this kernel is finite on whatever graphs are predicted later.
-_DEFAULT_KERNEL = "weisfeiler-lehman"
-_DEFAULT_GRID = {"iterations": [1, 2, 3, 4, 5]}
-_DEFAULT_FOLDS = 5
-
-
-def _grids(assignments: tuple[str, ...]) -> dict[str, list[Any]]:
-    """Read NAME=V1,V2. A repeated name adds values, which is the way to a grid of `weights`."""
-    grids: dict[str, list[Any]] = {}
-    for assignment in assignments:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals:
-            raise HaltingError(f"--param takes NAME=VALUES, as in steps=1,2,3, not {assignment!r}.")
-        values = [value.strip() for value in text.strip("[]").split(",")]
-        grids.setdefault(name, []).extend([values] if name == "weights" else values)
-    return grids
-
-
-def _costs(values: list[str]) -> list[float]:
-    from halting.selection.config import COST_RANGE
-
-    low, high = COST_RANGE
-    try:
-        costs = sorted({float(value) for value in values})
-        if all(low <= cost <= high for cost in costs):
-            return costs
-    except ValueError:
-        pass
-    raise HaltingError(f"C must be numbers from {low:g} to {high:g}, not {','.join(values)!r}.")
-
-
-def _search(path: Path | None, kernel: str | None, param: tuple[str, ...], **flags: Any) -> Any:
-    """Return a config: the file's or the default one, with the flags that were given on top."""
-    from halting.selection.config import Config, read_config
-
-    grids = _grids(param)
-    if "C" in grids:
-        flags["C"] = tuple(_costs(grids.pop("C")))
-    if kernel:
-        flags["kernels"] = {kernel: grids}
-    elif path is None:
-        flags["kernels"] = {_DEFAULT_KERNEL: _DEFAULT_GRID | grids}
-    elif grids:
-        raise HaltingError("With --config, --param needs --kernel. Or put the grid in the config.")
-    default = {"dataset": "", "inner_folds": _DEFAULT_FOLDS}
-    config = read_config(path) if path else Config.model_validate(default)
-    config = config.model_copy(update={key: v for key, v in flags.items() if v is not None})
-    if config.added_edges:
-        message = f"{path}: added_edges is for experiments. The model is trained without them."
-        warnings.warn(message, HaltingWarning, stacklevel=2)
-    return config
-
-
-def _show_scores(candidates: list[Any], chosen: Any) -> None:
-    width = max(len(str(one.setting)) for one in candidates)
-    click.echo(f"  {'Setting':{width}}  {'Best C':>9}  Accuracy")
-    for one in candidates:
-        row = f"{one.setting!s:{width}}  {one.cost:9g}  {one.accuracy:6.1f} %"
-        if one.tally.unconverged:
-            row += f"  ({one.tally.unconverged:,} of {one.tally.fits:,} fits did not converge)"
-        click.echo(f"{'*' if one is chosen else ' '} {row}")
 
 
 @click.command("train")
-@click.option(
-    "--output",
-    "-o",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model file to write, such as model.npz.",
-)
+@output_option("The model file to write, such as model.npz.")
 @click.option(
     "--kernel",
     "-k",
     metavar="NAME",
-    help="See 'halting kernel --help'.  [default: weisfeiler-lehman, 1 to 5 iterations]",
+    help="See 'halting kernel --help'.  [default: a Weisfeiler-Lehman kernel]",
 )
 @click.option(
     "--param",
     "-p",
     multiple=True,
     metavar="NAME=VALUES",
-    help="Values to try for a kernel's parameter or for C, as in steps=1,2,3. Repeat for several.",
+    help="Values to try for a kernel's parameter, for C or for normalize, as in steps=1,2,3. "
+    "Repeat for several.",
 )
-@click.option("--config", metavar="FILE", help="Search the kernels and C of this config.")
+@click.option("--config", metavar="FILE", help="Take the search from this config. Flags win.")
 @click.option("--normalize/--no-normalize", default=None, help="Scale kernels to a unit diagonal.")
 @click.option(
-    "--folds", type=click.IntRange(min=2), help="[default: 5, or the config's inner_folds]"
+    "--metric",
+    metavar="NAME",
+    help="accuracy, balanced-accuracy, roc-auc or average-precision for classes; rmse, mae or r2 "
+    "for targets.  [default: accuracy or rmse]",
+)
+@click.option(
+    "--class-weight",
+    metavar="WEIGHTS",
+    help="balanced, or a factor for some classes, as in active=10,unsure=0.5.",
+)
+@click.option(
+    "--splits",
+    metavar="RULE",
+    help="scaffold, groups=COLUMN, folds=COLUMN or a JSON file of folds.  [default: at random]",
+)
+@click.option(
+    "--folds",
+    "inner_folds",
+    type=click.IntRange(min=2),
+    help="[default: 5, or the config's inner_folds]",
 )
 @click.option("--seed", type=click.IntRange(min=0), help="Seed of the folds.  [default: 0]")
+@click.option(
+    "--method",
+    metavar="NAME",
+    help="gram, or for large sets features or landmarks.  [default: auto, by the set's size]",
+)
+@click.option("--landmarks", metavar="N", help="The number of landmarks.  [default: 1000]")
 @jobs_option
 @dataset_options
 def command(
-    load: Callable[..., Any],
+    load: Loader,
     output: Path,
     kernel: str | None,
     param: tuple[str, ...],
     config: str | None,
-    normalize: bool | None,
-    folds: int | None,
-    seed: int | None,
     jobs: int | None,
+    **flags: Any,
 ) -> None:
     """Choose a kernel setting and C by cross-validation on DATASET, and save the model."""
     from halting.datasets import data_directory
+    from halting.io.files import shown
     from halting.kernels.cache import GramCache
     from halting.models import save_model
+    from halting.models.defaults import default_search
+    from halting.models.summary import summarise
     from halting.models.training import best, train
     from halting.selection.config import find_config
+    from halting.selection.problem import Problem
 
     path = find_config(config) if config else None
-    search = _search(path, kernel, param, normalize=normalize, inner_folds=folds, seed=seed)
-    count = len(search.settings)  # Also checks them, before anything is downloaded.
-    require_new_output(output, path, search.read_options.class_file)
-    data = load(edition=search.edition, **asdict(search.read_options))
-    directory = data_directory(load.data_dir) / "cache"  # type: ignore[attr-defined]
-    model, candidates = train(data, search, GramCache(data.graphs, directory, jobs), progress=True)
+    search, grids = _search(path, kernel, param, flags)
+    require_new_output(output, path, search.read_options.class_file, search.splits_file)
+    problem = Problem(load(edition=search.edition, **asdict(search.read_options)), search)
+    if path is None:
+        defaults = default_search(problem, grids).items()
+        problem = problem.searching(
+            **{k: v for k, v in defaults if k not in search.model_fields_set}
+        )
+    cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
+    model, candidates = train(problem, cache, progress=True)
     save_model(model, output)
 
-    chosen, classes = best(candidates), data.classes
-    majority = max((classes == name).mean() for name in model.classes)
-    click.echo(
-        f"{data.name}: {len(classes):,} graphs, {len(model.classes)} classes "
-        f"(the largest has {100 * majority:.1f} %), {model.training['folds']} folds"
-    )
-    _show_scores(candidates, chosen)
-    if count * len(search.C) > 1:
-        click.echo(
-            f"The accuracy marked * is optimistic, being the best of {count * len(search.C)} "
-            "candidates. For an unbiased estimate, use 'halting run'."
-        )
-    click.echo(f"Wrote {output}: {model.setting}, C={chosen.cost:g}")
-    if chosen.tally.unconverged:
+    click.echo("\n".join(summarise(problem, model, candidates)))
+    click.echo(f"Wrote {shown(output)}: {model.setting}, C={model.training['C']:g}")
+    if best(candidates).tally.unconverged or not model.converged:
         what = "The saved model" if not model.converged else "Some fits behind this choice"
         message = f"{what} did not converge. Train again with --normalize, or with smaller C."
         warnings.warn(message, HaltingWarning, stacklevel=2)
+
+
+def _search(
+    path: Path | None, kernel: str | None, param: tuple[str, ...], flags: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Return the config with the flags on top, and the grids given for the kernel's parameters."""
+    from halting.kernels.catalog import assigned_grids, expand_grid
+    from halting.models.defaults import DEFAULT_FOLDS, DEFAULT_KERNEL
+    from halting.parameters import parse_assignments
+    from halting.selection.config import Config, read_config
+
+    given, keys = parse_assignments(param), {k: v for k, v in flags.items() if v is not None}
+    for name in {"C", "normalize"} & given.keys():
+        keys[name] = [value for values in given.pop(name) for value in values]
+    if path and given and not kernel:
+        raise HaltingError("With --config, --param needs --kernel. Or put the grid in the config.")
+    grids = assigned_grids(kernel or DEFAULT_KERNEL, given)
+    expand_grid(kernel or DEFAULT_KERNEL, grids)  # checks them, before anything is downloaded
+    if kernel:
+        keys["kernels"] = {kernel: grids}
+    config = read_config(path) if path else Config(dataset="", inner_folds=DEFAULT_FOLDS)
+    if config.added_edges or config.replace_edges:
+        message = f"{path}: random edges are for experiments. The model is trained without them."
+        warnings.warn(message, HaltingWarning, stacklevel=2)
+    return config.overridden(keys), grids

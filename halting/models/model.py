@@ -1,29 +1,44 @@
-"""A trained classifier, and its predictions for new graphs."""
+"""A trained classifier or regressor of graphs."""
 
-import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, islice
-from typing import Any
+from math import prod
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
-from tqdm import tqdm
+from scipy.sparse import csr_array
 
-from halting.arrays import Floats, Indices
-from halting.errors import HaltingError, HaltingWarning
+from halting.arrays import Floats
+from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.catalog import Setting
-from halting.svm.multiclass import count_votes
+from halting.models.calibration import probabilities
+from halting.models.explanation import Explanation, explain
+from halting.models.prediction import Predictor
+from halting.selection.learners import Method
+from halting.selection.svc import BLOCK_ENTRIES
 
-# New graphs per kernel block, which bounds the memory however many there are.
-_BATCH = 4096
-_NAMED = 5
+UNCALIBRATED = "The model is in format 1, which holds no probabilities."
+
+
+def compact(coefficients: csr_array) -> Any:
+    """Return an ndarray, unless hundreds of classes make it huge and nearly empty."""
+    return coefficients if prod(coefficients.shape) > BLOCK_ENTRIES else coefficients.toarray()
+
+
+class Process(NamedTuple):
+    """The Gaussian process whose mean a regressor is: covariance = amplitude·(K + penalty·I)."""
+
+    amplitude: float
+    penalty: float
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A one-against-one C-SVC with all that it needs to classify new graphs.
+    """A fitted model, with all that it needs to judge new graphs.
+
+    Its methods take whatever kernels take. Messages name graphs by `ids`, or by position.
 
     Attributes
     ----------
@@ -31,24 +46,73 @@ class Model:
         The kernel. λ is a number: "max" depends on all the training graphs, which are not kept.
     normalize : bool
     classes : ndarray of shape (n_classes,)
+        Sorted. A regressor has none.
     support : Graphs
-        The support vectors. Their alphabets hold every label seen in training.
-    coefficients, biases : ndarray of shape (n_pairs, n_support) and (n_pairs,)
-        ``K @ coefficients.T + biases`` is positive for the first class of each pair.
+        The training graphs that predictions need. Their alphabets hold every label seen.
+    coefficients, biases : ndarray of shape (n_functions, n_columns) and (n_functions,)
+        The functions are ``X @ coefficients.T + biases``, where X is the kernel against `support`,
+        or the features if that is the `method`. A classifier on a Gram matrix has one function for
+        each pair of classes, positive for the first, and a sparse array if that makes very many.
+        Otherwise the functions are `decision_function`'s columns, or the predicted value.
     converged : bool
     training : dict
         How the model was made. Predictions do not depend on it.
+    method : {"gram", "features", "landmarks"}
+    settled : dict
+        The scales of attributes in the training graphs.
+    reading : dict
+        The options of `load_dataset` that shaped the training graphs, and must shape new ones.
+    sigmoids : ndarray of shape (n_scores, 2), or None
+        The slope and intercept that turn each score into a probability.
+    process : Process or None
+    layout : str
+        With features, a hash of them, which tells whether a release still numbers them alike.
     """
 
     setting: Setting
     normalize: bool
     classes: np.ndarray
     support: Graphs
-    coefficients: Floats = field(repr=False)
+    coefficients: Any = field(repr=False)
     biases: Floats = field(repr=False)
     converged: bool
     training: dict[str, Any] = field(repr=False)
+    method: Method = "gram"
+    settled: dict[str, Any] = field(default_factory=dict, repr=False)
+    reading: dict[str, Any] = field(default_factory=dict, repr=False)
+    sigmoids: Floats | None = field(default=None, repr=False)
+    process: Process | None = field(default=None, repr=False)
+    layout: str = field(default="", repr=False)
 
+    @property
+    def is_regressor(self) -> bool:
+        return len(self.classes) == 0
+
+    @property
+    def is_pairwise(self) -> bool:
+        """Whether there is a function for each pair of classes."""
+        return self.method == "gram" and not self.is_regressor
+
+    @overload
+    def predict(
+        self,
+        X: Any,
+        *,
+        ids: Sequence[str] | None = ...,
+        n_jobs: int | None = ...,
+        progress: bool = ...,
+        return_std: Literal[False] = ...,
+    ) -> np.ndarray: ...
+    @overload
+    def predict(
+        self,
+        X: Any,
+        *,
+        ids: Sequence[str] | None = ...,
+        n_jobs: int | None = ...,
+        progress: bool = ...,
+        return_std: Literal[True],
+    ) -> tuple[Floats, Floats]: ...
     def predict(
         self,
         X: Any,
@@ -56,84 +120,55 @@ class Model:
         ids: Sequence[str] | None = None,
         n_jobs: int | None = None,
         progress: bool = False,
-    ) -> np.ndarray:
-        """Return the class of each graph of X. Messages name graphs by `ids`, or by position."""
-        graphs = as_graphs(X)
-        names: Sequence[Hashable] = range(len(graphs)) if ids is None else ids
-        kernel = self.setting.estimator(self.normalize, n_jobs).fit(self.support)
-        if kernel.vertices == "labelled":
-            known = self.support.vertex_alphabet
-            _check_labels("vertex", graphs.vertex_labels, graphs.vertex_alphabet, known)
-        if kernel.edges == "labelled":
-            known = self.support.edge_alphabet
-            _check_labels("edge", graphs.arc_labels, graphs.edge_alphabet, known)
-        if not self.converged:
-            message = "The model's SVM did not converge in training, so these may be wrong classes."
-            warnings.warn(message, HaltingWarning, stacklevel=2)
-        pairs = list(combinations(range(len(self.classes)), 2))
-        winners = []
-        starts = range(0, len(graphs), _BATCH)
-        hidden = None if progress and len(starts) > 1 else True
-        for start in tqdm(starts, "Predicting", leave=False, unit="batch", disable=hidden):
-            batch = slice(start, start + _BATCH)
-            try:
-                block = kernel.transform(graphs[batch])
-            except HaltingError:
-                self._name_infinite_graphs(graphs[batch], names[batch])
-                raise
-            decisions = block @ self.coefficients.T + self.biases
-            winners.append(count_votes(decisions, pairs, len(self.classes)).argmax(axis=1))
-        return self.classes[np.concatenate(winners)]
+        return_std: bool = False,
+    ) -> np.ndarray | tuple[Floats, Floats]:
+        """Return the class or the value of each graph of X.
 
-    def _name_infinite_graphs(self, graphs: Graphs, names: Sequence[Hashable]) -> None:
-        """Raise an error for the graphs on which the kernel diverges or overflows, if any."""
-        kernel = self.setting.estimator(n_jobs=1)
+        With `return_std`, a regressor also returns the standard deviation of a new measurement.
+        """
+        if return_std and not self.is_regressor:
+            raise HaltingError("A classifier has no standard deviations. Use predict_proba.")
+        graphs = self._read(X)
+        with Predictor(self, n_jobs, progress) as predictor:
+            predicted = predictor.answers(graphs, ids).predicted
+            if return_std:
+                return predicted, predictor.deviations(graphs)
+        return predicted if self.is_regressor else self.classes[predicted]
 
-        def fails(index: int) -> bool:
-            try:
-                kernel.fit(graphs[[index]])
-            except HaltingError:
-                return True
-            return False
+    def decision_function(
+        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+    ) -> Floats:
+        """Return scores of shape (n_graphs, n_classes).
 
-        culprits = list(islice(filter(fails, range(len(graphs))), _NAMED + 1))
-        if culprits:
-            raise HaltingError(
-                f"The model's kernel ({self.setting}) diverges or overflows on these graphs: "
-                f"{_listed([names[index] for index in culprits])}. They have many more walks than "
-                "the training graphs. Remove them, or train again with a smaller lambda, fewer "
-                "steps, or --kernel weisfeiler-lehman."
-            ) from None
+        With two classes the shape is (n_graphs,), and a positive score means the second.
+        """
+        scores = self._scores(X, ids, n_jobs)
+        return scores[:, 0] if len(self.classes) == 2 else scores
 
+    def predict_proba(
+        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+    ) -> Floats:
+        """Return probabilities of shape (n_graphs, n_classes), calibrated on held-out folds."""
+        if self.sigmoids is None and not self.is_regressor:
+            raise HaltingError(f"{UNCALIBRATED} Train it again.")
+        scores = self._scores(X, ids, n_jobs)
+        assert self.sigmoids is not None
+        return probabilities(scores, self.sigmoids)
 
-def _listed(values: Sequence[Hashable]) -> str:
-    return ", ".join(map(repr, values[:_NAMED])) + (" and more" if len(values) > _NAMED else "")
+    def explain(
+        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+    ) -> list[Explanation]:
+        """Divide each graph's score or value among its vertices."""
+        with Predictor(self, n_jobs) as predictor:
+            return list(explain(predictor, self._read(X), ids))
 
+    def _read(self, X: Any) -> Graphs:
+        return as_graphs(X, atom_details=self.reading.get("atom_details", False))
 
-def _check_labels(
-    kind: str, codes: Indices, alphabet: Sequence[Hashable], known: Sequence[Hashable]
-) -> None:
-    """Warn of labels that match nothing, and refuse a file whose vertex labels were not found."""
-    used = [alphabet[code] for code in np.unique(codes)]
-    seen = set(known)
-    unseen = [label for label in used if label not in seen]
-    if not unseen:
-        return
-    if used == [None]:
-        message = (
-            f"These graphs have no {kind} labels, but the model was trained with "
-            f"{_listed(known)}. Name their attribute or column with --{kind}-label."
-        )
-        if kind == "vertex":
-            raise HaltingError(message)
-    elif len(unseen) == len(used):
-        message = (
-            f"None of the {kind} labels ({_listed(unseen)}) occurred in training, which had "
-            f"{'no labels' if seen == {None} else _listed(known)}. The predictions may be "
-            "meaningless: label the graphs as the training graphs were."
-        )
-    else:
-        message = (
-            f"Some {kind} labels did not occur in training, and match none: {_listed(unseen)}."
-        )
-    warnings.warn(message, HaltingWarning, stacklevel=3)
+    def _scores(self, X: Any, ids: Sequence[str] | None, n_jobs: int | None) -> Floats:
+        if self.is_regressor:
+            raise HaltingError("A regressor has no scores or probabilities. Use predict.")
+        with Predictor(self, n_jobs) as predictor:
+            scores = predictor.answers(self._read(X), ids).scores
+        assert scores is not None
+        return scores

@@ -1,27 +1,40 @@
 """The model file: a NumPy archive of plain arrays and one JSON text, read without pickle.
 
 Graphs are stored as lists of edges, so that the format does not follow `Graphs`' own layout.
+
+Format 2 adds regressors, the methods for large sets, probabilities, and graphs with attributes,
+weights and directions. It stores the coefficients as sparse rows, where format 1 has a full array.
 """
 
 import json
 import zlib
 from math import comb
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from zipfile import BadZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
+from scipy.sparse import csr_array
 
 from halting import __version__
 from halting.errors import HaltingError
 from halting.graphs import Graphs
 from halting.io.files import atomic_path
 from halting.kernels.catalog import Setting
-from halting.models.model import Model
+from halting.models.model import Model, Process, compact
+from halting.selection.learners import Method
 
 FORMAT = "halting model"
-VERSION = 1
+VERSION = 2
+_ABSENT_FROM_FORMAT_1: dict[str, Any] = {
+    "method": "gram",
+    "layout": "",
+    "settled": {},
+    "reading": {},
+    "process": None,
+    "directed": False,
+}
 # What zipfile, NumPy and JSON raise on a damaged or foreign file.
 _UNREADABLE = (
     BadZipFile,
@@ -37,21 +50,35 @@ _UNREADABLE = (
 
 def save_model(model: Model, path: Path | str) -> None:
     """Write a model whole or not at all."""
-    graphs = model.support
-    once = graphs.sources <= graphs.targets
+    graphs, coefficients = model.support, csr_array(model.coefficients)
     metadata = {
         "format": FORMAT,
         "version": VERSION,
         "halting": __version__,
         "kernel": model.setting.kernel,
         "params": model.setting.params,
+        "settled": model.settled,
         "normalize": model.normalize,
+        "method": model.method,
+        "layout": model.layout,
+        "columns": coefficients.shape[1],
         "classes": model.classes.tolist(),
+        "process": model.process,
+        "reading": model.reading,
+        "directed": graphs.directed,
         "vertex_alphabet": graphs.vertex_alphabet,
         "edge_alphabet": graphs.edge_alphabet,
         "converged": model.converged,
         "training": model.training,
     }
+    once = (graphs.sources <= graphs.targets) | graphs.directed
+    optional = {
+        "sigmoids": model.sigmoids,
+        "vertex_attributes": graphs.vertex_attributes,
+        "edge_attributes": None if graphs.arc_attributes is None else graphs.arc_attributes[once],
+        "weights": None if graphs.arc_weights is None else graphs.arc_weights[once],
+    }
+    present: dict[str, Any] = {name: array for name, array in optional.items() if array is not None}
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(
             file,
@@ -60,8 +87,11 @@ def save_model(model: Model, path: Path | str) -> None:
             edges=np.column_stack([graphs.sources, graphs.targets])[once],
             vertex_labels=graphs.vertex_labels,
             edge_labels=graphs.arc_labels[once],
-            coefficients=model.coefficients,
+            coefficient_values=coefficients.data,
+            coefficient_columns=coefficients.indices,
+            coefficient_offsets=coefficients.indptr,
             biases=model.biases,
+            **present,
         )
 
 
@@ -95,12 +125,32 @@ def load_model(path: Path | str) -> Model:
             ) from error
 
 
-def _build(metadata: dict[str, Any], arrays: NpzFile) -> Model:
-    """Check everything that compiled code will index with, and return the model."""
-    sizes, vertex_codes, edge_codes = (
-        arrays["sizes"],
-        arrays["vertex_labels"],
-        arrays["edge_labels"],
+def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
+    metadata = _ABSENT_FROM_FORMAT_1 | stored if stored["version"] == 1 else stored
+    model = Model(
+        setting=Setting.create(metadata["kernel"], metadata["params"]),
+        normalize=bool(metadata["normalize"]),
+        classes=np.array(metadata["classes"]),
+        support=_support(metadata, arrays),
+        coefficients=_coefficients(metadata, arrays),
+        biases=arrays["biases"],
+        converged=bool(metadata["converged"]),
+        training=metadata["training"],
+        method=metadata["method"],
+        settled=dict(metadata["settled"]),
+        reading=dict(metadata["reading"]),
+        sigmoids=arrays.get("sigmoids"),
+        process=metadata["process"] and Process(*map(float, metadata["process"])),
+        layout=metadata["layout"],
+    )
+    _check(model)
+    return model
+
+
+def _support(metadata: dict[str, Any], arrays: NpzFile) -> Graphs:
+    """Check everything that compiled code will index with, and return the graphs."""
+    sizes, vertex_codes, edge_codes = map(
+        arrays.__getitem__, ("sizes", "vertex_labels", "edge_labels")
     )
     if min(array.min(initial=0) for array in (sizes, vertex_codes, edge_codes)) < 0:
         raise ValueError("it holds a negative size or label")
@@ -110,25 +160,46 @@ def _build(metadata: dict[str, Any], arrays: NpzFile) -> Model:
         arrays["edges"],
         [vertex_alphabet[code] for code in vertex_codes.tolist()],
         [edge_alphabet[code] for code in edge_codes.tolist()],
+        vertex_attributes=arrays.get("vertex_attributes"),
+        edge_attributes=arrays.get("edge_attributes"),
+        weights=arrays.get("weights"),
+        directed=metadata["directed"],
+        defer=True,
     )
-    # Joining to no graphs brings back the labels that only the other training graphs had.
+    if support.faults:
+        raise ValueError("its attributes or weights are not finite")
+    # Joining to no graphs brings back the codes, and the labels that only other graphs had.
     none = np.empty(0, np.int64)
     origin = np.zeros(1, np.int64)
     labels = Graphs(origin, origin, none, none, none, tuple(vertex_alphabet), tuple(edge_alphabet))
-    classes = np.array(metadata["classes"])
-    coefficients, biases = arrays["coefficients"], arrays["biases"]
-    pairs = comb(len(classes), 2)
-    if (coefficients.shape, biases.shape) != ((pairs, len(support)), (pairs,)):
+    return Graphs.concatenate([labels, support])
+
+
+def _coefficients(metadata: dict[str, Any], arrays: NpzFile) -> Any:
+    if metadata["version"] == 1:
+        rows = csr_array(arrays["coefficients"])
+    else:
+        parts = tuple(arrays[f"coefficient_{name}"] for name in ("values", "columns", "offsets"))
+        rows = csr_array(parts, shape=(len(parts[2]) - 1, metadata["columns"]))
+        rows.check_format(full_check=True)
+    if not np.isfinite(rows.data).all():
+        raise ValueError("its coefficients are not finite")
+    return compact(rows) if metadata["method"] == "gram" else rows.toarray()
+
+
+def _check(model: Model) -> None:
+    n_classes = len(model.classes)
+    n_scores = n_classes if n_classes > 2 else 1
+    n_functions = comb(n_classes, 2) if model.is_pairwise else n_scores
+    # Features are counted when the kernel is fitted, and `Predictor` checks them then.
+    n_columns = model.coefficients.shape[1] if model.method == "features" else len(model.support)
+    shapes = (model.coefficients.shape, model.biases.shape)
+    if shapes != ((n_functions, n_columns), (n_functions,)) or not n_functions * n_columns:
         raise ValueError("its coefficients do not match its graphs and classes")
-    if not (coefficients.size and np.isfinite(coefficients).all() and np.isfinite(biases).all()):
-        raise ValueError("its coefficients are missing or not finite")
-    return Model(
-        Setting.create(metadata["kernel"], metadata["params"]),
-        bool(metadata["normalize"]),
-        classes,
-        Graphs.concatenate([labels, support]),
-        coefficients,
-        biases,
-        bool(metadata["converged"]),
-        metadata["training"],
-    )
+    if model.method not in get_args(Method) or model.is_regressor != bool(model.process):
+        raise ValueError("it does not say how it predicts")
+    if model.sigmoids is not None and model.sigmoids.shape != (n_scores, 2):
+        raise ValueError("its probabilities do not match its classes")
+    numbers = (model.biases, model.sigmoids, model.process)
+    if not all(np.isfinite(values).all() for values in numbers if values is not None):
+        raise ValueError("it holds a number that is not finite")

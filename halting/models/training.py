@@ -3,133 +3,185 @@
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from halting.arrays import Floats, Indices
-from halting.datasets import Dataset
 from halting.errors import HaltingError, HaltingWarning
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
-from halting.models.model import Model
-from halting.resources import available_memory, job_count
-from halting.selection.config import Config
-from halting.selection.folds import assign_folds, fold_seeds
-from halting.selection.validation import Tally, cross_validate
-from halting.svm.binary import TOLERANCE
-from halting.svm.multiclass import OneAgainstOne
+from halting.models.calibration import calibrate
+from halting.models.model import Model, Process, compact
+from halting.models.prediction import feature_layout
+from halting.resources import available_memory, job_count, require_memory
+from halting.selection.choice import best_index
+from halting.selection.folds import fold_seeds, training_part
+from halting.selection.learners import Method
+from halting.selection.matrices import FixedKernel, Matrices, Matrix
+from halting.selection.problem import Problem
+from halting.selection.validation import Tally, Validation
+from halting.svm.options import TOLERANCE
 
-# A thread holds a Gram matrix, its blocks for the pairs of classes, and the solver's workspace.
-_BYTES_PER_ENTRY = 32
+# The reader options that decide what a graph's labels and arcs are, whatever file it comes from.
+_SHAPING = ("atom_details", "directed")
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A setting at its best C: its accuracy in percent, and its fit to all the graphs."""
+    """A setting at its best C. `score` is the metric's mean over the folds, signed to rise."""
 
     setting: Setting
+    normalize: bool
+    method: Method
     cost: float
-    accuracy: float
+    score: float
     tally: Tally
-    converged: bool
-    coefficients: Floats = field(repr=False)
-    biases: Floats = field(repr=False)
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
-    """Return the most accurate. Ties go to the smaller C, then to the earlier setting."""
-    return min(candidates, key=lambda one: (-one.accuracy, one.cost))
+    """Return the one with the best score, by the tie rule of `best_index`."""
+    scores, costs = [one.score for one in candidates], [one.cost for one in candidates]
+    return candidates[best_index(scores, costs)]
 
 
 def train(
-    data: Dataset, config: Config, cache: GramCache, progress: bool = False
+    problem: Problem, cache: GramCache, progress: bool = False
 ) -> tuple[Model, list[Candidate]]:
     """Search the config's kernels and C on its inner folds. Return the model and all scores."""
-    names, codes = np.unique(data.require_classes(), return_inverse=True)
-    folds, settings = _folds(data.name, names, codes, config), config.settings
-    cache.prepare(settings, progress)
+    config, folds = problem.config, _folds(problem)
+    methods = {setting: problem.method(setting) for setting in config.settings}
+    matrices = Matrices(cache, config.landmarks, config.seed)
+    per_thread = max(problem.matrix_bytes(m) + problem.fit_bytes(m) for m in set(methods.values()))
+    matrices.check(methods)
+    require_memory(per_thread, "Training", "Use --method landmarks, with fewer --landmarks.")
+    matrices.prepare(methods, progress)
 
-    def evaluate(setting: Setting) -> Candidate:
-        problem = OneAgainstOne(cache.get(setting, config.normalize), codes, solver=config.solver)
-        return _candidate(setting, problem, folds, np.array(config.C))
+    def evaluate(point: tuple[Setting, bool]) -> Candidate:
+        method = methods[point[0]]
+        validation = _validation(
+            problem, matrices.get(*point, method), method, folds, problem.costs
+        )
+        scores = validation.scores()
+        index = best_index(scores, config.C)
+        return Candidate(*point, method, config.C[index], scores[index], validation.tally)
 
-    fitting = available_memory() // (_BYTES_PER_ENTRY * len(codes) ** 2)
-    threads = max(1, min(job_count(cache.n_jobs), fitting))
+    points = list(product(methods, config.normalizations))
+    threads = max(1, min(job_count(cache.n_jobs), int(available_memory() // per_thread)))
     hidden = None if progress else True
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        results = pool.map(evaluate, settings)
-        candidates = list(tqdm(results, "Selecting", len(settings), leave=False, disable=hidden))
-    chosen = best(candidates)
+    with threadpool_limits(1):
+        with ThreadPoolExecutor(threads) as pool:
+            results = pool.map(evaluate, points)
+            candidates = list(tqdm(results, "Selecting", len(points), leave=False, disable=hidden))
+        chosen = best(candidates)
+        matrix = matrices.get(chosen.setting, chosen.normalize, chosen.method)
+        return _final_model(problem, chosen, matrix, folds), candidates
+
+
+def _validation(
+    problem: Problem, matrix: Matrix, method: Method, folds: Indices, costs: Floats
+) -> Validation:
+    solver, goal = problem.config.solver, problem.goal(method)
+    return Validation(matrix.values, problem.truth, folds, costs, solver=solver, goal=goal)
+
+
+def _folds(problem: Problem) -> Indices:
+    """Assign folds: fewer than asked if a class could not be in each of them."""
+    config, n_folds = problem.config, problem.config.inner_folds
+    if not (problem.metric.regression or problem.splits.given):
+        sizes = np.bincount(problem.truth)
+        smallest, rarest = int(sizes.min()), str(problem.classes[sizes.argmin()])
+        if smallest < 2:
+            raise HaltingError(
+                f"{problem.data.name} has only one graph in {(sizes < 2).sum():,} of its "
+                f"{len(sizes):,} classes, such as {rarest!r}, and cross-validation needs two. "
+                "Correct, merge or remove them."
+            )
+        if smallest < n_folds:
+            warnings.warn(
+                f"The class {rarest!r} has only {smallest} graphs, so there are {smallest} folds "
+                f"instead of {n_folds}.",
+                HaltingWarning,
+                stacklevel=3,
+            )
+            n_folds = smallest
+    return problem.splits.flat(n_folds, fold_seeds(config.seed, 0, 0)[0])
+
+
+def _final_model(problem: Problem, chosen: Candidate, matrix: Matrix, folds: Indices) -> Model:
+    graphs, truth = problem.data.graphs, problem.truth
+    validation = _validation(problem, matrix, chosen.method, folds, np.array([chosen.cost]))
+    fitted, _ = validation.final(0)
+    coefficients, biases = fitted.function(0)
+    support = np.arange(len(graphs))
+    known = np.flatnonzero(validation.train)
+    if matrix.landmarks is not None and matrix.projection is not None:
+        support, coefficients = matrix.landmarks, coefficients @ matrix.projection.T
+    elif chosen.method == "gram" and problem.metric.regression:
+        support, coefficients = known, coefficients[:, known]
+    elif chosen.method == "gram":
+        support, coefficients = _support_vectors(csr_array(coefficients))
+    sigmoids = process = None
+    if problem.metric.regression:
+        # (y − m)ᵀ(K + I/C)⁻¹(y − m)/n, which makes the targets most likely.
+        residuals = truth[known] - fitted.answers(known)[0].predicted
+        amplitude = chosen.cost * np.mean((truth[known] - biases) * residuals)
+        process = Process(max(float(amplitude), 0.0), 1 / chosen.cost)
+    else:
+        held_out = [(truth[fold], one.scores) for fold, [one] in validation.held_out(scored=True)]
+        classes, scores = map(np.concatenate, zip(*held_out, strict=True))
+        sigmoids = calibrate(scores, classes)
+    kernel = FixedKernel.of(chosen.setting, chosen.normalize, graphs)
+    return Model(
+        setting=kernel.setting,
+        normalize=chosen.normalize,
+        classes=problem.classes,
+        support=graphs[support].using(chosen.setting.uses),
+        coefficients=coefficients,
+        biases=biases,
+        converged=bool((fitted.violations <= TOLERANCE).all()),
+        training=_record(problem, chosen, folds),
+        method=chosen.method,
+        settled=kernel.settled,
+        reading={key: True for key in _SHAPING if getattr(problem.data.options, key)},
+        sigmoids=sigmoids,
+        process=process,
+        layout=feature_layout(matrix.values) if chosen.method == "features" else "",
+    )
+
+
+def _support_vectors(coefficients: csr_array) -> tuple[Indices, Any]:
     # One graph stays even if all coefficients are zero, as a kernel cannot be fitted on none.
-    support = np.flatnonzero(chosen.coefficients.any(axis=0)).tolist() or [0]
-    training = {
-        "dataset": data.name,
-        "digest": data.digest,
-        "graphs": len(codes),
+    support = (
+        np.unique(coefficients.nonzero()[1]) if coefficients.count_nonzero() else np.array([0])
+    )
+    return support, compact(coefficients[:, support])
+
+
+def _record(problem: Problem, chosen: Candidate, folds: Indices) -> dict[str, Any]:
+    config, metric, known = problem.config, problem.metric, training_part(folds)
+    truth, folds = problem.truth[known], folds[known]
+    n_folds = int(folds.max()) + 1
+    baselines = [metric.baseline(truth[folds != k], truth[folds == k]) for k in range(n_folds)]
+    accuracy = {"selection_accuracy": 100 * chosen.score} if metric.name == "accuracy" else {}
+    return accuracy | {
+        "dataset": problem.data.name,
+        "digest": problem.data.digest,
+        "graphs": len(truth),
         "setting": str(chosen.setting),
         "C": chosen.cost,
-        "folds": int(folds.max()) + 1,
+        "folds": n_folds,
         "seed": config.seed,
         "solver": config.solver,
-        "selection_accuracy": chosen.accuracy,
+        "splits": config.splits,
+        "class_weight": config.class_weight,
+        "metric": metric.name,
+        "selection_score": metric.sign * chosen.score,
+        "baseline": float(np.mean(baselines)),
         "unconverged_fits": chosen.tally.unconverged,
     }
-    model = Model(
-        _resolved(chosen.setting, data),
-        config.normalize,
-        names,
-        data.graphs[support],
-        chosen.coefficients[:, support],
-        chosen.biases,
-        chosen.converged,
-        training,
-    )
-    return model, candidates
-
-
-def _folds(name: str, names: np.ndarray, codes: Indices, config: Config) -> Indices:
-    """Assign stratified folds: fewer than asked if a class could not be in each of them."""
-    sizes = np.bincount(codes)
-    smallest, rarest = int(sizes.min()), str(names[sizes.argmin()])
-    if smallest < 2:
-        raise HaltingError(
-            f"{name} has only one graph in {(sizes < 2).sum():,} of its {len(sizes):,} classes, "
-            f"such as {rarest!r}, and cross-validation needs two. Correct, merge or remove them."
-        )
-    if smallest < config.inner_folds:
-        warnings.warn(
-            f"The class {rarest!r} has only {smallest} graphs, so there are {smallest} folds "
-            f"instead of {config.inner_folds}.",
-            HaltingWarning,
-            stacklevel=3,
-        )
-    return assign_folds(codes, min(config.inner_folds, smallest), fold_seeds(config.seed, 0, 0)[0])
-
-
-def _candidate(
-    setting: Setting, problem: OneAgainstOne, folds: Indices, costs: Floats
-) -> Candidate:
-    tally = Tally()
-    whole = tally.add(problem.fit(np.ones(len(folds), bool), costs))
-    scores = cross_validate(problem, folds, costs, tally, whole)
-    column = int(np.argmax(scores))
-    coefficients, biases = problem.decision_functions(whole)
-    return Candidate(
-        setting,
-        float(costs[column]),
-        100 * scores[column],
-        tally,
-        bool((whole.violations[:, column] <= TOLERANCE).all()),
-        coefficients[:, column],
-        biases[:, column],
-    )
-
-
-def _resolved(setting: Setting, data: Dataset) -> Setting:
-    """Replace λ = "max" by its value on the training graphs, as the kernel labels them."""
-    if setting.params.get("lambda") != "max":
-        return setting
-    return Setting.create(setting.kernel, setting.params | {"lambda": setting.decay(data.graphs)})

@@ -2,9 +2,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from dataset_files import TU, write_files
+from matplotlib.image import imread
+from molecule_files import write_molecules
 
 from halting.cli import main
 from halting.models import load_model
@@ -19,14 +22,10 @@ def run(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(main, line.split(), catch_exceptions=False)
 
 
-def test_the_manuals_example(run, tmp_path):
+@pytest.fixture
+def table(tmp_path):
     pytest.importorskip("rdkit")
-    manual = (Path(__file__).parents[2] / "docs" / "prediction.md").read_text("utf-8")
-    known, new, expected = re.findall(r"```csv\n(.*?)```", manual, re.DOTALL)
-    write_files(tmp_path, {"known.csv": known, "new.csv": new})
-    trained, _ = (run(line).output for line in re.findall(r"^halting (.*)", manual, re.MULTILINE))
-    assert "optimistic" in trained
-    assert Path("predictions.csv").read_text() == expected
+    return write_molecules(tmp_path)
 
 
 def test_labels_match_across_formats_and_names_stay_as_typed(run, tmp_path):
@@ -36,11 +35,11 @@ def test_labels_match_across_formats_and_names_stay_as_typed(run, tmp_path):
         "T_node_labels.txt": "5\n5\n5\n6\n6",
     }
     write_files(tmp_path / "tu", tu | {"c.csv": "graph,class\n1,007\n2,007\n3,NA\n4,NA\n"})
-    tables = {"edges.csv": "graph,source,target", "nodes.csv": "graph,node,label\n01,a,6\n-é,a,5"}
+    tables = {"edges.csv": "graph,source,target", "nodes.csv": "graph,node,label\n01,a,6\né-1,a,5"}
     write_files(tmp_path / "new", tables)
     run("train tu --class-file tu/c.csv --folds 2 -o m.npz -k vertex-histogram -p C=100")
     assert run("predict m.npz new -o p.csv").stderr == ""
-    assert Path("p.csv").read_text("utf-8") == "graph,class\n01,NA\n-é,007\n"
+    assert Path("p.csv").read_text("utf-8") == "graph,class\n01,NA\né-1,007\n"
 
 
 def test_flags_win_over_the_config(run):
@@ -63,7 +62,7 @@ def test_grids_on_the_command_line(run):
 def test_synthetic_shows_halting(run):
     def accuracies(options):
         output = run(f"train synthetic -o m.npz -j 1 -p C=0.125,8 {options}").output
-        return [float(value) for value in re.findall(r"([\d.]+) %$", output, re.MULTILINE)]
+        return [float(value) for value in re.findall(r"=.* ([\d.]+) %$", output, re.MULTILINE)]
 
     small, largest = accuracies("-k geometric -p lambda=1e-4,max")
     assert max(small, *accuracies("-k histogram -p lambda=max")) < 60
@@ -80,14 +79,127 @@ def test_unconverged_fits_are_flagged_in_training_and_in_prediction(run, monkeyp
     assert "did not converge" in run("predict m.npz synthetic -o p.csv").stderr
 
 
+def test_the_default_search_tries_bond_types(run, table):
+    rings = {"c1ccccc1": "aromatic", "C1CCCCC1": "saturated"}
+    rows = [
+        f"{chain}{ring},{rings[ring]}" for ring in rings for chain in ("", "C", "CC", "CCC", "O")
+    ]
+    Path("aromatic.csv").write_text("\n".join(["smiles,class", *rows]))
+    assert "edges=labelled" in run("train aromatic.csv -o m.npz -j 1").output.splitlines()[-1]
+    assert load_model("m.npz").predict(list(rings)).tolist() == list(rings.values())
+
+
+def test_the_baseline_the_grids_edge_and_unequal_classes_are_shown(run, table, tmp_path):
+    write_molecules(tmp_path, two=["rare"] * 9 + ["common"] * 81)
+    line = "train molecules.csv --class-column two -o m.npz -j 1 -p iterations=1 -p C=1e-9,1e-8"
+    output = run(line).output
+    assert re.search(r"Baseline: the largest class +90.0 %", output)
+    assert "the smallest C (1e-09)" in output and "very unequal" in output
+    assert "very unequal" not in run(f"{line} --metric roc-auc").output
+
+
+@pytest.mark.parametrize("column", ["two", "three"])
+def test_scores_and_their_explanation(run, table, column):
+    run(f"train molecules.csv --class-column {column} -o m.npz -j 1 -p iterations=1 -p C=1")
+    run("predict m.npz molecules.csv --scores -o p.csv")
+    said = run("explain m.npz molecules.csv -o parts.csv").output
+    rows, parts, model = pd.read_csv("p.csv"), pd.read_csv("parts.csv"), load_model("m.npz")
+    assert list(rows) == ["graph", "class", "score", "probability"]
+    assert list(parts) == ["graph", "vertex", "label", "contribution"]
+    shown = (np.arange(90), rows["class"] if column == "three" else 1)
+    np.testing.assert_allclose(
+        rows["probability"], model.predict_proba(table["smiles"].tolist())[shown]
+    )
+    rest = rows["score"] - parts.groupby("graph", sort=False)["contribution"].sum().to_numpy()
+    if column == "two":
+        assert ((rows["score"] > 0) == (rows["class"] == "soluble")).all()
+        assert np.allclose(rest, float(re.search(r"constant (\S+)\. ", said)[1]))
+    assert (rest.groupby(rows["class"]).std() < 1e-9).all()
+
+
+def test_values_in_batches_with_a_row_for_each_unreadable_one(run, table, tmp_path, monkeypatch):
+    run("train molecules.csv --target-column value --splits scaffold -o m.npz -j 1 -p iterations=1")
+    run("predict m.npz molecules.csv --scores -o whole.csv")
+    bad = table.index.isin([0, 7, 8, 9, 10, 11, 12, 13, 89])
+    write_molecules(tmp_path, smiles=table["smiles"].mask(bad, "C1"))
+    monkeypatch.setattr("halting.models.prediction.BATCH", 7)
+    assert "--skip-invalid" in run("predict m.npz molecules.csv -o p.csv").stderr
+    assert not Path("p.csv").exists()
+    assert (
+        "9 could not be read"
+        in run("predict m.npz molecules.csv --scores --skip-invalid -o p.csv").output
+    )
+    expected = pd.read_csv("whole.csv")
+    expected.loc[bad, ["value", "sd"]] = np.nan
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv"), expected)
+
+
+def test_train_skips_rows_without_a_class(run, table, tmp_path):
+    write_molecules(tmp_path, two=table["two"].mask(table.index < 3))
+    line = "train molecules.csv --class-column two -o m.npz -j 1 -k vertex-histogram -p C=1"
+    assert "--skip-invalid" in run(line).stderr
+    assert "87 graphs" in run(f"{line} --skip-invalid").stdout
+
+
+def test_a_single_given_test_part_stays_out_of_the_model(run, table, tmp_path):
+    part = np.array(["train", "valid", "test"] * 30)
+    line = "train molecules.csv --target-column value --splits folds=part -j 1 -p iterations=1 -o"
+    for name, values in (("a.npz", table["value"]), ("b.npz", table["value"] + (part == "test"))):
+        write_molecules(tmp_path, part=part, value=values)
+        assert "fitted to 60 graphs" in run(f"{line} {name}").output
+    assert (load_model("a.npz").coefficients == load_model("b.npz").coefficients).all()
+
+
+def test_a_large_set_gets_sparse_features_and_says_so(run, table, monkeypatch):
+    monkeypatch.setattr("halting.selection.problem.DENSE_CLASSES", 89)
+    line = "train molecules.csv --class-column two --metric roc-auc -o m.npz -j 1 --folds 2"
+    assert "exact sparse features" in run(line).output
+    assert load_model("m.npz").normalize
+    assert (
+        "20 Nyström landmarks, which approximate"
+        in run(f"{line} -k geometric -p lambda=0.01 --landmarks 20").output
+    )
+
+
+def test_the_model_remembers_how_atoms_were_labelled(run, table):
+    run("train molecules.csv --class-column two --atom-details -o m.npz -j 1 -k vertex-histogram")
+    assert run("predict m.npz molecules.csv -o p.csv").stderr == ""
+    assert (
+        load_model("m.npz").predict(table["smiles"].tolist()).tolist()
+        == pd.read_csv("p.csv")["class"].tolist()
+    )
+
+
+def test_pictures_of_molecules_and_of_graphs(run, table, tmp_path):
+    run("train molecules.csv --target-column value -o m.npz -j 1 -k vertex-histogram")
+    Path("new.csv").write_text("id,smiles\n../$a$,OCC\n")
+    tables = {
+        "edges.csv": "graph,source,target\ng,a,b",
+        "nodes.csv": "graph,node,label\ng,a,O\ng,b,C",
+    }
+    write_files(tmp_path / "plain", tables)
+    for source in ("new.csv", "plain"):
+        run(f"explain m.npz {source} -o parts.csv --pictures out")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["1-.._a_.png", "1-g.png"]
+    for path in Path("out").iterdir():
+        above_the_scale = imread(path)[:500, :, :3]
+        assert (
+            abs(above_the_scale - np.array([0xD5, 0x5E, 0]) / 255).max(axis=2) < 0.02
+        ).sum() > 100
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("train tu -o m.npz", "no usable classes"),
         ("train synthetic -o m.npz -k geometrik", "Did you mean 'geometric'"),
         ("train synthetic -o m.npz -p steps=3", "weisfeiler-lehman has no parameter 'steps'"),
-        ("train synthetic -o m.npz -p steps", "NAME=VALUES"),
-        ("train synthetic -o m.npz -p C=0", "C must be numbers"),
+        ("train synthetic -o m.npz -p steps", "NAME=VALUE"),
+        ("train synthetic -o m.npz -p C=0", "C cannot be '0': it must be a number from"),
+        ("train synthetic -o m.npz --metric auc", "Did you mean 'roc-auc'"),
+        ("train tu -o m.npz --metric rmse", "no regression targets"),
+        ("train synthetic -o m.npz --class-weight heavy", "class_weight cannot be 'heavy'"),
+        ("train synthetic -o in.csv --splits in.csv", "is an input"),
         ("train synthetic -o m.npz -k geometric -p lambda=1", "largest usable lambda"),
         ("train synthetic -o m.npz --config mutag.yaml -p steps=1", "--param needs --kernel"),
         ("train in.csv -o in.csv", "is an input"),

@@ -11,12 +11,17 @@ from halting.models import load_model, save_model
 
 # Never regenerate this file: it stands for the models that users already have.
 VERSION_1 = Path(__file__).with_name("version-1.npz")
+# Nor these. Beside each is what it gave for the first three of `chain_graphs(12, seed=1)`.
+VERSION_2 = {
+    "features": [0.600648853, 0.36107207, 0.144075788],
+    "regressor": [15.425558301, 14.907353335, 15.730220926, 0.745705047, 0.749309179, 0.809216235],
+}
 
 
 @pytest.fixture
 def altered(tmp_path):
-    def altered(metadata=None, **changes):
-        with np.load(VERSION_1, allow_pickle=False) as file:
+    def altered(metadata=None, source=VERSION_1, **changes):
+        with np.load(source, allow_pickle=False) as file:
             arrays = dict(file)
         arrays["metadata"] = json.dumps(json.loads(arrays["metadata"].item()) | (metadata or {}))
         for key, change in changes.items():
@@ -31,20 +36,48 @@ def test_version_1_loads_and_predicts_as_it_did(tmp_path):
     save_model(load_model(VERSION_1), tmp_path / "again")
     for path in (VERSION_1, tmp_path / "again"):
         predicted = load_model(path).predict(chain_graphs(12, seed=1)[0])
-        assert predicted.tolist() == [
-            "NA",
-            "007",
-            "NA",
-            "NA",
-            "é",
-            "é",
-            "é",
-            "é",
-            "007",
-            "é",
-            "NA",
-            "NA",
-        ]
+        assert " ".join(predicted) == "NA 007 NA NA é é é é 007 é NA NA"
+
+
+def version_2(name):
+    return VERSION_1.with_name(f"version-2-{name}.npz")
+
+
+def test_version_1_has_scores_but_no_probabilities():
+    model, graphs = load_model(VERSION_1), chain_graphs(12, seed=1)[0]
+    assert model.decision_function(graphs).shape == (12, 3)
+    with pytest.raises(HaltingError, match="holds no probabilities"):
+        model.predict_proba(graphs)
+
+
+def test_version_2_loads_and_predicts_as_it_did():
+    graphs = chain_graphs(12, seed=1)[0][:3]
+    found = {
+        "features": load_model(version_2("features")).predict_proba(graphs)[:, 0],
+        "regressor": np.ravel(load_model(version_2("regressor")).predict(graphs, return_std=True)),
+    }
+    for name, expected in VERSION_2.items():
+        assert found[name] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"metadata": {"method": "other"}},
+        {"metadata": {"process": [1, 1]}},
+        {"coefficient_columns": lambda columns: columns + 10**6},
+        {"sigmoids": np.transpose},
+    ],
+)
+def test_inconsistent_files_of_version_2(altered, changes):
+    with pytest.raises(HaltingError, match="damaged"):
+        load_model(altered(source=version_2("features"), **changes))
+
+
+def test_weights_for_features_in_another_order_are_refused(altered):
+    model = load_model(altered({"layout": "0"}, version_2("features")))
+    with pytest.raises(HaltingError, match="as this release numbers them"):
+        model.predict(model.support)
 
 
 def test_labels_that_no_support_vector_has_are_remembered(altered):
@@ -65,7 +98,7 @@ def test_foreign_and_cut_off_files(tmp_path, content):
     ("changes", "message"),
     [
         ({"metadata": {"format": "other"}}, "not a model"),
-        ({"metadata": {"version": 2}}, "has model format 2, .*Upgrade"),
+        ({"metadata": {"version": 3}}, "has model format 3, .*Upgrade"),
         ({"metadata": {"kernel": "future"}}, "needs a kernel"),
         ({"metadata": {"classes": [1, 2]}}, "damaged"),
         ({"edges": lambda edges: edges + 1000}, "damaged"),

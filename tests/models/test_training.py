@@ -1,31 +1,33 @@
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
+from trained_models import (
+    GRAPHS,
+    NEW,
+    RICH_SETTINGS,
+    SOFT,
+    TARGETS,
+    THREE,
+    TWO,
+    rich_graphs,
+    trainer,
+)
 
 from halting import Graphs, HaltingError, HaltingWarning
-from halting.datasets.dataset import make_dataset
-from halting.graphs.generators import add_edges, chain_graphs
-from halting.kernels.cache import GramCache
+from halting.graphs.generators import add_edges
 from halting.kernels.catalog import KERNELS, Setting
-from halting.models import load_model, model, save_model
-from halting.models.training import best, train
-from halting.selection.config import Config
+from halting.models import load_model, prediction, save_model
+from halting.models.training import best
 from halting.selection.folds import assign_folds, fold_seeds
-
-GRAPHS, TWO = chain_graphs(40, seed=0)
-THREE = np.where(GRAPHS.sizes > 22, 2, TWO)
-NEW = chain_graphs(30, seed=1)[0]
 
 
 @pytest.fixture
 def fit(tmp_path):
-    def fit(kernels, classes=THREE, graphs=GRAPHS, n_jobs=1, **config):
-        data = make_dataset("test", graphs, list(classes), "")
-        config = Config(dataset="", kernels=kernels, **{"inner_folds": 3, "C": [1, 8]} | config)
-        return train(data, config, GramCache(graphs, tmp_path, n_jobs))
-
-    return fit
+    return trainer(tmp_path)
 
 
 @pytest.mark.parametrize(("classes", "normalize"), [(TWO, False), (THREE, True)])
@@ -44,6 +46,22 @@ def test_saved_model_decides_as_libsvm_on_all_graphs(fit, tmp_path, name, classe
     assert (loaded.predict(NEW, n_jobs=1) == svc.predict(block))[clear].all()
 
 
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [*RICH_SETTINGS, ("node-centric", SOFT | {"steps": 2, "alpha": 1, "beta": 0})],
+)
+def test_a_saved_model_keeps_attributes_weights_directions_and_scales(fit, name, params, directed):
+    known, new = rich_graphs(40, 0, directed), rich_graphs(8, 1, directed)
+    classes = known.sizes > 3
+    trained, _ = fit({name: params}, classes.astype(int), known, C=[1])
+    kernel = Setting.create(name, params).estimator(n_jobs=1)
+    svc = SVC(kernel="precomputed", tol=1e-6).fit(kernel.fit_transform(known), classes)
+    assert len(trained.support) < len(known)
+    expected = svc.decision_function(kernel.transform(new))
+    np.testing.assert_allclose(trained.decision_function(new), expected, atol=0.01)
+
+
 def test_selection_equals_grid_search_with_any_number_of_threads(fit):
     kernels = {"weisfeiler-lehman": {"iterations": [1, 2, 3]}}
     trained, candidates = fit(kernels, normalize=True, n_jobs=2)
@@ -51,9 +69,9 @@ def test_selection_equals_grid_search_with_any_number_of_threads(fit):
     for one in candidates:
         search = GridSearchCV(SVC(kernel="precomputed"), {"C": [1, 8]}, cv=split)
         search.fit(one.setting.estimator(True, 1).fit_transform(GRAPHS), THREE)
-        assert one.accuracy == pytest.approx(100 * search.best_score_)
+        assert one.score == pytest.approx(search.best_score_)
         assert one.cost == search.best_params_["C"]
-    assert best(candidates).accuracy == max(one.accuracy for one in candidates)
+    assert best(candidates).score == max(one.score for one in candidates)
     assert trained.setting == best(candidates).setting
     assert (fit(kernels, normalize=True)[0].coefficients == trained.coefficients).all()
 
@@ -79,7 +97,7 @@ def test_indistinguishable_graphs_give_the_majority_class(fit, tmp_path):
 def test_batches_do_not_change_predictions(fit, monkeypatch):
     trained, _ = fit({"weisfeiler-lehman": {"iterations": 2}})
     whole = trained.predict(NEW)
-    monkeypatch.setattr(model, "_BATCH", 7)
+    monkeypatch.setattr(prediction, "BATCH", 7)
     assert (trained.predict([graph.to_networkx() for graph in NEW]) == whole).all()
 
 
@@ -98,3 +116,99 @@ def test_graphs_on_which_the_series_diverges_are_named(fit):
     graphs = Graphs.concatenate([NEW[:2], add_edges(NEW[:1], 200, seed=0)])
     with pytest.raises(HaltingError, match=r"diverges or overflows on these graphs: 'dense'\."):
         trained.predict(graphs, ids=["a", "b", "dense"])
+
+
+def test_a_regressor_is_the_gaussian_process_with_the_likeliest_amplitude(fit):
+    trained, _ = fit({"weisfeiler-lehman": {"iterations": 1}}, TARGETS, C=[0.05])
+    kernel = trained.setting.estimator(n_jobs=1).fit(Graphs.concatenate([GRAPHS, NEW]))
+    known, new = kernel.features(GRAPHS).toarray(), kernel.features(NEW).toarray()
+
+    def process(amplitude):
+        covariance = amplitude * (DotProduct(sigma_0=0) + WhiteKernel(1 / 0.05))
+        with np.errstate(divide="ignore"):
+            return GaussianProcessRegressor(covariance, optimizer=None).fit(known, centred)
+
+    centred, amplitude = TARGETS - TARGETS.mean(), trained.process.amplitude
+    mean, sd = process(amplitude).predict(new, return_std=True)
+    ours = trained.predict(NEW, return_std=True)
+    np.testing.assert_allclose(ours, (mean + TARGETS.mean(), sd), rtol=1e-6)
+    likelihoods = [process(amplitude * f).log_marginal_likelihood_value_ for f in (0.99, 1, 1.01)]
+    assert np.argmax(likelihoods) == 1
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("method", ["features", "landmarks"])
+def test_a_saved_regressor_is_the_same_by_every_method(fit, method, normalize):
+    kernels, keys = {"histogram": {"lambda": "max"}}, {"C": [0.5], "normalize": normalize}
+    exact = fit(kernels, TARGETS, **keys)[0].predict(NEW, return_std=True)
+    other = fit(kernels, TARGETS, method=method, **keys)[0].predict(NEW, return_std=True)
+    np.testing.assert_allclose(other, exact, rtol=1e-5)
+
+
+def test_few_landmarks_give_the_nystroem_model_and_larger_deviations(fit):
+    kernels = {"weisfeiler-lehman": {"iterations": 2}}
+    trained, _ = fit(kernels, TARGETS, C=[1], method="landmarks", landmarks=12)
+    kernel = trained.setting.estimator(n_jobs=1).fit(trained.support)
+    known, new = kernel.transform(GRAPHS), kernel.transform(NEW)
+    inverse = np.linalg.pinv(kernel.transform(trained.support))
+    dual = np.linalg.solve(known @ inverse @ known.T + np.eye(40), TARGETS - TARGETS.mean())
+    with pytest.warns(HaltingWarning, match="rest on 12 of the 40 training graphs"):
+        values, sd = trained.predict(NEW, return_std=True)
+    np.testing.assert_allclose(values, new @ inverse @ known.T @ dual + TARGETS.mean())
+    assert (sd > fit(kernels, TARGETS, C=[1])[0].predict(NEW, return_std=True)[1]).all()
+
+
+@pytest.mark.parametrize("classes", [TWO, THREE])
+def test_a_saved_model_on_features_is_scikit_learns(fit, classes):
+    kernels = {"weisfeiler-lehman": {"iterations": 2}}
+    trained, _ = fit(kernels, classes, C=[2], method="features", normalize=True)
+    kernel = trained.setting.estimator(True, 1).fit(GRAPHS)
+    split = PredefinedSplit(assign_folds(classes, 3, fold_seeds(0, 0, 0)[0]))
+    svm = LinearSVC(C=2, dual=False).fit(kernel.features(), classes)
+    calibrated = CalibratedClassifierCV(svm, cv=split, ensemble=False).fit(
+        kernel.features(), classes
+    )
+    new = kernel.features(NEW)
+    np.testing.assert_allclose(
+        trained.decision_function(NEW), svm.decision_function(new), atol=1e-9
+    )
+    assert (trained.predict(NEW) == svm.predict(new)).all()
+    np.testing.assert_allclose(trained.predict_proba(NEW), calibrated.predict_proba(new), atol=1e-4)
+
+
+def test_scores_and_probabilities_are_scikit_learns_with_balanced_classes(fit):
+    classes = (np.quantile(TARGETS, 0.7) < TARGETS).astype(int)
+    trained, _ = fit({"k-step": {"steps": 2}}, classes, C=[0.01], class_weight="balanced")
+    kernel, svc = (
+        trained.setting.estimator(n_jobs=1),
+        SVC(kernel="precomputed", C=0.01, class_weight="balanced"),
+    )
+    gram, block = kernel.fit_transform(GRAPHS), kernel.transform(NEW)
+    split = PredefinedSplit(assign_folds(classes, 3, fold_seeds(0, 0, 0)[0]))
+    calibrated = CalibratedClassifierCV(svc, cv=split, ensemble=False).fit(gram, classes)
+    theirs = svc.fit(gram, classes).decision_function(block)
+    np.testing.assert_allclose(trained.decision_function(NEW), theirs, atol=0.01)
+    np.testing.assert_allclose(
+        trained.predict_proba(NEW), calibrated.predict_proba(block), atol=0.01
+    )
+
+
+def test_scores_that_say_nothing_give_the_classes_shares(fit):
+    trained, _ = fit(["vertex-histogram"], "aaabbbbbb", GRAPHS[[0] * 9])
+    assert trained.predict_proba(NEW[:1])[0] == pytest.approx([1 / 3, 2 / 3], abs=0.03)
+
+
+def test_each_kind_of_model_refuses_the_others_methods(fit):
+    with pytest.raises(HaltingError, match="regressor has no scores"):
+        fit(["vertex-histogram"], TARGETS)[0].predict_proba(NEW)
+    with pytest.raises(HaltingError, match="classifier has no standard deviations"):
+        fit(["vertex-histogram"])[0].predict(NEW, return_std=True)
+
+
+def test_many_classes_keep_sparse_coefficients(fit, monkeypatch):
+    dense, _ = fit(["vertex-edge-histogram"])
+    for module in ("models.model", "models.prediction", "selection.svc"):
+        monkeypatch.setattr(f"halting.{module}.BLOCK_ENTRIES", 10)
+    sparse, _ = fit(["vertex-edge-histogram"])
+    assert not isinstance(sparse.coefficients, np.ndarray)
+    np.testing.assert_allclose(sparse.predict_proba(NEW), dense.predict_proba(NEW))

@@ -1,0 +1,31 @@
+"""What ``train`` searches when it is given no config."""
+
+from typing import Any
+
+from halting.selection.problem import Problem
+
+DEFAULT_FOLDS = 5
+# Unlike a geometric series, these kernels are finite on whatever graphs are predicted later.
+DEFAULT_KERNEL = "weisfeiler-lehman"
+# It counts a repeated pattern less than in proportion, which suits measurements and large sets.
+_ASSIGNMENT = "weisfeiler-lehman-optimal-assignment"
+_ROUNDS = [1, 2, 3, 4, 5]
+# Linear solvers slow down with the scale of the features and with C, so large sets get normalised
+# features, and the C that suit those.
+_LARGE_ROUNDS = [1, 2, 3, 4]
+_LARGE_COSTS = (0.125, 0.5, 2.0, 8.0)
+_LARGE_RIDGE_COSTS = (0.5, 2.0, 8.0, 32.0, 128.0)
+
+
+def default_search(problem: Problem, grids: dict[str, Any]) -> dict[str, Any]:
+    """Return values for the keys ``kernels``, ``C`` and ``normalize``. `grids` win over them."""
+    regression = problem.metric.regression
+    edges = ["unlabelled", "labelled"][: len(problem.data.graphs.edge_alphabet) or 1]
+    if not problem.is_large:
+        kernel = _ASSIGNMENT if regression else DEFAULT_KERNEL
+        return {"kernels": {kernel: {"iterations": _ROUNDS, "edges": edges} | grids}}
+    return {
+        "kernels": {_ASSIGNMENT: {"iterations": _LARGE_ROUNDS, "edges": edges[-1]} | grids},
+        "C": _LARGE_RIDGE_COSTS if regression else _LARGE_COSTS,
+        "normalize": True,
+    }

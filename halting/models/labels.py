@@ -1,0 +1,63 @@
+"""Noticing new graphs whose labels a model has never seen."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from halting.errors import HaltingError, HaltingWarning
+from halting.graphs import Graphs
+from halting.kernels.base import GraphKernel
+
+NAMED = 5
+
+
+def listed(values: Sequence[Hashable]) -> str:
+    """Return the first few values, for a message."""
+    return ", ".join(map(repr, values[:NAMED])) + (" and more" if len(values) > NAMED else "")
+
+
+class LabelWatch:
+    """Gathers the labels of many batches, so that each kind gets one warning."""
+
+    def __init__(self, kernel: GraphKernel, training: Graphs) -> None:
+        self._known = {"vertex": training.vertex_alphabet, "edge": training.edge_alphabet}
+        read = {"vertex": kernel.vertices, "edge": kernel.edges}
+        self._used: dict[str, dict[Hashable, None]] = {
+            kind: {} for kind in read if read[kind] == "labelled"
+        }
+
+    def see(self, graphs: Graphs) -> None:
+        """Note a batch's labels. Refuse one whose vertex labels were not found."""
+        for kind, codes, alphabet in (
+            ("vertex", graphs.vertex_labels, graphs.vertex_alphabet),
+            ("edge", graphs.arc_labels, graphs.edge_alphabet),
+        ):
+            if kind in self._used:
+                self._used[kind] |= dict.fromkeys(alphabet[code] for code in np.unique(codes))
+        if list(self._used.get("vertex", ())) == [None] and None not in self._known["vertex"]:
+            raise HaltingError(self._complaint("vertex"))
+
+    def warn(self) -> None:
+        """Warn of the labels seen so far that match nothing."""
+        for message in filter(None, map(self._complaint, self._used)):
+            warnings.warn(message, HaltingWarning, stacklevel=4)
+
+    def _complaint(self, kind: str) -> str:
+        used, known = list(self._used[kind]), self._known[kind]
+        seen = set(known)
+        unseen = [label for label in used if label not in seen]
+        if not unseen:
+            return ""
+        if used == [None]:
+            return (
+                f"These graphs have no {kind} labels, but the model was trained with "
+                f"{listed(known)}. Name their attribute or column with --{kind}-label."
+            )
+        if len(unseen) == len(used):
+            return (
+                f"None of the {kind} labels ({listed(unseen)}) occurred in training, which had "
+                f"{'no labels' if seen == {None} else listed(known)}. The predictions may be "
+                "meaningless: label the graphs as the training graphs were."
+            )
+        return f"Some {kind} labels did not occur in training, and match none: {listed(unseen)}."

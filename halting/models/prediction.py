@@ -1,0 +1,181 @@
+"""Applying a model to new graphs, a batch at a time."""
+
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from hashlib import sha256
+from itertools import combinations, islice
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.sparse import csr_array, eye_array
+from tqdm import tqdm
+
+from halting.arrays import Floats
+from halting.errors import HaltingError, HaltingWarning
+from halting.graphs import Graphs
+from halting.kernels.base import GraphKernel, normalize_matrix
+from halting.models.labels import NAMED, LabelWatch, listed
+from halting.selection.linear import winners
+from halting.selection.matrices import FixedKernel
+from halting.selection.metrics import Answers
+from halting.selection.svc import BLOCK_ENTRIES, margin_weights
+from halting.svm.multiclass import count_votes
+
+if TYPE_CHECKING:
+    from halting.models.model import Model
+
+# The most new graphs in one block. Each block prepares the support graphs again, so it is large.
+BATCH = 16_384
+# The training graphs behind the standard deviations of a model that has no Gram matrix.
+_CONDITIONED = 2000
+
+
+def feature_layout(features: csr_array) -> str:
+    """Return a hash of which graph has which column."""
+    ordered = features.sorted_indices()
+    places = np.concatenate([ordered.indptr, ordered.indices], dtype="<i8")
+    return sha256(places.data).hexdigest()[:16]
+
+
+class Predictor:
+    """A model with its kernel fitted. On leaving a ``with`` block, it warns of unseen labels."""
+
+    def __init__(self, model: "Model", n_jobs: int | None = None, progress: bool = False) -> None:
+        self.model, self.n_jobs, self._progress = model, n_jobs, progress
+        self.fixed = FixedKernel(model.setting, model.normalize, model.settled)
+        self.kernel: Any = self.fixed.fit(model.support, n_jobs)
+        self._labels = LabelWatch(self.kernel, model.support)
+        self._pairs = np.array(list(combinations(range(len(model.classes)), 2)))
+        if model.method == "features":
+            features = self.kernel.features()
+            if (feature_layout(features), features.shape[1]) != (
+                model.layout,
+                model.coefficients.shape[1],
+            ):
+                raise HaltingError(
+                    "The model's weights do not match the features of its graphs as this release "
+                    "numbers them. Train the model again."
+                )
+        if not model.converged:
+            message = "The model did not converge in training, so its predictions may be wrong."
+            warnings.warn(message, HaltingWarning, stacklevel=3)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            self._labels.warn()
+
+    @cached_property
+    def mixing(self) -> csr_array:
+        """The matrix that turns the model's functions into its scores, or its value."""
+        if self.model.is_pairwise:
+            return margin_weights(self._pairs.tolist(), len(self.model.classes))
+        return eye_array(len(self.model.biases), format="csr")
+
+    def answers(self, graphs: Graphs, ids: Sequence[str] | None = None) -> Answers:
+        """Return class codes and scores, or values."""
+        model, names = self.model, range(len(graphs)) if ids is None else ids
+        self._labels.see(graphs)
+        explicit = model.method == "features"
+        read = self.kernel.features if explicit else self.kernel.transform
+        predicted, scores = [], []
+        for batch in self.batches(len(graphs), 0 if explicit else len(model.support)):
+            try:
+                block = read(graphs[batch])
+            except HaltingError:
+                self._name_infinite_graphs(graphs[batch], names[batch])
+                raise
+            outputs = block @ model.coefficients.T + model.biases
+            scores.append(outputs @ self.mixing)
+            predicted.append(self._decide(outputs))
+        return Answers(np.concatenate(predicted), None if model.is_regressor else np.vstack(scores))
+
+    def deviations(self, graphs: Graphs) -> Floats:
+        """Return the Gaussian process's standard deviation of a new measurement on each graph.
+
+        Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, algorithm 2.1.
+        """
+        assert self.model.process is not None
+        (amplitude, penalty), (kernel, factor) = self.model.process, self._conditioned
+        variances = []
+        for batch in self.batches(len(graphs), len(factor)):
+            block, own = kernel_block(kernel, graphs[batch])
+            explained = solve_triangular(factor, block.T, lower=True, overwrite_b=True)
+            variances.append(np.maximum(own - (explained**2).sum(axis=0), 0) + penalty)
+        return np.sqrt(amplitude * np.concatenate(variances))
+
+    def batches(self, n_graphs: int, width: int) -> Iterator[slice]:
+        """Yield runs of graphs that are small enough to have `width` numbers each."""
+        size = max(1, min(BATCH, BLOCK_ENTRIES // max(width, len(self.model.biases))))
+        starts = range(0, n_graphs, size)
+        hidden = None if self._progress and len(starts) > 1 else True
+        for start in tqdm(starts, "Predicting", leave=False, unit="batch", disable=hidden):
+            yield slice(start, start + size)
+
+    def _decide(self, outputs: Floats) -> np.ndarray:
+        if self.model.is_pairwise:
+            return count_votes(outputs, self._pairs, len(self.model.classes)).argmax(axis=1)
+        return outputs[:, 0] if self.model.is_regressor else winners(outputs)
+
+    @cached_property
+    def _conditioned(self) -> tuple[GraphKernel, Floats]:
+        """A kernel on the training graphs, and the Cholesky factor of K + penalty·I on them."""
+        model, graphs = self.model, self.model.support
+        assert model.process is not None
+        if model.method != "gram":
+            graphs = graphs[
+                np.sort(np.random.default_rng(0).permutation(len(graphs))[:_CONDITIONED])
+            ]
+        if len(graphs) < model.training["graphs"]:
+            warnings.warn(
+                f"The standard deviations rest on {len(graphs):,} of the "
+                f"{model.training['graphs']:,} training graphs, so they are too large.",
+                HaltingWarning,
+                stacklevel=4,
+            )
+        kernel = self.fixed.fit(graphs, self.n_jobs)
+        gram = np.vstack(
+            [kernel.transform(graphs[b]) for b in self.batches(len(graphs), len(graphs))]
+        )
+        gram[np.diag_indices_from(gram)] += model.process.penalty
+        try:
+            return kernel, cholesky(gram.T, lower=True, overwrite_a=True)
+        except LinAlgError:
+            raise HaltingError(
+                f"The model's kernel ({model.setting}) is not positive definite on its training "
+                "graphs, so it gives no standard deviations. Predict the values alone."
+            ) from None
+
+    def _name_infinite_graphs(self, graphs: Graphs, names: Sequence[Hashable]) -> None:
+        """Raise an error for the graphs on which the kernel diverges or overflows, if any."""
+        self.kernel._after_fitted(graphs).using(self.model.setting.uses)  # other faults come first
+
+        def fails(index: int) -> bool:
+            try:
+                self.fixed.fit(graphs[[index]], n_jobs=1)
+            except HaltingError:
+                return True
+            return False
+
+        culprits = list(islice(filter(fails, range(len(graphs))), NAMED + 1))
+        if culprits:
+            raise HaltingError(
+                f"The model's kernel ({self.model.setting}) diverges or overflows on these graphs: "
+                f"{listed([names[index] for index in culprits])}. They have many more walks than "
+                "the training graphs. Remove them, or train again with a smaller lambda, fewer "
+                "steps, or --kernel weisfeiler-lehman."
+            ) from None
+
+
+def kernel_block(kernel: GraphKernel, graphs: Graphs) -> tuple[Floats, Floats]:
+    """Return what `transform` does, and each new graph's kernel value with itself."""
+    split = len(kernel.graphs_)
+    block, norms = kernel._block(kernel._after_fitted(graphs), split)
+    if not kernel.normalize:
+        return block, norms[split:]
+    # A graph with k(G, G) = 0 is unlike all others, which leaves it the whole prior variance.
+    return normalize_matrix(block, norms[split:], norms[:split]), np.ones(len(graphs))
