@@ -12,12 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from halting.arrays import Floats, Indices
 from halting.graphs.collection import Graphs
-from halting.jit import compiled
 from halting.kernels.base import GraphKernel
-from halting.kernels.threads import run_chunks
-
-# A feature that more than one graph in this many has is faster to add as a dense row.
-_COMMON = 8
+from halting.kernels.dots import dot_products, squared_norms
 
 
 @dataclass(frozen=True)
@@ -35,48 +31,6 @@ def tally(n_graphs: int, owners: Indices, columns: Indices, values: Any = None) 
     """Count how often each graph has each feature."""
     values = np.ones(len(owners)) if values is None else values
     return csr_array((values, (owners, columns)), shape=(n_graphs, columns.max(initial=-1) + 1))
-
-
-def squared_norms(matrix: csr_array) -> Floats:
-    return matrix.power(2).sum(axis=1)
-
-
-@compiled
-def _add_multiple(factor: float, row: Floats, out: Floats) -> None:
-    for k in range(len(row)):
-        out[k] += factor * row[k]
-
-
-@compiled
-def _add_products(rows: tuple, index: tuple, slots: Indices, dense: Floats, out: Floats) -> None:
-    """For each feature of each row, add that feature's counts in all the other graphs."""
-    offsets, features, counts = rows
-    starts, holders, their_counts = index
-    for row in range(len(out)):
-        for entry in range(offsets[row], offsets[row + 1]):
-            feature = features[entry]
-            if slots[feature] >= 0:
-                _add_multiple(counts[entry], dense[slots[feature]], out[row])
-            else:
-                for k in range(starts[feature], starts[feature + 1]):
-                    out[row, holders[k]] += counts[entry] * their_counts[k]
-
-
-def dot_products(rows: csr_array, columns: csr_array, n_jobs: int | None) -> Floats:
-    """Return rows·columnsᵀ as a dense matrix. Whole counts give exact values."""
-    index = columns.T.tocsr()
-    common = np.diff(index.indptr) * _COMMON > columns.shape[0]
-    slots, dense = np.where(common, np.cumsum(common) - 1, -1), index[common].toarray()
-    postings = (index.indptr.astype(np.int64), index.indices.astype(np.uint32), index.data)
-    offsets, features = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
-    out = np.zeros((rows.shape[0], columns.shape[0]))
-
-    def work(chunk: slice) -> None:
-        own = (offsets[chunk.start :], features, rows.data)
-        _add_products(own, postings, slots, dense, out[chunk])
-
-    run_chunks(work, np.diff(offsets) * columns.shape[0] / _COMMON, n_jobs)
-    return out
 
 
 class FeatureKernel(GraphKernel):

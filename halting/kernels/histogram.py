@@ -13,7 +13,8 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
 from halting.kernels.core.series import Series
-from halting.kernels.features import Counts, FeatureKernel, dot_products, squared_norms, tally
+from halting.kernels.dots import dot_products, squared_norms
+from halting.kernels.features import Counts, FeatureKernel, tally
 from halting.kernels.limits import AnyWalks, decay_on
 from halting.kernels.numbering import number_tuples
 from halting.kernels.parameters import check_decay, option

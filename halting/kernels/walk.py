@@ -11,6 +11,7 @@ from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.core.series import TOLERANCE, Series
+from halting.kernels.features import Counts, FeatureKernel
 from halting.kernels.limits import AnyWalks, decay_on, plain_walks, require_finite
 from halting.kernels.parameters import (
     check_decay,
@@ -19,6 +20,7 @@ from halting.kernels.parameters import (
     check_weights,
     option,
 )
+from halting.kernels.sequences import sequence_counts
 from halting.kernels.walk_kernel import WalkKernel
 from halting.parameters import flag, positive
 
@@ -99,8 +101,11 @@ class ExponentialRandomWalk(_SeriesKernel):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KStepRandomWalk(_SeriesKernel):
+class KStepRandomWalk(_SeriesKernel, FeatureKernel):
     """K×ᵏ = λ_0·W_0 + … + λ_k·W_k.
+
+    Its `features` count the walks of l steps by their sequence of labels, times √λ_l. There
+    are none with soft matches or edge weights, or without backtracking.
 
     Parameters
     ----------
@@ -115,6 +120,10 @@ class KStepRandomWalk(_SeriesKernel):
 
     steps: int | None = option(None, check_steps)
     weights: Sequence[float] | None = option(None, check_weights, listed=True, replaces="steps")
+
+    @property
+    def has_features(self) -> bool:
+        return self._is_plain
 
     def _implied(self) -> dict[str, Any]:
         return {"steps": len(self._weights()) - 1}
@@ -135,6 +144,10 @@ class KStepRandomWalk(_SeriesKernel):
 
     def _series(self, walks: AnyWalks) -> Series:
         return Series(weights=tuple(self._weights()))
+
+    def _count(self, graphs: Graphs) -> Counts:
+        self._require_features()
+        return sequence_counts(graphs, self._weights())
 
 
 def walk_counts(graphs: Any, pairs: ArrayLike, steps: int, *, n_jobs: int | None = None) -> Floats:

@@ -87,8 +87,9 @@ def test_refusals_come_before_the_work(line, message, monkeypatch):
 
 
 def test_a_matrix_that_cannot_fit(monkeypatch):
-    monkeypatch.setattr(resources, "available_memory", lambda: 10)
-    assert "4 × 4 kernel matrix needs" in run("own.csv -k shortest-path -o K.npy").output
+    monkeypatch.setattr(resources, "available_memory", lambda: 10**6)
+    Path("many.csv").write_text("smiles\n" + "C\n" * 300)
+    assert "300 × 300 kernel matrix needs" in run("many.csv -k shortest-path -o K.npy").output
 
 
 def test_help_lists_every_kernel():

@@ -7,5 +7,6 @@ Start at `passes`, which prepares a collection and spreads its pairs over thread
 - `product` multiplies by A× without forming it.
 - `spectrum` bounds the eigenvalues of A×.
 - `series`, `extrapolate` and `solve` use those bounds to sum to a proven tolerance.
-- `unlabelled` is a short cut for graphs without labels.
+- There are three short cuts: `unlabelled` for graphs without labels, `counted` for short series,
+  and `explicit` for products that are mostly isolated vertices.
 """

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halting.arrays import Indices
+from halting.arrays import Indices, Mask
 from halting.kernels.core.layout import ARC_SHIFT, Batches, Quotients, Runs
 from halting.kernels.numbering import group_offsets, members, offsets_of, pack_tuples, run_starts
 
@@ -24,19 +24,43 @@ class _Vertices(NamedTuple):
     offsets: Indices  # per partner
 
 
+def single_loop(label: Indices, kind: Indices) -> Quotients:
+    """Return one vertex with a loop, whose product with a graph of that label and kind is it."""
+    zero, span = np.zeros(1, np.int64), np.arange(2)
+    return Quotients(
+        vertex_offsets=span,
+        labels=label,
+        weights=np.ones(1),
+        port_offsets=span,
+        port_kinds=kind,
+        port_vertices=zero,
+        arc_offsets=span,
+        targets=zero,
+    )
+
+
 def label_counts(graphs: Quotients) -> csr_array:
     """Return how many vertices of each label each quotient has."""
-    sizes = np.diff(graphs.vertex_offsets)
-    places = (np.repeat(np.arange(len(sizes)), sizes), graphs.labels)
-    shape = (len(sizes), graphs.labels.max(initial=0) + 1)
-    return csr_array((np.ones(len(graphs.labels), np.int64), places), shape=shape)
+    return _totals(np.ones(len(graphs.labels), np.int64), graphs.labels, graphs.vertex_offsets)
 
 
-def batch_offsets(graphs: Quotients, order: Indices) -> Indices:
-    """Cut a sequence of graphs into batches of a good width."""
+def kind_counts(graphs: Quotients) -> csr_array:
+    """Return how many arcs of each kind each quotient has."""
+    return _totals(np.diff(graphs.arc_offsets), graphs.port_kinds, graphs.port_offsets)
+
+
+def _totals(values: Indices, keys: Indices, offsets: Indices) -> csr_array:
+    shape = (len(offsets) - 1, keys.max(initial=0) + 1)
+    totals = csr_array((values, keys, offsets), shape=shape, copy=True)
+    totals.sum_duplicates()
+    return totals
+
+
+def batch_offsets(graphs: Quotients, order: Indices, alone: Mask) -> Indices:
+    """Cut a sequence of graphs into batches of a good width. Some must be `alone` in theirs."""
     widths = label_counts(graphs).max(axis=1).toarray().ravel()[order]
     batch_of = offsets_of(np.maximum(widths, 1))[:-1] // _BATCH_WIDTH
-    return np.append(run_starts(batch_of), len(order))
+    return np.append(run_starts(batch_of, np.where(alone[order], order, -1)), len(order))
 
 
 def batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:

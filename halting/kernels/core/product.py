@@ -128,7 +128,7 @@ def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
 
 
 @compiled
-def _advance(product: Product, x: Floats, y: Floats) -> None:
+def advance(product: Product, x: Floats, y: Floats) -> None:
     """Set y = A×x.
 
     A port's neighbours are added first, as whole rows, so the batch's arcs are followed once per
@@ -171,7 +171,7 @@ def _advance(product: Product, x: Floats, y: Floats) -> None:
 @compiled
 def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
     """Set y = A×x, and for each partner odd = x·y and even = y·y."""
-    _advance(product, x, y)
+    advance(product, x, y)
     rows, xy, yy = product.row_offsets, product.scratch[0], product.scratch[1]
     for v in range(len(rows) - 1):
         start, end, column = rows[v], rows[v + 1], product.first_columns[v]
@@ -198,5 +198,10 @@ def blend(product: Product, alpha: Floats, a: Floats, beta: Floats, b: Floats) -
     for v in range(len(rows) - 1):
         partners = product.partners[product.first_columns[v] :]
         own, other = a[rows[v] : rows[v + 1]], b[rows[v] : rows[v + 1]]
-        for k in range(len(own)):
-            own[k] = alpha[partners[k]] * own[k] + beta[partners[k]] * other[k]
+        if len(alpha) == 1:  # A large graph is alone in its batch, and this loop is vectorised.
+            first, second = alpha[0], beta[0]
+            for k in range(len(own)):
+                own[k] = first * own[k] + second * other[k]
+        else:
+            for k in range(len(own)):
+                own[k] = alpha[partners[k]] * own[k] + beta[partners[k]] * other[k]

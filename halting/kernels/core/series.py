@@ -88,6 +88,7 @@ class Job(NamedTuple):
     longest: int  # see `longest_walk`
     out: Floats  # (n_series, n_values); a task writes one value per partner from its position on
     cancel: NDArray[np.bool_]  # one flag, which another thread sets to stop the job
+    steps: Indices  # one counter of conjugate gradients' steps, for the progress bar
 
 
 class Sums(NamedTuple):

@@ -7,12 +7,11 @@ between 0 and rᵀr/gap, where the gap 1 − λμ× bounds M's eigenvalues from 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halting.arrays import Floats
 from halting.jit import compiled
 from halting.kernels.core.layout import Quotients
-from halting.kernels.core.product import Product, blend, inner, line_up, multiply
+from halting.kernels.core.product import Product, advance, blend, inner, line_up
 from halting.kernels.core.series import Job
 
 # A pair that has not converged by then stays NaN, which the caller turns into an error.
@@ -22,17 +21,15 @@ _MARGIN = 0.25
 
 
 @compiled
-def _apply(product: Product, decay: float, x: Floats, out: Floats, count: int) -> None:
+def _apply(product: Product, decay: float, x: Floats, out: Floats) -> None:
     """Set out = Mx."""
-    multiply(product, x, out, np.empty(count), np.empty(count))
+    advance(product, x, out)
     for k in range(len(x)):
         out[k] = x[k] - decay * out[k]
 
 
 @compiled
-def _iterate(
-    product: Product, decay: float, goal: float, values: Floats, cancel: NDArray[np.bool_]
-) -> Floats:
+def _iterate(product: Product, decay: float, goal: float, values: Floats, job: Job) -> Floats:
     """Return an x with rᵀr ≤ goal·1ᵀx for each partner whose value is still NaN."""
     size, count = product.row_offsets[-1], len(values)
     x, residual, direction, image = np.zeros(size), np.ones(size), np.ones(size), np.empty(size)
@@ -40,7 +37,7 @@ def _iterate(
     squares, dots, steps = np.empty(count), np.empty(count), np.empty(count)
     inner(product, residual, residual, squares)
     for _ in range(_MAX_STEPS):
-        _apply(product, decay, direction, image, count)
+        _apply(product, decay, direction, image)
         inner(product, direction, image, dots)
         moving = False
         for p in range(count):
@@ -48,8 +45,9 @@ def _iterate(
             if np.isnan(values[p]) and squares[p] > goal * estimates[p]:
                 moving, steps[p] = True, squares[p] / dots[p]
                 estimates[p] += steps[p] * squares[p]
-        if not moving or cancel[0]:
+        if not moving or job.cancel[0]:
             break
+        job.steps[0] += 1
         blend(product, ones, x, steps, direction)
         blend(product, ones, residual, -steps, image)
         inner(product, residual, residual, dots)
@@ -65,7 +63,7 @@ def _accept(product: Product, decay: float, goal: float, x: Floats, values: Floa
     """Fill in the values that meet the goal by their true residual, not the running one."""
     residual, lifted = np.empty(len(x)), np.empty(len(x))
     squares, estimates = np.empty(len(values)), np.empty(len(values))
-    _apply(product, decay, x, residual, len(values))
+    _apply(product, decay, x, residual)
     for k in range(len(x)):
         residual[k] = 1.0 - residual[k]
         lifted[k] = 1.0 + residual[k]
@@ -89,5 +87,5 @@ def solve_missing(graphs: Quotients, job: Job, series: int, goal: float) -> None
             position += count
             if not cancel[0] and np.isnan(values.sum()):
                 product = line_up(graphs, tasks[task, 0], batches, batch)
-                x = _iterate(product, decay, goal * _MARGIN, values, cancel)
+                x = _iterate(product, decay, goal * _MARGIN, values, job)
                 _accept(product, decay, goal, x, values)

@@ -10,7 +10,7 @@ import numpy as np
 from halting.arrays import Floats, Indices
 from halting.jit import compiled
 from halting.kernels.core.layout import Batches, Quotients
-from halting.kernels.core.packing import batches
+from halting.kernels.core.packing import batches, single_loop
 from halting.kernels.core.product import inner, line_up, multiply
 from halting.kernels.core.series import Job, add_terms, shift_sums, start_sums, store
 
@@ -31,19 +31,8 @@ def applies(graphs: Quotients) -> bool:
 
 def unit(graphs: Quotients) -> Batches:
     """Return a batch of one vertex with a loop, whose product with any graph is that graph."""
-    zero, span = np.zeros(1, np.int64), np.arange(2)
-    label, kind = graphs.labels[:1], graphs.port_kinds[:1]
-    loop = Quotients(
-        vertex_offsets=span,
-        labels=label,
-        weights=np.ones(1),
-        port_offsets=span,
-        port_kinds=kind,
-        port_vertices=zero,
-        arc_offsets=span,
-        targets=zero,
-    )
-    return batches(loop, zero, span)
+    loop = single_loop(graphs.labels[:1], graphs.port_kinds[:1])
+    return batches(loop, np.zeros(1, np.int64), np.arange(2))
 
 
 @compiled
