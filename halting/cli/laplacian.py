@@ -1,5 +1,6 @@
 """``halting laplacian``: kernels between the vertices of one graph, and their uses."""
 
+import math
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from halting.cli.one_graph import Command, graph_options, label_options
+from halting.cli.one_graph import Command, graph_options, label_options, seed_options
 from halting.cli.options import jobs_option, results_dir_option
 from halting.cli.outputs import OUTPUT, output_option, require_new_output
 from halting.errors import HaltingError
@@ -18,10 +19,8 @@ _LAPLACIAN = click.Choice(["normalized", "combinatorial"])
 _seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, help="Random seed."
 )
-
-
 _folds_option = click.option(
-    "--folds", default=5, show_default=True, help="Of the cross-validation."
+    "--folds", default=5, show_default=True, help="Folds of the cross-validation."
 )
 
 
@@ -65,9 +64,10 @@ def _learning_options(function: Command) -> Command:
 
 @click.group()
 def command() -> None:
-    """Kernels between the vertices of one graph, from its Laplacian.
+    """Rank, classify or cluster the vertices of one graph.
 
-    EDGES is a GraphML file, or an edge list: two vertex names and an optional weight per line.
+    EDGES is an edge list, with two vertex names and an optional weight per line, or a GraphML or
+    Matrix Market file.
     """
 
 
@@ -121,6 +121,16 @@ def regress(**options: Any) -> None:
     _learn(regression=True, **options)
 
 
+def _candidates(settings: dict[str, Any], **catalog: Any) -> Callable[[Any], list[Any]]:
+    """Take the kernel's options out of `settings` and check them. The default σ need the graph."""
+    from halting.laplacian.candidates import sigma_grid
+    from halting.laplacian.catalog import named_kernels
+
+    name, params, laplacian = map(settings.pop, ("name", "params", "laplacian"))
+    named = named_kernels(name, params, laplacian, **catalog)
+    return lambda graph: named if params else sigma_grid(named[0], graph)
+
+
 def _learn(
     regression: bool,
     load: Callable[[], Any],
@@ -130,15 +140,11 @@ def _learn(
     **settings: Any,
 ) -> None:
     from halting.laplacian import learning
-    from halting.laplacian.candidates import sigma_grid
-    from halting.laplacian.catalog import named_kernels
 
-    params = settings.pop("params")
-    candidates = named_kernels(settings.pop("name"), params, settings.pop("laplacian"))
+    candidates_for = _candidates(settings)
     require_new_output(output)
     graph, known = load_labels(load(), numeric=regression)
-    if not params:
-        candidates = sigma_grid(candidates[0], graph)
+    candidates = candidates_for(graph)
     learn = learning.regress if regression else learning.classify
     result = learn(graph, known, candidates, progress=sys.stderr.isatty(), n_jobs=jobs, **settings)
     write_rows(output, ["node", "label"], result.labels.items())
@@ -152,6 +158,94 @@ def _learn(
     click.echo(
         f"Wrote {shown(output)} ({len(graph):,} vertices, {len(known):,} with a given label)"
     )
+
+
+@command.command()
+@graph_options
+@seed_options
+@output_option("The CSV to write, with the columns node, seed, score, z, p and rank.")
+@_kernel_options
+@click.option(
+    "--null",
+    type=click.Choice(["uniform", "degree"]),
+    default="uniform",
+    show_default=True,
+    help="Draw random seeds among all vertices, or among those of a similar degree.",
+)
+@click.option(
+    "--permutations",
+    type=click.IntRange(0),
+    default=1000,
+    show_default=True,
+    help="Random draws for the p-values.",
+)
+@click.option(
+    "--by", type=click.Choice(["z", "score"]), default="z", show_default=True, help="Rank by this."
+)
+@click.option(
+    "--exact/--estimate",
+    default=None,
+    help="The variance behind z.  [default: exact up to 5,000 vertices]",
+)
+@click.option("--picture", type=OUTPUT, help="Also draw the top vertices, as .pdf or .png.")
+@click.option(
+    "--top", type=click.IntRange(1, 200), default=20, show_default=True, help="How many to draw."
+)
+@_folds_option
+@_seed_option
+@jobs_option
+def rank(
+    load: Callable[[], Any],
+    load_seeds: Callable[..., Any],
+    output: Path,
+    picture: Path | None,
+    top: int,
+    jobs: int | None,
+    **settings: Any,
+) -> None:
+    """Rank the vertices by how closely they belong with a few seeds.
+
+    Cross-validation over the seeds chooses sigma, or among values listed as in --param sigma=2,5.
+    For personalised PageRank give --kernel pagerank, whose parameter is alpha (0.85).
+    """
+    from halting.laplacian import ranking
+    from halting.laplacian.catalog import RANKERS
+
+    candidates_for = _candidates(settings, kinds=RANKERS)
+    require_new_output(output)
+    if picture:
+        output_format(picture, [".pdf", ".png"])
+        require_new_output(picture)
+    graph, seeds = load_seeds(load())
+    found = ranking.rank(
+        graph, seeds, candidates_for(graph), progress=sys.stderr.isatty(), n_jobs=jobs, **settings
+    )
+    write_rows(output, ranking.COLUMNS, found.rows())
+    _describe(found, settings["null"])
+    click.echo(f"Wrote {shown(output)} ({len(graph):,} vertices, {found.rank.max():,} ranked)")
+    if picture:
+        from halting.laplacian.picture import save_picture
+
+        save_picture(picture, graph, found, top, settings["by"])
+        click.echo(f"Wrote {shown(picture)}")
+
+
+def _describe(found: Any, null: str) -> None:
+    from halting.laplacian.nulls import PROBES
+
+    for candidate, auc in found.validation:
+        click.echo(f"{candidate!s:<24} cross-validated ROC-AUC {auc:.3f}")
+    if found.validation:
+        click.echo(f"{'degree alone':<24} cross-validated ROC-AUC {found.degree_auc:.3f}")
+    else:
+        click.echo("One seed cannot be cross-validated.")
+    click.echo(f"Kernel: {found.kernel}")
+    error = 100 / math.sqrt(2 * PROBES)
+    estimate = f"estimated, with a standard error of up to {error:.0f} % (--exact computes it)"
+    click.echo(f"Null: {null}. z is {'exact' if found.exact else estimate}.")
+    if empty := sum(map(math.isnan, found.z)):
+        click.echo(f"z is empty for {empty:,} vertices, whose score does not vary under the null.")
+    click.echo("Top: " + ", ".join(map(str, found.top(5))))
 
 
 @command.command()

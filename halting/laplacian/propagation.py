@@ -21,6 +21,8 @@ TOLERANCE = 1e-8  # of a sparse product, relative to ‖K‖·‖x‖
 DENSE_LIMIT = 500  # vertices; beyond it, sparse products are quicker than a full spectrum
 # Up to this many vertices the spectrum takes seconds, and beats a series of `_STEEP_DEGREE`.
 _STEEP_DENSE_LIMIT, _STEEP_DEGREE = 3000, 300
+# For about as many vectors as vertices, it also beats a solver, and pays on a larger graph.
+_BUSY_DENSE_LIMIT, _BUSY_SHARE = 5000, 0.2
 MAX_DEGREE = 5000  # diffusion on N needs it from about σ = 750,000
 _DENSE_ERROR = 1e-12  # rounding in a dense spectrum of that size
 # Single precision errs by about 1e-7·σ, which stays near this error up to this degree.
@@ -32,14 +34,21 @@ _BATCH_WIDTHS = (16, 256)  # enough for two threads, and few enough for a lively
 class Propagator:
     """Applies the `kernels`, which its methods name by their positions.
 
-    `errors` holds each product's relative error, `peaks` each g(0) (which is ‖K‖ for the kernels
-    that fade with distance), and `degrees` the sparse products that each series costs, or else 0.
+    `vectors` says how many products are to come, if they are many. `errors` holds each product's
+    relative error, `peaks` each kernel's scale, which is ‖K‖ for those that fade with distance,
+    and `degrees` the sparse products that each series costs, or else 0.
     """
 
     def __init__(
-        self, graph: WeightedGraph, kernels: Sequence[LaplacianKernel], n_jobs: int | None = None
+        self,
+        graph: WeightedGraph,
+        kernels: Sequence[LaplacianKernel],
+        n_jobs: int | None = None,
+        *,
+        vectors: int = 0,
     ) -> None:
         self.size, self.kernels, jobs = len(graph), kernels, job_count(n_jobs)
+        self._is_busy = self.size <= min(_BUSY_DENSE_LIMIT, vectors / _BUSY_SHARE)
         self._spectrum = cache(graph.spectrum)
         self._recurrence = cache(
             lambda kind, bound, dtype: Recurrence(graph.laplacian(kind), bound, dtype, jobs)
@@ -54,17 +63,25 @@ class Propagator:
         places = range(len(kernels))
         self.is_dense = len(self._gains) == len(kernels)
         self.errors = [_DENSE_ERROR if index in self._gains else TOLERANCE for index in places]
-        self.peaks = [float(kernel._remap(np.zeros(1), self.size)[0]) or 1.0 for kernel in kernels]
+        self.peaks = [self._peak(graph, index) for index in places]
         self.degrees = [len(self._series[i][1]) - 1 if i in self._series else 0 for i in places]
+
+    def _peak(self, graph: WeightedGraph, index: int) -> float:
+        """Return K's largest eigenvalue, or without the spectrum the larger of g's two ends."""
+        if (gains := self._gains.get(index)) is None:
+            kernel = self.kernels[index]
+            bound = self._series[index][0] if index in self._series else kernel._bound(graph)
+            gains = kernel._remap(np.array([0, bound]), self.size)
+        return float(gains.max()) or 1.0
 
     def _plan_sparse(self, graph: WeightedGraph, index: int) -> bool:
         """Find a kernel's solver or series. Return False if it needs the dense spectrum."""
-        kernel, is_small = self.kernels[index], self.size <= _STEEP_DENSE_LIMIT
+        kernel, is_small = self.kernels[index], self._is_busy or self.size <= _STEEP_DENSE_LIMIT
         if isinstance(kernel, FromRegularizer) and not kernel._penalties(np.zeros(1))[0]:
             return False  # no polynomial follows the pole of 1/r
         if solve := kernel._solver(graph, TOLERANCE):
             self._solvers[index] = solve
-            return True
+            return not self._is_busy
         remedy = "Lower sigma, or use the regularized kernel, which takes any sigma."
         try:
             bound, series = kernel._series(graph, TOLERANCE)

@@ -1,7 +1,7 @@
 """Ranking the vertices by how closely they belong with a few known ones, the seeds."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.laplacian.candidates import as_candidates, without_choice
 from halting.laplacian.graph import WeightedGraph, as_graph, null_direction
 from halting.laplacian.kernels import LaplacianKernel
-from halting.laplacian.nulls import NULLS, Null
+from halting.laplacian.nulls import NULLS, PROBES, Null
 from halting.laplacian.pagerank import PageRank
 from halting.laplacian.propagation import Propagator
 from halting.parameters import as_float, flag, whole, word
@@ -24,6 +24,8 @@ from halting.resources import require_memory
 EXACT_LIMIT = 5000
 # z is given where the null's standard deviation is this many times the products' error.
 _CLEAR_OF_NOISE = 100
+
+COLUMNS = ("node", "seed", "score", "z", "p", "rank")
 
 Ranker = LaplacianKernel | PageRank
 
@@ -73,6 +75,14 @@ class Ranking:
     def top(self, count: int = 10) -> list[Hashable]:
         """Return the best vertices that are not seeds."""
         return [self.vertices[i] for i in self.order[:count] if self.rank[i]]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Yield (node, seed, score, z, p, rank) in `order`, with None for what is empty."""
+        for i in self.order:
+            weight, score, z, p = (float(one[i]) for one in (self.seed, self.score, self.z, self.p))
+            seed = int(weight) if weight in (0, 1) else weight
+            numbers = (None if np.isnan(number) else number for number in (score, z, p))
+            yield self.vertices[i], seed, *numbers, int(self.rank[i]) or None
 
 
 def rank(
@@ -129,7 +139,8 @@ def rank(
     vectors = np.repeat(weights[:, None] / unit, 1 + len(hidden), axis=1)
     for column, fold in enumerate(hidden, 1):
         vectors[fold, column] = 0
-    scorer = _Scorer(graph, candidates, n_jobs, progress)
+    products = permutations + (len(graph) if exact else PROBES)
+    scorer = _Scorer(graph, candidates, products=products, n_jobs=n_jobs, progress=progress)
     if scorer.is_pagerank and weights.min() < 0:
         raise HaltingError("PageRank needs seeds with positive weights. Use a kernel instead.")
     chance = Null(graph, null, np.random.default_rng(seed))
@@ -222,7 +233,13 @@ class _Scorer:
     """Scores seed vectors with every candidate. Each result is a list with one array for each."""
 
     def __init__(
-        self, graph: WeightedGraph, candidates: list[Any], n_jobs: int | None, progress: bool
+        self,
+        graph: WeightedGraph,
+        candidates: list[Any],
+        *,
+        products: int,
+        n_jobs: int | None,
+        progress: bool,
     ) -> None:
         self.graph, self.candidates, self.progress = graph, candidates, progress
         kinds = {isinstance(one, PageRank) for one in candidates}
@@ -230,7 +247,7 @@ class _Scorer:
             raise HaltingError("Give either kernels or PageRank to choose among, not both.")
         self.is_pagerank = kinds.pop()
         kernels = [one._kernel() for one in candidates] if self.is_pagerank else candidates
-        self.propagator = Propagator(graph, kernels, n_jobs)
+        self.propagator = Propagator(graph, kernels, n_jobs, vectors=products)
         # PageRank's other factor, D^½, scales a vertex's score and its null alike.
         root = null_direction(graph, "normalized" if self.is_pagerank else "combinatorial")
         self.inflow = (root.min() / root)[:, None]

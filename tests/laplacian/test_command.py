@@ -18,6 +18,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("g.edges").write_text("\n".join(EDGES))
     Path("labels.csv").write_text("node,label\nc,01\n007,01\ny,2\nz,2\n")
+    Path("seeds.txt").write_text("c\n007\n")
 
 
 def run(arguments, code=0):
@@ -57,6 +58,34 @@ def test_regress():
     assert values[0] == 1 < values[2] < 1.5 < values[3] < 2 == values[5]
 
 
+def test_rank():
+    Path("seeds.txt").write_text("c\n007\nnowhere\n")
+    output = run("rank g.edges --seeds seeds.txt -o r.csv --picture r.png")
+    assert output.count("cross-validated ROC-AUC") == 6
+    assert all(words in output for words in ("'nowhere'", "degree alone", "z is exact", "Top: NA"))
+    rows = [line.split(",") for line in Path("r.csv").read_text().splitlines()]
+    assert rows[0] == ["node", "seed", "score", "z", "p", "rank"]
+    assert [(row[0], row[1], row[5]) for row in rows[1::5]] == [("NA", "0", "1"), ("007", "1", "")]
+    assert Path("r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_rank_by_pagerank_from_weighted_seeds():
+    Path("seeds.csv").write_text("node,weight\nc,3\nz,0.5\n")
+    flags = "--kernel pagerank --param alpha=0.6 --by score --estimate --null degree"
+    assert "z is estimated" in run(f"rank g.edges --seeds seeds.csv {flags} -o r.csv")
+    rows = [line.split(",") for line in Path("r.csv").read_text().splitlines()[1:]]
+    expected = nx.pagerank(nx.parse_edgelist(EDGES), 0.6, {"c": 3, "z": 0.5}, tol=1e-12)
+    assert {row[0]: float(row[2]) for row in rows} == pytest.approx(expected)
+
+
+def test_a_picture_of_odd_names_and_scattered_vertices():
+    Path("g.edges").write_text("$\\frac$ b\nb c\nc d\nd e\ne f\nf g\nx y\n")
+    Path("seeds.txt").write_text("$\\frac$\n")
+    for top in (1, 20):
+        run(f"rank g.edges --seeds seeds.txt -p sigma=1 -o r.csv --picture r.pdf --top {top}")
+        assert Path("r.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_cluster():
     Path("g.edges").write_text("\n".join([*EDGES, "p q"]))
     run("cluster g.edges --clusters 3 -o c.csv")
@@ -93,6 +122,10 @@ def test_only_the_matrix_needs_dense_memory(monkeypatch):
         ("kernel g.edges --kernel p-step --param a=1 -o K.npy", "not positive semidefinite"),
         ("kernel g.edges -o K.csv", ".npy"),
         ("classify g.edges --labels labels.csv -o labels.csv", "is an input"),
+        ("classify g.edges --labels labels.csv -k pagerank -o p.csv", "`rank` only"),
+        ("rank g.edges --seeds seeds.txt -o seeds.txt", "is an input"),
+        ("rank g.edges --seeds seeds.txt -o r.csv --picture r.jpg", ".pdf, .png"),
+        ("rank g.edges --seeds seeds.txt -k pagerank -p alpha=1 -o r.csv", "between 0 and 1"),
         ("cluster g.edges --clusters 7 -o c.csv", "6 vertices"),
     ],
 )

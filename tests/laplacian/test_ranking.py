@@ -11,8 +11,10 @@ from halting import HaltingError, HaltingWarning
 from halting.laplacian import (
     Diffusion,
     PageRank,
+    Pseudoinverse,
     PStep,
     Regularized,
+    WeightedGraph,
     propagation,
     rank,
     read_graph,
@@ -27,6 +29,7 @@ SEEDS = {1: 2.0, 4: 0.5, 7: 1.0, 11: -1.5}
 def route(request, monkeypatch):
     if request.param == "sparse":
         monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
+        monkeypatch.setattr(propagation, "_BUSY_DENSE_LIMIT", 0)
 
 
 def vector(graph, seeds):
@@ -169,6 +172,22 @@ def test_units_and_threads_do_not_matter(route):
     assert np.isfinite(plain.z).all() and np.array_equal(plain.p, scaled.p)
     assert_close(scaled.z, plain.z, 1e-9)
     assert_close(scaled.score * 1e200, plain.score, 1e-9)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e9])
+def test_z_of_the_pseudoinverse_does_not_depend_on_the_weights_unit(unit, route):
+    weights = nx.to_numpy_array(weighted())
+    plain, scaled = (
+        rank(weights * one, SEEDS, Pseudoinverse(**L), permutations=0) for one in (1, unit)
+    )
+    assert_close(scaled.z, plain.z, 1e-6)
+
+
+def test_many_products_take_the_spectrum_instead_of_a_solver():
+    graph = WeightedGraph.from_networkx(weighted(600))
+    few, many = (propagation.Propagator(graph, [Pseudoinverse()], vectors=n) for n in (5, 600))
+    assert many.is_dense and not few.is_dense
+    assert_close(*(one.apply([0], np.eye(600, 2))[0] for one in (few, many)), 1e-6)
 
 
 def test_missing_seeds_are_named_and_one_seed_is_enough():
