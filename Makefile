@@ -5,7 +5,8 @@ RESULTS ?= results
 
 BIN := .venv/bin
 HALTING := $(BIN)/halting
-PAPER := mutag enzymes dd enzymes-added-edges nci1 nci109 nci1-added-edges nci109-added-edges
+PAPER := mutag enzymes dd enzymes-added-edges enzymes-replaced-edges enzymes-lambda-c \
+	nci1 nci109 nci1-added-edges nci109-added-edges nci1-lambda-c
 
 # Not a flag, because make prints its commands and the address may hold a password.
 ifdef MIRROR
