@@ -152,6 +152,13 @@ def rank(
     best = int(np.argmax(aucs)) if hidden else 0
     score, z = scores[best][:, 0], z[best][:, 0]
     keys = (score[others], _worst_if_nan(z[others]))
+    if len(others) > 1 and not np.ptp(keys[by == "z"]):
+        warnings.warn(
+            f"With {candidates[best]}, no vertex has a higher {by} than another, so the ranks say "
+            "nothing of the seeds. If the kernel has a sigma, lower it.",
+            HaltingWarning,
+            stacklevel=2,
+        )
     ranks = np.zeros(len(graph), np.int64)
     order = np.lexsort(np.negative(keys if by == "z" else keys[::-1]))
     ranks[others[order]] = np.arange(1, len(others) + 1)
@@ -217,6 +224,16 @@ def _worst_if_nan(values: Floats) -> Floats:
     return np.nan_to_num(values, nan=np.nanmin(values, initial=0) - 1)
 
 
+def _tied_if_flat(values: Floats, noise: Floats) -> Floats:
+    """Make each column constant whose values differ by no more than their `noise`.
+
+    A large σ spreads the seeds evenly. The order that is left would be that of the errors.
+    """
+    known = np.ma.masked_invalid(values)
+    flat = ((known - noise).max(axis=0) <= (known + noise).min(axis=0)).filled(False)
+    return np.where(flat & ~known.mask, known.mean(axis=0).filled(np.nan), values)
+
+
 def _held_out_auc(values: Floats, hidden: list[Indices], others: Indices) -> float:
     """Return the chance that a hidden seed outranks a vertex that is no seed. A tie counts half."""
     aucs = [
@@ -257,11 +274,12 @@ class _Scorer:
 
     def scores(self, vectors: Floats) -> list[Floats]:
         """Return the raw scores. Those below the products' error are 0."""
-        results = self._spread(vectors)
-        for one, error, result in zip(
-            self.candidates, self.propagator.errors, results, strict=True
+        results, lengths = self._spread(vectors), np.linalg.norm(self.inflow * vectors, axis=0)
+        for one, error, peak, result in zip(
+            self.candidates, self.propagator.errors, self.propagator.peaks, results, strict=True
         ):
             result[np.abs(result) <= error * np.abs(result).max(axis=0)] = 0
+            result[:] = _tied_if_flat(result, peak * error * lengths)
             if self.is_pagerank:
                 result[:] = np.transpose([one._shares(self.graph, part) for part in result.T])
         return results
@@ -277,11 +295,14 @@ class _Scorer:
             energy += np.mean((self.inflow * block) ** 2, axis=0) @ weights
             for variance, image, peak in zip(variances, self._spread(block), peaks, strict=True):
                 variance += (image / peak) ** 2 @ weights
-        results = self._spread(chance.centred(vectors))
+        centred = chance.centred(vectors)
+        results, lengths = self._spread(centred), np.linalg.norm(self.inflow * centred, axis=0)
         for index, deviation in enumerate(np.sqrt(variances)):
-            noise = self.propagator.errors[index] * np.fmax(np.sqrt(energy), deviation.max(axis=0))
+            error = self.propagator.errors[index]
+            noise = error * np.fmax(np.sqrt(energy), deviation.max(axis=0))
             deviation[deviation <= _CLEAR_OF_NOISE * noise] = np.nan
-            results[index] = results[index] / peaks[index] / deviation
+            z = results[index] / peaks[index] / deviation
+            results[index] = _tied_if_flat(z, error * lengths / deviation)
         return results
 
     def p_values(self, index: int, seeds: Floats, chance: Null, permutations: int) -> Floats:

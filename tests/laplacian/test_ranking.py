@@ -155,7 +155,8 @@ def test_validation_hides_each_fold_and_chooses_the_best(by, null, route):
 
 
 def test_z_is_empty_where_the_null_does_not_vary(route):
-    flat = rank(nx.complete_graph(12), [0, 1], Diffusion(50, **L), permutations=20)
+    with pytest.warns(HaltingWarning, match="no vertex has a higher z"):
+        flat = rank(nx.complete_graph(12), [0, 1], Diffusion(50, **L), permutations=20)
     assert np.isnan(flat.z).all() and (flat.p == 1).all()
     assert flat.validation[0][1] == 0.5
     graph = nx.disjoint_union(nx.cycle_graph(8), nx.empty_graph(8))
@@ -164,8 +165,16 @@ def test_z_is_empty_where_the_null_does_not_vary(route):
     assert sorted(found.rank[8:]) == list(range(7, 15))
 
 
+@pytest.mark.parametrize(("by", "options"), [("z", {}), ("score", L)])
+def test_a_kernel_that_spreads_the_seeds_evenly_ranks_nothing_by_its_errors(by, options, route):
+    graph = nx.planted_partition_graph(2, 30, 0.5, 0.3, seed=0)
+    with pytest.warns(HaltingWarning, match="lower it"):
+        found = rank(graph, range(8), Diffusion(100, **options), by=by, permutations=0)
+    assert found.validation[0][1] == 0.5
+
+
 def test_units_and_threads_do_not_matter(route):
-    weights = nx.to_numpy_array(weighted())
+    weights = nx.to_numpy_array(nx.path_graph(40))  # which even 900 steps do not mix
     plain = rank(weights, SEEDS, PStep(900), permutations=30, n_jobs=1)
     tiny = {vertex: 1e-200 * weight for vertex, weight in SEEDS.items()}
     scaled = rank(weights * 1e-200, tiny, PStep(900), permutations=30, n_jobs=2)
