@@ -1,6 +1,7 @@
 """Whatever was released keeps working. released.json describes it: see public_surface.py."""
 
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -74,4 +75,11 @@ def test_importing_is_light_and_reaches_the_subpackages():
         "import sys, halting, halting.cli; assert 'numpy' not in sys.modules;"
         "halting.kernels.walk_counts, halting.models.load_model, halting.laplacian.classify"
     )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
+
+
+def test_reports_load_neither_numba_nor_libsvm():
+    found = pkgutil.walk_packages([str(ROOT / "halting" / "report")], "halting.report.")
+    modules = ", ".join(module.name for module in found)
+    code = f"import sys, {modules}; assert not {{'numba', 'libsvm'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
