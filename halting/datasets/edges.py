@@ -12,7 +12,7 @@ from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs.collection import Graphs
 from halting.graphs.listing import Listing
-from halting.io.cells import is_fraction, warn
+from halting.io.cells import is_fraction, warn, with_decimal_points
 from halting.io.network import Data, find_attribute
 
 _DEFAULTS = ReadOptions()
@@ -64,7 +64,7 @@ def with_numbers(
         listing,
         vertex_attributes=_vectors([vertex_data[name] for name in vertex_names]),
         edge_attributes=_vectors([edge_data[name] for name in edge_names]),
-        weights=_vectors([edge_data[name] for name in weight_names]),
+        weights=_weights([edge_data[name] for name in weight_names]),
     )
 
 
@@ -104,6 +104,15 @@ def _chosen(data: Data, option: str, options: ReadOptions, place: str) -> list[s
             raise HaltingError(f"{place} has nothing named {name!r} for --{flag}. {hint}")
         found.append(attribute)
     return found
+
+
+def _weights(columns: list[Sequence[Any]]) -> Any:
+    if len(columns) != 1 or isinstance(columns[0], np.ndarray):
+        return _vectors(columns)
+    cells = [None if cell == "" else cell for cell in with_decimal_points(columns[0])]
+    with suppress(TypeError, ValueError, OverflowError):
+        return np.array(list(map(float, cells)))  # type: ignore[arg-type]
+    return cells
 
 
 def _vectors(columns: list[Sequence[Any]]) -> Any:

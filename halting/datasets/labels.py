@@ -7,7 +7,13 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from halting.errors import HaltingError
-from halting.io.cells import is_fraction, is_number, missing_classes, warn_of_look_alikes
+from halting.io.cells import (
+    is_fraction,
+    is_number,
+    missing_classes,
+    warn_of_look_alikes,
+    with_decimal_points,
+)
 from halting.io.tables import Column
 from halting.parameters import as_float
 from halting.resources import require_memory
@@ -75,5 +81,5 @@ def as_classes(labels: list[Hashable], column: Column) -> np.ndarray:
 
 def as_targets(column: Column) -> np.ndarray:
     """Return each graph's number, or NaN where it has no finite one."""
-    numbers = np.array([as_float(cell) for cell in column.cells], np.float64)
+    numbers = np.array([as_float(cell) for cell in with_decimal_points(column.cells)], np.float64)
     return np.where(np.isfinite(numbers), numbers, math.nan)

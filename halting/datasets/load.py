@@ -19,7 +19,7 @@ from halting.io.cells import warn
 from halting.io.ends import end_names
 from halting.io.matrix_market import BANNER
 from halting.io.tables import find_header
-from halting.io.text import File
+from halting.io.text import MEMORY_PER_BYTE, File
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
@@ -30,6 +30,8 @@ _FORMATS = (
     ".mtx or .edges file; a text file in the GIN or gSpan format; or a folder or zip of TU files, "
     "of GraphML files or of tables (edges.csv)."
 )
+# A record spends a line on each atom and bond, and is kept as it is.
+_MEMORY_PER_BYTE_OF_SDF = 4
 # The options that choose numbers, and the fields of `Graphs` that they fill.
 _NUMBER_OPTIONS = dict(zip(("vertex_attributes", "edge_attributes", "weight"), EXTRAS, strict=True))
 
@@ -165,8 +167,9 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
     if suffix in (".xls", ".xlsx", ".ods"):
         raise HaltingError(f'{path} is a spreadsheet. Save it as "CSV UTF-8".')
-    if suffix not in molecules.SDF_SUFFIXES:
-        file.require_room()
+    file.require_room(
+        _MEMORY_PER_BYTE_OF_SDF if suffix in molecules.SDF_SUFFIXES else MEMORY_PER_BYTE
+    )
     if suffix in _ONE_GRAPH_SUFFIXES:
         return networks.read_one_network(file, options)
     if _holds_molecules(file, options):

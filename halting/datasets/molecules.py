@@ -173,12 +173,23 @@ def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     named = [options.id_column, None if options.class_file else options.class_column]
     header = find_header(file.lines(), file.place, [options.smiles_names, *filter(None, named)])
     is_smi = file.name.suffix.lower() in SMILES_SUFFIXES
-    if is_smi and not options.smiles_column and not header.has(options.smiles_names):
+    if is_smi and not options.smiles_column and not _is_header(header, options):
         header = _smi_layout(file)
         return header, 0, header.require(options.id_column) if options.id_column else 1
     id_at = header.require(options.id_column) if options.id_column else None
     smiles_at = header.require(options.smiles_names)
     return header, smiles_at, header.find(options.id_names) if id_at is None else id_at
+
+
+def _is_header(header: Header, options: ReadOptions) -> bool:
+    """Return whether a line names the column of SMILES, and is not a molecule of that name."""
+    if not header.has(options.smiles_names):
+        return False
+    try:
+        molecules.from_smiles(header.names[0])
+    except InvalidMoleculeError:
+        return True
+    return header.separator == ","
 
 
 def _smi_layout(file: File) -> Header:

@@ -78,7 +78,7 @@ class Archive:
         else:
             file = File(self.place(name), partial((self.path / name).open, "rb"))
         self.require_room([name], per_byte)
-        file.require_room()
+        file.require_room(per_byte)
         return file
 
     def require_room(self, names: Iterable[str], per_byte: float = MEMORY_PER_BYTE) -> None:

@@ -2,13 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 from unicodedata import normalize
 
 from halting.errors import HaltingWarning
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # How spreadsheets, R, pandas and databases write that there is no value.
 _NO_VALUE = re.compile(r"#?n/?a|nan|<na>|null|\\n|\?|#(value!|div/0!|ref!|num!|name\?|null!)")
 
@@ -27,6 +29,19 @@ def is_number(text: str) -> bool:
 def is_fraction(text: str) -> bool:
     """Return whether the text is a number that is not whole."""
     return is_number(text) and float(text.replace(",", ".")) % 1 != 0
+
+
+def with_decimal_points(cells: Sequence[Any]) -> Sequence[Any]:
+    """Return a column with points for its decimal commas, if none can be marking thousands.
+
+    >>> with_decimal_points(["0,5", "1,250", "3"]), with_decimal_points(["1,250", "3"])
+    (['0.5', '1.250', '3'], ['1,250', '3'])
+    """
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    numbers = {text for text in texts if "," in text and is_number(text)}
+    if all(map(_THOUSANDS.fullmatch, numbers)) or any("." in t for t in filter(is_number, texts)):
+        return cells
+    return [str(cell).replace(",", ".") if str(cell) in numbers else cell for cell in cells]
 
 
 def missing_classes(classes: Iterable[Hashable], place: str) -> set[Hashable]:

@@ -24,7 +24,7 @@ _REAL = r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 def read_matrix_market(file: File) -> Network:
     """Read a square matrix. Its vertices are named 1 … n, and its values are the weights."""
     place = file.place
-    lines = list(file.filled_lines())
+    lines = [(number, " ".join(line.split())) for number, line in file.filled_lines()]
     if not lines or not BANNER.match(lines[0][1]):
         raise HaltingError(
             f"{place} does not start as a Matrix Market file does, with a line such as "

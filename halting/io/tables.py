@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any, NamedTuple
 
 from halting.errors import HaltingError, suggest
@@ -197,15 +197,19 @@ def find_header(lines: Iterable[str], place: str, wanted: Sequence[Name]) -> Hea
     if not top:
         raise HaltingError(f"{place} is empty.")
     ranked = []
-    for (number, line), (_, below) in zip_longest(top, top[1:], fillvalue=(0, "")):
+    for at, (number, line) in enumerate(top):
+        is_plain = not COMMENT.match(line)
+        below = next((text for _, text in top[at + 1 :] if not COMMENT.match(text)), "")
         for separator in [mark for mark in _SEPARATORS if mark in line] or [",", SPACE]:
             bare = line.lstrip().lstrip("#%") if separator == SPACE else line
             header = Header(place, number, separator, split_line(bare, separator))
             named = sum(map(header.has, wanted))
-            # A title may use the columns' names too. Unlike a header, it is not as wide as a row.
-            fits = named and not (below and header.misfit(split_line(below, separator)))
-            is_plain = not COMMENT.match(line)
-            ranked.append(((named, is_plain, named and separator != SPACE, fits), header))
+            # Titles and comments may use the columns' names too, but are not as wide as a row.
+            fits = bool(named) and not (below and header.misfit(split_line(below, separator)))
+            if is_plain or fits:
+                ranked.append(((named, is_plain, named and separator != SPACE, fits), header))
+    if not ranked:
+        raise HaltingError(f"{place} starts with nothing but comments.")
     return max(ranked, key=lambda candidate: candidate[0])[1]
 
 

@@ -64,12 +64,12 @@ class File:
         except UNPACKING_ERRORS as error:
             raise HaltingError(f"{self.place} cannot be unpacked: {error}.") from error
 
-    def require_room(self) -> None:
+    def require_room(self, per_byte: float = MEMORY_PER_BYTE) -> None:
         """Refuse a gzipped file that unpacks to more than can be read into the free memory."""
         if not self.is_gzipped:
             return
         # The size that gzip states is that of its last part, modulo 4 GB, so it must be counted.
-        room = available_memory() // MEMORY_PER_BYTE
+        room = int(available_memory() / per_byte)
         with self.open() as stream:
             if stream.seek(room) == room:
                 raise HaltingError(

@@ -101,7 +101,10 @@ def _read(
     has_begun = header.line >= number and any(cell in known for cell in first.names[:1])
     if not named or any(map(is_number, named)) or (len(named) < len(wanted) and has_begun):
         header = _header_or_numbers(first, file, known)
-    return header, Table.checked(header, rows_below(header, file.lines())).columns()
+    rows = rows_below(header, file.lines())
+    if len(header.names) == 1 or not header.line:
+        rows = (row for row in rows if row.cells[0] in known or not COMMENT.match(row.cells[0]))
+    return header, Table.checked(header, rows).columns()
 
 
 def _first_line(file: File, known: Collection[str]) -> tuple[int, str]:

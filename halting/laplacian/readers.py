@@ -11,7 +11,7 @@ from scipy import sparse
 
 from halting.arrays import Floats
 from halting.errors import HaltingError, suggest
-from halting.io.cells import missing_classes, warn, warn_of_look_alikes
+from halting.io.cells import missing_classes, warn, warn_of_look_alikes, with_decimal_points
 from halting.io.edgelist import EdgeColumns
 from halting.io.formats import read_network
 from halting.io.network import Network, find_attribute
@@ -97,7 +97,7 @@ def _weights(network: Network, wanted: str | None) -> Floats:
                 "weight 1. Name one with --weight, or say --unweighted",
             )
         return np.ones(len(network.ends))
-    cells = data[attribute]
+    cells = with_decimal_points(data[attribute])
     weights = np.array(
         [float(cell) if isinstance(cell, bool) else as_float(cell) for cell in cells]
     )
@@ -158,8 +158,9 @@ def read_labels(
     file = File.at(path)
     nodes, column = read_vertex_labels(file, _known(graph), node_column, label_column)
     unknown = {""} if numeric else {"", *missing_classes(column.cells, file.place)}
+    texts = with_decimal_points(column.cells) if numeric else column.cells
     given = []
-    for row, (vertex, text) in enumerate(zip(nodes.cells, column.cells, strict=True)):
+    for row, (vertex, text) in enumerate(zip(nodes.cells, texts, strict=True)):
         if not vertex:
             raise HaltingError(f"{nodes.place_of(row)}: the label {text!r} has no node.")
         if text not in unknown:
@@ -195,9 +196,10 @@ def read_seeds(
     """
     file = File.at(path)
     nodes, column = read_vertex_weights(file, _known(graph), node_column, weight_column)
+    texts = with_decimal_points(column.cells) if column else [1] * len(nodes.cells)
     given = []
     for row, vertex in enumerate(nodes.filled()):
-        weight = _number(column.cells[row], column.place_of(row), "weight") if column else 1.0
+        weight = _number(texts[row], nodes.place_of(row), "weight")
         given.append((nodes.lines[row], vertex, weight))
     seeds = _one_each(given, file.place, "seed")
     return _matching(graph, seeds, f"{file.place}: no seed"), seeds

@@ -100,7 +100,7 @@ def test_repeats_and_loops_count_once(save):
         ("1 2 1\n\n2 3\n", "line 3: expected 3 fields"),
         ("1 2 -1\n", "line 1: the weight -1 is negative"),
         ("1 2 1\n2 3 nan\n", "line 2: the weight 'nan'"),
-        ("1 2 0,5\n", "line 1: the weight '0,5'"),
+        ("1 2 1,500\n", "line 1: the weight '1,500'"),
         ("1 2 1\n2 1 3\n", "line 2: .* on line 1"),
         ("1 2 1 99\n", "no header to say which"),
         ("source,target\na,\n", "line 2: a vertex has no name"),
