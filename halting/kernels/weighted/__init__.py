@@ -8,5 +8,6 @@ With y_0 = 1, x_l = κ·y_l and y_l+1 = Ex_l, the walks of length l weigh W_l = 
 formed. Each pair is computed alone, so its bits depend on nothing but the pair.
 
 `layout` packs a collection, and `product` applies E with the vector instructions of `lanes`.
-`series`, `solve`, `centric` and `spectrum` are the loops over one pair, and `passes` runs them.
+`series`, `solve`, `stopping`, `centric` and `spectrum` are the loops over one pair, and `passes`
+runs them.
 """

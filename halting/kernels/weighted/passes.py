@@ -28,7 +28,8 @@ from halting.kernels.weighted.pairs import (
 )
 from halting.kernels.weighted.product import OWN_VECTORS, UNFINISHED, own_walks
 from halting.kernels.weighted.series import SERIES_VECTORS, sum_series
-from halting.kernels.weighted.solve import SOLVE_VECTORS, Stops, sum_marginalized
+from halting.kernels.weighted.solve import SOLVE_VECTORS
+from halting.kernels.weighted.stopping import Stops, sum_marginalized
 
 # Steps of power iteration for a quick bound on μ×, and for μ× itself where E is not symmetric.
 _QUICK_STEPS = 8
@@ -158,10 +159,11 @@ class WeightedWalks:
         slots, count = padded(self.graphs.vertex_offsets)[1], layout.slot_offsets[-1]
         stops = np.array([one.stop for one in sums])
         table = Stops(
-            decays=(1 - stops) ** 2,
+            stops=stops,
             tolerances=np.array([one.tolerance for one in sums]),
             starts=scatter(factors / self.graphs.sizes[self.graphs.owners], slots, count),
             ends=scatter(np.where(sinks, 1.0, stops[:, None]) / factors, slots, count),
+            moving_ends=scatter(~sinks / factors, slots, count),
         )
         return Loop(sum_marginalized, layout, table, len(sums), SOLVE_VECTORS)
 
@@ -201,6 +203,11 @@ class WeightedWalks:
 
     def _on_diagonal(self, loop: Loop, graphs: Any = slice(None)) -> Floats:
         return run(loop, Rows.of_pairs(self._diagonal[graphs]), self._ranks, self.n_jobs)
+
+    def pair_degrees(self, pairs: Indices) -> Floats:
+        """Return Δ× of chosen pairs: the largest entry of Eκ where κ > 0."""
+        rows = Rows.of_pairs(pairs.astype(np.int64))
+        return run(_bound_loop(self._layout, 1, 0.0), rows, self._ranks, self.n_jobs)[0]
 
     @property
     def degrees(self) -> Floats:

@@ -15,11 +15,15 @@ from halting.kernels.weighted.lanes import (
     Lanes,
     fade,
     fused,
+    if_above,
     if_equal,
+    larger,
+    largest,
     load,
     load_columns,
     spread,
     store,
+    total,
 )
 from halting.kernels.weighted.layout import Layout
 from halting.kernels.weighted.network import Traits
@@ -86,29 +90,63 @@ def match_labels(traits: Traits, item: int, others: int) -> Lanes:
 
 
 @inlined
+def _add_square(theirs: Lanes, own: float, factor: float, distance: Lanes) -> Lanes:
+    # Scaling after subtracting keeps the digits of attributes that lie far from 0.
+    gap = (theirs - own) * factor
+    return fused(gap, gap, distance)
+
+
+@inlined
 def _match_attributes(traits: Traits, item: int, others: Traits, first: int) -> Lanes:
     """Return the attributes' share of κ between an item and eight others."""
     theirs, distance = others.attributes, spread(0.0)
     for k in range(len(theirs)):
-        # Scaling after subtracting keeps the digits of attributes that lie far from 0.
-        gap = load(theirs, k * theirs.shape[1] + first) - traits.attributes[k, item]
-        gap = gap * traits.factors[k]
-        distance = fused(gap, gap, distance)
+        lanes = load(theirs, k * theirs.shape[1] + first)
+        distance = _add_square(lanes, traits.attributes[k, item], traits.factors[k], distance)
     return fade(distance)
+
+
+@inlined
+def _match_four(traits: Traits, item: int, others: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Do the same for four items from `item` on. Their sums need not wait for each other."""
+    table = traits.attributes
+    a = b = c = d = spread(0.0)
+    for k in range(len(table)):
+        lanes, factor = load(table, k * table.shape[1] + others), traits.factors[k]
+        a = _add_square(lanes, table[k, np.uint64(item)], factor, a)
+        b = _add_square(lanes, table[k, np.uint64(item + 1)], factor, b)
+        c = _add_square(lanes, table[k, np.uint64(item + 2)], factor, c)
+        d = _add_square(lanes, table[k, np.uint64(item + 3)], factor, d)
+    return fade(a), fade(b), fade(c), fade(d)
+
+
+@borrowing
+def _weigh_by_attributes(traits: Traits, pair: Pair, kappa: Floats) -> None:
+    """Multiply κ by the attributes' share, four rows at a time, unless it is 0 in all four."""
+    for row in range(0, pair.height, 4):
+        count = min(4, pair.height - row)  # Any further rows are empty slots, and safe to read.
+        for column in range(0, pair.width, LANES):
+            corner, peak = row * pair.width + column, spread(0.0)
+            for k in range(count):
+                peak = larger(peak, load(kappa, corner + k * pair.width))
+            if largest(peak):
+                shares = _match_four(traits, pair.first_row + row, pair.first_slot + column)
+                for k in range(count):
+                    position = corner + k * pair.width
+                    store(kappa, position, load(kappa, position) * shares[k])
 
 
 @borrowing
 def compare(traits: Traits, pair: Pair, kappa: Floats) -> None:
     """Fill a vector with κ."""
     for row in range(pair.height):
-        item = pair.first_row + row
+        item = np.uint64(pair.first_row + row)
         for column in range(0, pair.width, LANES):
             others = pair.first_slot + column
             weights = load(traits.weights, others) * traits.weights[item]
-            value = match_labels(traits, item, others) * weights
-            if len(traits.factors):
-                value = value * _match_attributes(traits, item, traits, others)
-            store(kappa, row * pair.width + column, value)
+            store(kappa, row * pair.width + column, match_labels(traits, item, others) * weights)
+    if len(traits.factors):
+        _weigh_by_attributes(traits, pair, kappa)
 
 
 @inlined
@@ -180,6 +218,24 @@ def weigh(size: int, kappa: Floats, y: Floats, x: Floats) -> None:
     """Set x = κ·y, entry by entry."""
     for position in range(0, size, LANES):
         store(x, position, load(kappa, position) * load(y, position))
+
+
+@borrowing
+def spread_out(pair: Pair, values: Floats, kappa: Floats, x: Floats) -> None:
+    """Set x(u, v) = f(u)·f(v) where κ > 0, and else 0, given the value of f in each slot."""
+    for row in range(pair.height):
+        own = values[pair.first_row + row]
+        for column in range(0, pair.width, LANES):
+            position, both = row * pair.width + column, load(values, pair.first_slot + column) * own
+            store(x, position, if_above(load(kappa, position), 0.0, both, 0.0))
+
+
+@borrowing
+def dot(size: int, x: Floats, y: Floats) -> float:
+    value = spread(0.0)
+    for position in range(0, size, LANES):
+        value = fused(load(x, position), load(y, position), value)
+    return total(value)
 
 
 @borrowing

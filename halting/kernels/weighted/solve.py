@@ -11,7 +11,7 @@ of it. Entries where κ = 0 play no part, and are kept at 0.
 import math
 from typing import NamedTuple
 
-from halting.arrays import Floats, Indices, Mask
+from halting.arrays import Floats, Mask
 from halting.jit import borrowing, inlined
 from halting.kernels.weighted.lanes import (
     LANES,
@@ -31,9 +31,9 @@ from halting.kernels.weighted.product import (
     UNFINISHED,
     Pair,
     Work,
-    compare,
-    line_up,
+    dot,
     multiply,
+    spread_out,
     weigh,
 )
 
@@ -58,15 +58,6 @@ class System(NamedTuple):
     direction: Floats
 
 
-class Stops(NamedTuple):
-    """Several marginalized kernels, as arrays."""
-
-    decays: Floats
-    tolerances: Floats
-    starts: Floats  # per slot: the f of a
-    ends: Floats  # (n_kernels, n_slots): the f of b
-
-
 @inlined
 def _system(work: Work) -> System:
     v = work.vectors
@@ -76,14 +67,10 @@ def _system(work: Work) -> System:
 @borrowing
 def _start(pair: Pair, ends: Floats, system: System) -> None:
     """Set y = 0 and r = b."""
-    for row in range(pair.height):
-        for column in range(0, pair.width, LANES):
-            position = row * pair.width + column
-            right = load(ends, pair.first_slot + column) * ends[pair.first_row + row]
-            right = if_above(load(system.kappa, position), 0.0, right, 0.0)
-            store(system.right, position, right)
-            store(system.residual, position, right)
-            store(system.solution, position, 0.0)
+    spread_out(pair, ends, system.kappa, system.right)
+    for k in range(0, pair.size, LANES):
+        store(system.residual, k, load(system.right, k))
+        store(system.solution, k, 0.0)
 
 
 @borrowing
@@ -196,28 +183,13 @@ def solve_geometric(
 
 
 @borrowing
-def _read_out(pair: Pair, starts: Floats, weighed: Floats) -> float:
-    value = spread(0.0)
-    for row in range(pair.height):
-        for column in range(0, pair.width, LANES):
-            left = load(starts, pair.first_slot + column) * starts[pair.first_row + row]
-            value = value + left * load(weighed, row * pair.width + column)
-    return total(value)
-
-
-@borrowing
-def sum_marginalized(
-    layout: Layout, stops: Stops, pairs: Indices, work: Work, out: Floats, cancel: Mask
-) -> None:
-    """Set out[kernel, k] to the value of pairs[k]."""
+def solve_between(
+    layout: Layout, pair: Pair, work: Work, sides: tuple, aim: tuple, cancel: Mask
+) -> float:
+    """Return the value, given κ. `sides` has the f of a and of b, and `aim` is (λ, tolerance)."""
     system = _system(work)
-    for k in range(len(pairs)):
-        pair = line_up(layout, pairs[k, 0], pairs[k, 1])
-        compare(layout.vertices, pair, system.kappa)
-        for s in range(len(stops.decays)):
-            _start(pair, stops.ends[s], system)
-            aim = (stops.decays[s], stops.tolerances[s])
-            solved = _solve(layout, pair, work.tiles, system, aim, cancel)
-            out[s, k] = _read_out(pair, stops.starts, system.weighed) if solved else UNFINISHED
-        if cancel[0]:
-            return
+    _start(pair, sides[1], system)
+    if not _solve(layout, pair, work.tiles, system, aim, cancel):
+        return UNFINISHED
+    spread_out(pair, sides[0], system.kappa, system.right)
+    return dot(pair.size, system.right, system.weighed)
