@@ -39,7 +39,7 @@ def survey(name, **changes):
         "undefined": 1,
         "zero": 1,
         "infinite": 1,
-        "bound": {"mean": 0.001, "median": 0.001, "max": 0.02},
+        "bound": {"mean": 0.1, "median": 0.1, "max": 2},
         "deviation": {"mean": 1e-4, "median": 1e-4, "max": 0.002},
         "histogram": {"width": 0.25, "first": [-12], "counts": [3, 4]},
         "joint": {"width": 0.1, "first": [-30, -40], "counts": [[3, 0], [1, 3]]},

@@ -20,6 +20,7 @@ COMMANDS = (
     "diagnose",
     "run",
     "plot",
+    "table",
     "compare",
     "train",
     "predict",

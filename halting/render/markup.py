@@ -1,6 +1,7 @@
 """One table, written for the terminal, Markdown, LaTeX and CSV. Its text is always literal."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +22,23 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"$^\dagger$",
     "×": r"$\times$",
-    "λ": r"$\lambda$",
-    "Δ": r"$\Delta$",
-    "Σ": r"$\Sigma$",
     "–": "--",
+    "−": "$-$",
+    "′": "$'$",
+    "≈": r"$\approx$",
+    "≤": r"$\leq$",
+    "•": r"$\bullet$",
+    "◦": r"$\circ$",
+    "ᵏ": "$^k$",
 }
+# pdfLaTeX has Greek only in mathematics, and there only the letters that look unlike Latin ones.
+_LATEX |= {
+    letter: rf"$\{name if letter.islower() else name.title()}$"
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
+_SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 # An underscore inside a word, as in K_GR, has no meaning in Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<|$~#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 
@@ -41,6 +54,10 @@ class Formula(str):
         return self
 
 
+class Bold(str):
+    """A cell that stands out, where the format has a way."""
+
+
 def one_line(text: str) -> str:
     """Return text with a space in place of each line break or other control character."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
@@ -52,7 +69,8 @@ def markdown(text: str) -> str:
     >>> print(markdown("K_GR on D&D | *new*"))
     K_GR on D&D \| \*new\*
     """
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return f"**{escaped}**" if isinstance(text, Bold) else escaped
 
 
 def latex(text: str) -> str:
@@ -63,7 +81,9 @@ def latex(text: str) -> str:
     """
     if isinstance(text, Formula):
         return f"${text.latex}$"
-    return re.sub(r"-(?=-)", "-{}", one_line(text)).translate(str.maketrans(_LATEX))
+    escaped = re.sub(r"-(?=-)", "-{}", one_line(text)).translate(str.maketrans(_LATEX))
+    escaped = _SUPERSCRIPT.sub(lambda power: f"$^{{{power[0].translate(_LOWERED)}}}$", escaped)
+    return rf"\textbf{{{escaped}}}" if isinstance(text, Bold) else escaped
 
 
 @dataclass(frozen=True)
@@ -113,8 +133,13 @@ class Table:
             ]
         )
 
+    def document(self, suffix: str) -> str:
+        """Return the content of a ``.md`` or a ``.tex`` file."""
+        if suffix == ".md":
+            return f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n"
+        return f"% {SIGNATURE}. Needs \\usepackage{{booktabs}}.\n{self.latex()}\n"
+
     def write(self, stem: Path) -> None:
         """Write `stem`.md and `stem`.tex."""
-        write_text(stem.with_suffix(".md"), f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n")
-        preface = rf"% {SIGNATURE}. Needs \usepackage{{booktabs}}."
-        write_text(stem.with_suffix(".tex"), f"{preface}\n{self.latex()}\n")
+        for suffix in (".md", ".tex"):
+            write_text(stem.with_suffix(suffix), self.document(suffix))

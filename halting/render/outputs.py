@@ -4,7 +4,15 @@ from pathlib import Path
 
 SIGNATURE = "Written by halting"
 # The figures of one run, and of the whole report.
-FIGURES = ("figure-1", "figure-1-supplement", "figure-2", "figure-3", "deviation")
+FIGURES = (
+    "figure-1",
+    "figure-1-supplement",
+    "figure-2",
+    "figure-3",
+    "deviation",
+    "roc",
+    "predicted",
+)
 
 
 def is_ours(path: Path) -> bool:

@@ -1,24 +1,37 @@
-"""From fold records to accuracies: selecting a setting, and averaging over repetitions."""
+"""From fold records to scores: selecting a setting, and averaging over repetitions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import sqrt
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from halting.journal.records import Scores, Series
+from halting.journal.records import Record, Scores, Series
 from halting.journal.runs import StoredRun
-from halting.selection.choice import best_index
+from halting.selection.choice import best_index, grid_edges
+from halting.selection.metrics import METRICS, Metric
+
+
+class Choice(NamedTuple):
+    """What the inner folds selected in one outer fold, and its score on the test fold."""
+
+    series: Series
+    record: Record
+    C: float
+    value: float
 
 
 @dataclass(frozen=True)
 class Accuracy:
     """Nested cross-validation over some settings, on the repetitions that are complete.
 
-    `folds` maps each such repetition to its outer folds' test accuracies, as fractions. The
-    statistics are in percent, and None where they are undefined. The counts cover every
-    two-class fit behind them, whether or not its setting was selected.
+    `folds` maps each such repetition to its outer folds' test scores, with accuracies as
+    fractions. The statistics give accuracies in percent and other metrics in their own unit, and
+    are None where they are undefined. The counts cover every two-class fit behind them, whether or
+    not its setting was selected.
     """
 
     folds: dict[int, NDArray[np.float64]]
@@ -26,6 +39,15 @@ class Accuracy:
     unconverged: int = 0
     capped: int = 0
     worst_violation: float = 0.0
+    metric: Metric = METRICS["accuracy"]
+    choices: Sequence[Choice] = field(default=(), repr=False)
+    baseline: float | None = None  # the trivial predictor's score, in the unit of the statistics
+    test_ratio: float | None = None  # test to training size, if the folds are not plain k-fold
+
+    @property
+    def scale(self) -> int:
+        """The factor from the unit of `folds` to that of the statistics."""
+        return scale_of(self.metric)
 
     @property
     def repetitions(self) -> int:
@@ -33,53 +55,110 @@ class Accuracy:
 
     @property
     def mean(self) -> float | None:
-        return float(np.mean(self._percents())) if self.folds else None
+        return float(np.mean(self._means())) if self.folds else None
 
     @property
     def sd(self) -> float | None:
-        return float(np.std(self._percents(), ddof=1)) if self.repetitions > 1 else None
+        return float(np.std(self._means(), ddof=1)) if self.repetitions > 1 else None
 
     @property
     def se(self) -> float | None:
         return None if self.sd is None else self.sd / sqrt(self.repetitions)
 
     @property
+    def fold_sd(self) -> float | None:
+        """The SD over the folds of all repetitions together."""
+        values = np.ravel(list(self.folds.values()))
+        return self.scale * float(values.std(ddof=1)) if len(values) > 1 else None
+
+    @property
     def flagged(self) -> bool:
         """Whether any fit missed the tolerance or reached LIBSVM's cap."""
         return bool(self.unconverged or self.capped)
 
-    def _percents(self) -> list[float]:
-        return [100 * folds.mean() for folds in self.folds.values()]
+    def _means(self) -> list[float]:
+        return [self.scale * folds.mean() for folds in self.folds.values()]
 
 
-def select(run: StoredRun, candidates: Sequence[Series]) -> Accuracy:
+def metric_of(run: StoredRun) -> Metric:
+    """Return the metric that selects and reports a run's models."""
+    return METRICS[run.entry.config.get("metric") or "accuracy"]
+
+
+def scale_of(metric: Metric) -> int:
+    """Return 100 for the metrics that are quoted in percent, and else 1."""
+    return 100 if metric.reads == "classes" else 1
+
+
+def select(run: StoredRun, candidates: Sequence[Series], costs: slice | None = None) -> Accuracy:
     """In each outer fold, score the candidate with the best inner score.
 
     Ties go to the smaller C, then to the earlier candidate. A repetition counts once every
-    candidate has a record for each of its folds.
+    candidate has a record for each of its folds. `costs` limits the search to a part of the grid
+    of C, which needs records that hold a test score for each C.
     """
-    config, folds = run.entry.config, {}
+    folds, metric = {}, metric_of(run)
+    choices: list[Choice] = []
     used: list[Scores] = []
-    for repetition in range(config["repetitions"] if candidates else 0):
+    for repetition in range(run.entry.config["repetitions"]):
+        own = [series for series in candidates if series.serves(repetition)]
         tasks = [
-            [(series.key, repetition, fold) for series in candidates if series.serves(repetition)]
-            for fold in range(config["outer_folds"])
+            [(series.key, repetition, fold) for series in own]
+            for fold in range(run.entry.config["outer_folds"])
         ]
-        if tasks[0] and all(task in run.records for row in tasks for task in row):
-            scores = [[run.records[task].scores for task in row] for row in tasks]
-            best = [
-                row[best_index((max(one.inner_scores) for one in row), (one.C for one in row))]
-                for row in scores
-            ]
-            folds[repetition] = np.array([one.test_correct / one.test_size for one in best])
-            used += [one for row in scores for one in row]
+        if own and all(task in run.records for row in tasks for task in row):
+            records = [[run.records[task] for task in row] for row in tasks]
+            best = [_choose(run, own, row, costs) for row in records]
+            folds[repetition] = np.array([one.value for one in best])
+            choices += best
+            used += [record.scores for row in records for record in row]
+    grid_size, searched = len(run.entry.config["C"]), run.entry.config["C"][costs or slice(None)]
+    unconverged = sum(_unconverged(one, costs) for one in used)
     return Accuracy(
         folds,
-        fits=sum(one.fits for one in used),
-        unconverged=sum(one.unconverged for one in used),
+        fits=sum(one.fits for one in used) * len(searched) // grid_size,
+        unconverged=unconverged,
         capped=sum(one.capped for one in used),
-        worst_violation=max((one.worst_violation for one in used), default=0.0),
+        worst_violation=max(one.worst_violation for one in used) if unconverged else 0.0,
+        metric=metric,
+        choices=choices,
+        baseline=scale_of(metric) * fmean(_baseline(run, c) for c in choices) if choices else None,
+        test_ratio=_test_ratio(run, choices)
+        if choices and run.entry.config.get("splits")
+        else None,
     )
+
+
+def _choose(
+    run: StoredRun, candidates: list[Series], records: list[Record], costs: slice | None
+) -> Choice:
+    if costs is None:
+        scores = [record.scores for record in records]
+        best = best_index([max(one.inner_scores) for one in scores], [one.C for one in scores])
+        return Choice(candidates[best], records[best], scores[best].C, scores[best].value)
+    searched = run.entry.config["C"][costs]
+    inner = [score for record in records for score in record.scores.inner_scores[costs]]
+    best, column = divmod(best_index(inner, searched * len(records)), len(searched))
+    found = records[best].scores
+    assert found.test_correct_by_cost is not None
+    value = found.test_correct_by_cost[costs][column] / found.test_size
+    return Choice(candidates[best], records[best], searched[column], value)
+
+
+def _unconverged(scores: Scores, costs: slice | None) -> int:
+    by_cost = scores.unconverged_by_cost
+    return sum(by_cost[costs]) if costs and by_cost else scores.unconverged
+
+
+def _baseline(run: StoredRun, choice: Choice) -> float:
+    own = choice.record.scores.baseline
+    return run.entry.dataset.majority_share if own is None else own
+
+
+def _test_ratio(run: StoredRun, choices: Sequence[Choice]) -> float:
+    graphs, scores = run.entry.dataset.statistics["graphs"], [c.record.scores for c in choices]
+    trained = sum(one.train_size or graphs - one.test_size for one in scores)
+    return sum(one.test_size for one in scores) / trained
 
 
 def grid(run: StoredRun, kernel: str, added_edges: float = 0) -> list[Series]:
@@ -90,6 +169,18 @@ def grid(run: StoredRun, kernel: str, added_edges: float = 0) -> list[Series]:
 def kernel_accuracy(run: StoredRun, kernel: str, added_edges: float = 0) -> Accuracy:
     """Return a kernel's accuracy with its setting and C selected. See `Accuracy.folds`."""
     return select(run, grid(run, kernel, added_edges))
+
+
+def chosen(run: StoredRun, kernel: str) -> dict[tuple[int, int], Record]:
+    """Return the record of a kernel's selected setting, by repetition and fold."""
+    records = (choice.record for choice in kernel_accuracy(run, kernel).choices)
+    return {(record.repetition, record.fold): record for record in records}
+
+
+def edges_chosen(run: StoredRun, kernel: str) -> str:
+    """Say which of a kernel's choices lie at the edge of their grid in most folds, if any."""
+    points = [one.series.params | {"C": one.C} for one in kernel_accuracy(run, kernel).choices]
+    return grid_edges(points, [one.params for one in grid(run, kernel)], run.entry.config["C"])
 
 
 def kernels_of(run: StoredRun) -> list[str]:

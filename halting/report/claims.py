@@ -17,8 +17,8 @@ from halting.report.paper import (
     TABLE_1,
     Reproduction,
 )
-from halting.report.significance import contrast
-from halting.report.verdicts import ALPHA, Check, Claim, Comparison, Verdict, exact
+from halting.report.significance import ALPHA, contrast
+from halting.report.verdicts import Check, Claim, Comparison, Verdict, exact
 from halting.report.wording import symbol
 
 _LINEAR = ("vertex-histogram", "edge-histogram", "vertex-edge-histogram", "histogram")
@@ -30,7 +30,7 @@ _THEOREMS = {
     "corollary_2": "Corollary 2",
     "corollary_3": "Corollary 3",
 }
-_CLAIMED_BOUND, _FACTOR = 1e-3, 3
+_CLAIMED_BOUND, _FACTOR = 0.1, 3
 
 
 def judge(paper: Reproduction) -> list[Claim]:
@@ -79,11 +79,11 @@ def judge(paper: Reproduction) -> list[Claim]:
             _steps(paper),
         ),
         Claim(
-            "ε′ is about 0.1 percent on average",
-            f"The mean of the finite ε′ is within a factor of {_FACTOR} of {_CLAIMED_BOUND:g}. "
-            "Corollary 1 defines ε′ as a fraction of K_H, so 0.1 percent is 0.001. The paper calls "
-            'ε′ a deviation "in percentages": a reader who takes that to mean ε′ ≈ 0.1 can compare '
-            "the same numbers with 0.1.",
+            "ε′ is about 0.1 on average (ε′ is a fraction, so that bounds the deviation by 10 %)",
+            f"The mean of the finite ε′ is within a factor of {_FACTOR} of {_CLAIMED_BOUND:g}. The "
+            'paper says "about 0.1 percent", but it calls ε′ itself a percentage, and the axis of '
+            "its Figure 2 fits ε′ ≈ 0.1. Corollary 1 defines ε′ as a fraction of K_H, so the "
+            "bound is 10 %, not 0.1 %.",
             list(_bound(paper)),
         ),
         _compared(

@@ -1,21 +1,29 @@
 """What the paper printed, and which runs follow its protocol."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from halting.datasets.download import resolve_edition
 from halting.errors import HaltingError
 from halting.journal.records import SURVEY_FORMAT
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
-from halting.report.accuracy import grid, kernel_accuracy, kernels_of, levels_of
+from halting.report.accuracy import grid, levels_of, metric_of
+from halting.report.wording import is_normalised
 from halting.selection.choice import PAPER_COSTS
 
 MAIN, SUPPLEMENT = ("ENZYMES", "NCI1", "NCI109"), ("MUTAG", "DD")
 DATASETS = MAIN + SUPPLEMENT
+# The paper's ENZYMES and D&D are the same graphs as TU's.
+EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}
 FIGURE_3_KERNELS = ("geometric", "histogram", "vertex-histogram")
 FIGURE_3_LEVELS = (0, 10, 20, 50, 100)
+
+# The ranges of the paper's axes. It prints no accuracies, so these are the only check of ours.
+FIGURE_1_AXES = {"ENZYMES": (20, 50), "NCI1": (65, 85), "NCI109": (65, 85)}
+FIGURE_2_AXES = (-4, 2), (0, 50)
+FIGURE_3_AXES = {"ENZYMES": (25, 50), "NCI1": (65, 80), "NCI109": (65, 80)}
 
 # The columns of Table 1: keys of `halting.graphs.statistics.statistics`, and their headings.
 COLUMNS = {
@@ -49,24 +57,44 @@ def survey_of(run: StoredRun) -> dict[str, Any] | None:
     return run.survey
 
 
-def departure(run: StoredRun) -> str | None:
-    """Return the first way in which a run departs from the paper's protocol, if any."""
+def setup_departure(run: StoredRun) -> str | None:
+    """Return the first way in which a run's data, folds or classifier are not the paper's."""
     config, facts = run.entry.config, run.entry.dataset
     if facts.name not in DATASETS or not facts.edition:
         return "not one of the paper's datasets"
+    reading = config["read_options"]
     departures = {
-        "not the paper's edition": facts.edition != resolve_edition(facts.name, None),
-        "classes from another file": config["read_options"]["class_file"],
-        "normalised kernels": config["normalize"],
-        "edges replaced at random": config.get("replace_edges"),
+        "not the paper's edition": facts.edition != EDITIONS[facts.name],
+        "classes from another file": reading["class_file"],
+        "edges read as directed": reading.get("directed"),
+        "normalised kernels": is_normalised(run),
+        "other folds": config.get("splits"),
         "other numbers of folds": (config["outer_folds"], config["inner_folds"]) != (10, 10),
-        "another grid of C": tuple(config["C"]) != PAPER_COSTS,
-        "other kernels or grids": not (_gives_figure_1(run) or _gives_figure_3(run)),
+        "another metric": metric_of(run).name != "accuracy",
+        "weighted classes": config.get("class_weight"),
+        "no dense Gram matrix": any(series.method for series in run.entry.series),
     }
     return next((cause for cause, found in departures.items() if found), None)
 
 
+def departure(run: StoredRun) -> str | None:
+    """Return the first way in which a run departs from the paper's protocol, if any."""
+    departures = {
+        "edges replaced at random": run.entry.config.get("replace_edges"),
+        "another grid of C": not has_papers_costs(run),
+        "other kernels or grids": not (_gives_figure_1(run) or _gives_figure_3(run)),
+    }
+    return setup_departure(run) or next(
+        (cause for cause, is_so in departures.items() if is_so), None
+    )
+
+
+def has_papers_costs(run: StoredRun) -> bool:
+    return tuple(run.entry.config["C"]) == PAPER_COSTS
+
+
 def _has_grids(run: StoredRun, kernels: Iterable[str]) -> bool:
+    """Return whether a run searches the paper's grid of each of some kernels."""
     return all(
         [series.params for series in grid(run, kernel)] == [s.params for s in expand_grid(kernel)]
         for kernel in kernels
@@ -92,14 +120,10 @@ class Reproduction:
 
     @classmethod
     def of(cls, runs: Sequence[StoredRun]) -> "Reproduction":
-        """Among several runs of one dataset take the most complete, then the first by name."""
-        eligible = sorted((run for run in runs if not departure(run)), key=_done, reverse=True)
-
-        def first(suits: Callable[[StoredRun], object]) -> dict[str, StoredRun]:
-            found = {run.entry.dataset.name: run for run in eligible[::-1] if suits(run)}
-            return {name: found[name] for name in DATASETS if name in found}
-
-        return cls(first(_gives_figure_1), first(_gives_figure_3), first(survey_of))
+        """Pick the runs that follow the paper's protocol."""
+        eligible = [run for run in runs if not departure(run)]
+        kinds = _gives_figure_1, _gives_figure_3, survey_of
+        return cls(*(most_complete(filter(suits, eligible)) for suits in kinds))
 
     @property
     def any(self) -> dict[str, StoredRun]:
@@ -115,11 +139,24 @@ class Reproduction:
         return self.surveyed[name].survey if name in self.surveyed else None
 
 
-def _done(run: StoredRun) -> tuple[int, int]:
-    """Return the repetitions that are complete throughout, and the number of records."""
-    complete = min(
-        kernel_accuracy(run, kernel, level).repetitions
-        for kernel in kernels_of(run)
-        for level in levels_of(run)
+def most_complete(runs: Iterable[StoredRun]) -> dict[str, StoredRun]:
+    """Return a run for each of the paper's datasets: the most complete, then the earlier."""
+    by_name: dict[str, list[StoredRun]] = {name: [] for name in DATASETS}
+    for run in runs:
+        by_name[run.entry.dataset.name].append(run)
+    return {
+        name: own[0]
+        if len(own) == 1
+        else max(own, key=lambda run: (complete_repetitions(run), len(run.records)))
+        for name, own in by_name.items()
+        if own
+    }
+
+
+def complete_repetitions(run: StoredRun) -> int:
+    """Return the number of repetitions that have all their tasks."""
+    done = Counter(repetition for _, repetition, _ in run.records)
+    return sum(
+        count == run.entry.config["outer_folds"] * sum(s.serves(r) for s in run.entry.series)
+        for r, count in done.items()
     )
-    return complete, len(run.records)

@@ -1,6 +1,6 @@
 """The report that shows the tables, the figures and the verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -8,9 +8,17 @@ from halting.journal.runs import StoredRun
 from halting.render.markup import markdown
 from halting.render.outputs import SIGNATURE, is_ours
 from halting.report import wording
+from halting.report.account import account
 from halting.report.paper import Reproduction, departure
-from halting.report.summary_tables import overview_table, survey_table, table_1, verdict_table
-from halting.report.tables import added_edges_table, run_tables
+from halting.report.study import Study
+from halting.report.summary_tables import (
+    overview_table,
+    provenance_table,
+    survey_table,
+    table_1,
+    verdict_table,
+)
+from halting.report.tables import added_edges_table, main_table_path, run_tables
 from halting.report.verdicts import RULES, Claim, Verdict
 
 MARKER = f"<!-- {SIGNATURE} plot, which replaces this file each time it runs. -->"
@@ -20,27 +28,39 @@ _CAPTIONS = {
     "figure-2": "Figure 2: the distribution of the bound ε′",
     "deviation": "The true deviation of K_GR from K_H against the bound ε′",
     "figure-3": "Figure 3: accuracy with added edges",
+    "roc": "ROC curves",
+    "predicted": "Predicted against true values",
 }
 
 
 def readme(
-    root: Path, runs: Sequence[StoredRun], paper: Reproduction, claims: Sequence[Claim]
+    root: Path,
+    runs: Sequence[StoredRun],
+    paper: Reproduction,
+    claims: Sequence[Claim],
+    studies: Mapping[str, Study],
 ) -> str:
     """Return the report in Markdown. It links the pictures that are under `root` by now."""
     blocks = [MARKER, "# Results"]
     if paper.any:
-        blocks += _reproduction(root, paper, claims)
+        blocks += _opening(paper, claims, list(studies.values()))
+        blocks += _reproduction(root, paper)
     else:
         blocks.append(
             'No run here follows the protocol of "Halting in Random Walk Kernels" on one of its '
             "datasets, so there are no verdicts on its claims."
         )
+    for name, study in studies.items():
+        blocks += _study(root, name, study)
+    blocks += _claims(claims) if paper.any else []
+    studied = {run.folder for study in studies.values() for run in study.runs}
     for run in runs:
-        if not paper.uses(run):
+        if not (paper.uses(run) or run.folder in studied):
             blocks += _other_run(root, run)
     if pictures := sorted((root / "laplacian").glob("*.png")):
         blocks.append("## Laplacian kernels")
         blocks += [f"![{markdown(path.stem)}]({_link(root, path)})" for path in pictures]
+    blocks += _sources(root, runs)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -50,19 +70,30 @@ def _link(root: Path, path: Path) -> str:
 
 def _pictures(root: Path, folder: Path, *names: str) -> Iterator[str]:
     for name in names:
-        if is_ours(png := folder / f"{name}.png"):
-            caption, pdf = _CAPTIONS[name], _link(root, png.with_suffix(".pdf"))
-            yield f"![{caption}]({_link(root, png)})\n\n{caption} ([PDF]({pdf}))."
+        yield from _picture(root, folder / f"{name}.png", _CAPTIONS[name])
 
 
-def _reproduction(root: Path, paper: Reproduction, claims: Sequence[Claim]) -> Iterator[str]:
+def _picture(root: Path, png: Path, caption: str) -> Iterator[str]:
+    if is_ours(png):
+        pdf = _link(root, png.with_suffix(".pdf"))
+        yield f"![{caption}]({_link(root, png)})\n\n{caption} ([PDF]({pdf}))."
+
+
+def _opening(
+    paper: Reproduction, claims: Sequence[Claim], studies: Sequence[Study]
+) -> Iterator[str]:
     yield (
         'A reproduction of "Halting in Random Walk Kernels" (Sugiyama and Borgwardt 2015). '
         "`halting plot` computes every number and verdict below from the journals in this folder."
     )
+    yield "## In short"
+    yield from account(paper, claims, studies)
     yield "## Verdicts"
     yield verdict_table(claims).markdown()
     yield "[The claims in turn](#the-claims-in-turn) gives the rules and the measured numbers."
+
+
+def _reproduction(root: Path, paper: Reproduction) -> Iterator[str]:
     yield "## Datasets"
     yield table_1(paper).markdown()
     if paper.plain:
@@ -78,6 +109,18 @@ def _reproduction(root: Path, paper: Reproduction, claims: Sequence[Claim]) -> I
         yield "## Added edges"
         yield from _pictures(root, root, "figure-3")
         yield from (added_edges_table(run).markdown() for run in paper.added.values())
+
+
+def _study(root: Path, name: str, study: Study) -> Iterator[str]:
+    yield f"## {markdown(study.title)}"
+    method, *remarks = map(markdown, study.paragraphs)
+    yield from filter(None, [method, markdown(study.finding)])
+    yield from _picture(root, root / f"{name}.png", markdown(study.caption))
+    yield study.table.markdown()
+    yield from remarks
+
+
+def _claims(claims: Sequence[Claim]) -> Iterator[str]:
     yield "## The claims in turn"
     yield RULES
     for number, claim in enumerate(claims, 1):
@@ -85,28 +128,32 @@ def _reproduction(root: Path, paper: Reproduction, claims: Sequence[Claim]) -> I
         yield f"Verdict: **{claim.outcome()}**. Rule: {markdown(claim.rule)}"
         if claim.verdict != Verdict.NOT_RUN:
             yield claim.table().markdown()
+
+
+def _sources(root: Path, runs: Sequence[StoredRun]) -> Iterator[str]:
+    by_name = {_folder_name(root, run): run for run in runs}
     yield "## Sources"
-    used = {run.folder: run for runs in vars(paper).values() for run in runs.values()}
     yield "\n".join(
-        f"- [{markdown(_folder_name(run))}]({_link(root, run.folder / 'accuracy.md')}): "
+        f"- [{markdown(name)}]({_link(root, main_table_path(run))}): "
         f"{markdown(wording.progress(run))}"
-        for run in used.values()
+        for name, run in by_name.items()
     )
+    yield provenance_table(by_name).markdown()
 
 
-def _folder_name(run: StoredRun) -> str:
-    return run.folder.resolve().name if run.folder.name in ("", "..") else run.folder.name
+def _folder_name(root: Path, run: StoredRun) -> str:
+    return root.resolve().name if run.folder == root else run.folder.relative_to(root).as_posix()
 
 
 def _other_run(root: Path, run: StoredRun) -> Iterator[str]:
     cause = departure(run) or "another run of this dataset is at least as complete"
-    yield f"## {markdown(_folder_name(run))}"
+    yield f"## {markdown(_folder_name(root, run))}"
     if wording.is_synthetic(run):
         yield "These graphs are synthetic: their classes differ only in longer walks."
     else:
         yield f"This run counts towards no verdict: {cause}."
     yield from (table.markdown() for table in run_tables(run))
-    yield from _pictures(root, run.folder, "figure-1", "figure-3")
+    yield from _pictures(root, run.folder, "figure-1", "figure-3", "roc", "predicted")
     if run.survey:
         yield survey_table({wording.dataset_name(run): run.survey}).markdown()
         yield from _pictures(root, run.folder, "figure-2", "deviation")

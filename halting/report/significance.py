@@ -8,10 +8,12 @@ from scipy.special import stdtr, stdtrit
 
 from halting.report.accuracy import Accuracy
 
+ALPHA = 0.05
+
 
 @dataclass(frozen=True)
 class Contrast:
-    """A weighted sum of accuracies, in percentage points, with its corrected standard error."""
+    """A weighted sum of accuracies, in the unit of their means, with its corrected error."""
 
     mean: float
     error: float
@@ -22,6 +24,16 @@ class Contrast:
         """Return the two-sided confidence interval at level 1 − `alpha`."""
         half = self.error * float(stdtrit(self.freedom, 1 - alpha / 2))
         return self.mean - half, self.mean + half
+
+    @property
+    def is_positive(self) -> bool:
+        """Whether the whole 95 % interval lies above 0."""
+        return self.interval(ALPHA)[0] > 0
+
+    def __str__(self) -> str:
+        """Return the mean with its 95 % interval."""
+        low, high = self.interval(ALPHA)
+        return f"{self.mean:+z.1f} ({low:z.1f} to {high:z.1f})"
 
     @property
     def p_value(self) -> float:
@@ -38,10 +50,16 @@ def contrast(*terms: tuple[float, Accuracy], offset: float = 0.0) -> Contrast | 
     (1/n + 1/(k − 1))·s². The second term is the ratio of test to training size: repeating the
     cross-validation brings no new graphs, so it cannot shrink the error to nothing.
     """
-    common = sorted(set.intersection(*(set(accuracy.folds) for _, accuracy in terms)))
-    if not common:
-        return None
+    common, first = sorted(set.intersection(*(set(one.folds) for _, one in terms))), terms[0][1]
     parts = [weight * np.array([one.folds[r] for r in common]) for weight, one in terms]
-    values = 100 * np.sum(parts, axis=0) + offset
-    variance = (1 / values.size + 1 / (values.shape[1] - 1)) * values.var(ddof=1)
+    values = first.scale * np.sum(parts, axis=0) + offset
+    if values.size < 2:
+        return None
+    ratio = first.test_ratio or 1 / (values.shape[1] - 1)
+    variance = (1 / values.size + ratio) * values.var(ddof=1)
     return Contrast(float(values.mean()), sqrt(variance), values.size - 1, len(common))
+
+
+def difference(first: Accuracy, second: Accuracy) -> Contrast | None:
+    """Estimate the first less the second, if they have folds in common."""
+    return contrast((1, first), (-1, second))

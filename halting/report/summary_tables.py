@@ -47,6 +47,8 @@ def overview_table(runs: Sequence[StoredRun]) -> Table:
         [kernel, wording.symbol(kernel), *map(wording.mean_and_sd, row)]
         for kernel, *row in zip(PAPER_KERNELS, *columns, strict=True)
     ]
+    shares = (f"{100 * run.entry.dataset.majority_share:.2f}" for run in runs)
+    rows.append(["Largest class", "", *shares])
     rows.append(["Repetitions", "", *(wording.span(o.repetitions for o in c) for c in columns)])
     notes = [
         f"{DAGGER} {name}: {wording.convergence(column)}."
@@ -84,6 +86,38 @@ def survey_table(surveys: Mapping[str, dict[str, Any]]) -> Table:
             "is finite, and those of the deviation all pairs where it is defined."
         ],
     )
+
+
+def provenance_table(runs: Mapping[str, StoredRun]) -> Table:
+    """Return a row for each run and each installation and machine that computed its records."""
+    rows, clustered = [], False
+    for name, run in runs.items():
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for record in run.records.values():
+            entry = run.history.get(record.run)
+            version = entry.versions.get("halting", UNDEFINED) if entry else UNDEFINED
+            if made := entry.provenance if entry else None:
+                processor = made.processor + " and a cluster" * made.on_cluster
+                groups.setdefault((version, made.sources, processor, made.blas), []).append(
+                    made.date
+                )
+                clustered |= made.on_cluster
+            else:
+                groups.setdefault((version, *[UNDEFINED] * 3), []).append(UNDEFINED)
+        rows += [
+            [name, f"{len(dates):,}", _period(dates), *origin] for origin, dates in groups.items()
+        ]
+    notes = ["Sources is a hash of the source files that compute scores. Dates are in UTC."]
+    if any(row[2] == UNDEFINED for row in rows):
+        notes.append(f"{UNDEFINED}: the version that computed those tasks did not record it.")
+    if clustered:
+        notes.append("With a cluster, the processor and BLAS are those that computed the kernels.")
+    header = ["Run", "Tasks", "Started", "Version", "Sources", "Processor", "BLAS"]
+    return Table("What computed the records.", header, rows, notes, labels=len(header))
+
+
+def _period(dates: Sequence[str]) -> str:
+    return " to ".join(dict.fromkeys([min(dates), max(dates)]))
 
 
 def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from halting.render.style import BLACK, BLUE, WIDTH, footnote, literal, short
+from halting.report.paper import FIGURE_2_AXES
 
 _Surveys = Mapping[str, dict[str, Any]]
 _BOUND = r"$\log_{10}$ ε′"
@@ -19,12 +20,14 @@ _BOUND = r"$\log_{10}$ ε′"
 def figure_2(surveys: _Surveys) -> Figure:
     """Draw a histogram of log₁₀ ε′ for each dataset, by name."""
     figure = _figure(surveys)
-    limits = _limits([survey["histogram"] for survey in surveys.values()], 0)
+    (left, right), (_, top) = FIGURE_2_AXES
+    low, high = _limits([survey["histogram"] for survey in surveys.values()], 0)
     for axes, survey in _panels(figure, surveys, "histogram"):
         shares = 100 * np.array(survey["histogram"]["counts"]) / survey["pairs"]
         edges = _edges(survey["histogram"], 0)
         axes.bar(edges[:-1], shares, np.diff(edges), align="edge", color=BLUE, ec="white", lw=0.3)
-        axes.set(ylabel="Pairs (%)", xlim=limits)
+        axes.set(ylabel="Pairs (%)", xlim=(min(left, low), max(right, high)))
+        axes.set_ylim(0, max(top, 10 * ceil(shares.max() / 10)))
     footnote(
         figure,
         "All pairs of graphs at λ = max; no repetitions are involved. Some pairs have no "

@@ -1,4 +1,4 @@
-"""The accuracy tables of one run."""
+"""The tables of one run."""
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -9,8 +9,17 @@ from halting.journal.runs import StoredRun
 from halting.render.markup import Table
 from halting.render.outputs import FIGURES, remove_figure, remove_table
 from halting.report import wording
-from halting.report.accuracy import Accuracy, kernel_accuracy, kernels_of, levels_of
-from halting.report.wording import DAGGER, UNDEFINED, percent
+from halting.report.accuracy import (
+    Accuracy,
+    edges_chosen,
+    kernel_accuracy,
+    kernels_of,
+    levels_of,
+    metric_of,
+    scale_of,
+)
+from halting.report.wording import DAGGER, UNDEFINED, number
+from halting.selection.metrics import imbalance_hint
 
 _STATISTICS = ("mean", "sd", "se", "repetitions")
 _FITS = ("fits", "unconverged", "capped", "worst_violation")
@@ -18,18 +27,28 @@ _FITS = ("fits", "unconverged", "capped", "worst_violation")
 
 def write_tables(run: StoredRun) -> None:
     """Write a run's tables to its folder, and remove what an earlier config left there."""
-    folder, earlier = run.folder, run.folder / "accuracy.md"
+    folder, earlier = run.folder, main_table_path(run)
     if not (earlier.is_file() and _stamp(run).encode() in earlier.read_bytes()):
         for name in FIGURES:
             remove_figure(folder / name)
-    accuracy_table(run).write(folder / "accuracy")
-    write_accuracy_csv(folder / "accuracy.csv", [run])
+    if metric_of(run).name == "accuracy":
+        remove_table(folder / "scores")
+        write_accuracy_csv(folder / "accuracy.csv", [run])
+    else:
+        remove_table(folder / "accuracy")
+    accuracy_table(run).write(earlier)
+    write_scores_csv(folder / "scores.csv", [run])
     _write_by_level(folder / "convergence.csv", run, ("repetitions", *_FITS))
     if len(levels_of(run)) > 1:
         added_edges_table(run).write(folder / "added-edges")
         _write_by_level(folder / "added-edges.csv", run, _STATISTICS)
     else:
         remove_table(folder / "added-edges")
+
+
+def main_table_path(run: StoredRun) -> Path:
+    """Return the Markdown file of a run's table by kernel."""
+    return run.folder / ("accuracy.md" if metric_of(run).name == "accuracy" else "scores.md")
 
 
 def terminal_table(run: StoredRun) -> str:
@@ -52,7 +71,7 @@ def accuracy_table(run: StoredRun) -> Table:
         [
             kernel + f" {DAGGER}" * one.flagged,
             wording.symbol(kernel),
-            *map(percent, (one.mean, one.sd, one.se)),
+            *(number(value, one) for value in (one.mean, one.sd, one.se)),
             str(one.repetitions),
             f"{one.unconverged:,}",
             f"{one.capped:,}",
@@ -60,8 +79,14 @@ def accuracy_table(run: StoredRun) -> Table:
         ][: len(header)]
         for kernel, one in accuracies.items()
     ]
-    caption = f"Accuracy on {wording.dataset_name(run)}, in percent ({wording.protocol(run)})."
-    notes = [*_notes(list(accuracies.values())), f"{_stamp(run)}: {wording.progress(run)}"]
+    notes = [
+        *_baseline_notes(run, accuracies.values()),
+        *wording.methods(run),
+        *_edge_notes(run),
+        *_notes(list(accuracies.values())),
+        f"{_stamp(run)}: {wording.progress(run)}",
+    ]
+    caption = f"{_heading(run)} ({wording.protocol(run)})."
     return Table(caption, header, rows, notes, labels=2)
 
 
@@ -73,15 +98,44 @@ def added_edges_table(run: StoredRun) -> Table:
         span = wording.span(one.repetitions for one in accuracies)
         rows.append([f"{level:g}", *map(wording.mean_and_sd, accuracies), span])
         every += accuracies
-    majority = 100 * run.entry.dataset.majority_share
     return Table(
-        f"Accuracy on {wording.dataset_name(run)} with random edges added to each graph, in "
-        f"percent: mean ± SD ({wording.protocol(run)}). "
-        f"The largest class holds {majority:.2f} %.",
+        f"{_heading(run, ' with random edges added to each graph')}: mean ± SD "
+        f"({wording.protocol(run)}).",
         ["Added edges", *map(wording.symbol, kernels), "Repetitions"],
         rows,
-        list(_notes(every)),
+        [*_baseline_notes(run, every), draws_note(run), *_notes(every)],
     )
+
+
+def draws_note(run: StoredRun) -> str:
+    """Say whether the SD covers the draw of edges."""
+    if run.entry.config.get("redraw_edges"):
+        return "Each repetition draws its own edges."
+    return "All repetitions share one draw of edges, so the SD leaves out the effect of the draw."
+
+
+def write_scores_csv(path: Path, runs: Iterable[StoredRun]) -> None:
+    """Write one row per run and kernel, in the metric's own unit: accuracies are fractions."""
+    rows = [
+        [
+            run.entry.dataset.name,
+            kernel,
+            one.metric.name,
+            *(own_unit(value, one) for value in (one.mean, one.sd, one.fold_sd)),
+            one.repetitions,
+            own_unit(one.baseline, one),
+        ]
+        for run in runs
+        for kernel in kernels_of(run)
+        for one in [kernel_accuracy(run, kernel)]
+    ]
+    header = ["dataset", "kernel", "metric", "mean", "sd", "fold_sd", "repetitions", "baseline"]
+    write_rows(path, header, rows)
+
+
+def own_unit(value: float | None, accuracy: Accuracy) -> float | None:
+    """Return a statistic for a CSV: not in percent, and without the noise of its last digits."""
+    return None if value is None else float(f"{value / accuracy.scale:.10g}")
 
 
 def write_accuracy_csv(path: Path, runs: Iterable[StoredRun]) -> None:
@@ -109,10 +163,36 @@ def _cells(accuracy: Accuracy, columns: Iterable[str]) -> list[object]:
     return [round(value, 6) if isinstance(value, float) else value for value in values]
 
 
+def _heading(run: StoredRun, condition: str = "") -> str:
+    metric = metric_of(run)
+    unit = ", in percent" * (scale_of(metric) == 100)
+    return f"{metric.title} on {wording.dataset_name(run)}{condition}{unit}"
+
+
+def _baseline_notes(run: StoredRun, accuracies: Iterable[Accuracy]) -> Iterator[str]:
+    metric, share = metric_of(run), run.entry.dataset.majority_share
+    fullest = max(accuracies, key=lambda one: one.repetitions)
+    if metric.name == "accuracy":
+        yield f"The largest class holds {100 * share:.2f} % of the graphs."
+        yield from filter(None, [imbalance_hint(share)])
+    if fullest.baseline is not None and (metric.name != "accuracy" or fullest.test_ratio):
+        score = number(fullest.baseline, fullest)
+        yield f"Baseline: always answering the {wording.baseline_name(metric)} gives {score}."
+
+
+def _edge_notes(run: StoredRun) -> list[str]:
+    found = {kernel: edges_chosen(run, kernel) for kernel in kernels_of(run)}
+    notes = [f"{kernel} chose {edges}." for kernel, edges in found.items() if edges]
+    lead = (
+        "Some choices lie at the edge of their grid in most folds, so a wider grid may do better:"
+    )
+    return [lead, *notes] if notes else []
+
+
 def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
     counts = {one.repetitions for one in accuracies}
     if 0 in counts:
-        yield "A kernel has no accuracy until one of its repetitions is complete."
+        yield "A kernel has no score until one of its repetitions is complete."
     if 1 in counts:
         yield "SD and SE are undefined with one repetition."
     if any(one.flagged for one in accuracies):

@@ -6,10 +6,9 @@ from enum import StrEnum
 
 from halting.render.markup import Table
 from halting.report.accuracy import Accuracy
-from halting.report.significance import contrast
+from halting.report.significance import ALPHA, contrast
 from halting.report.wording import DAGGER, UNDEFINED, benchmark_name, span
 
-ALPHA = 0.05
 # In percentage points: half of the finest step on the paper's accuracy axes.
 MARGIN = 2.5
 
@@ -24,6 +23,7 @@ overlapping training sets. "A > B" holds if the interval lies above 0. "A ≈ B"
 within ±{MARGIN} points, half of the finest step on the paper's accuracy axes; a difference that \
 is merely not significant is inconclusive. A check is refuted only if the interval, widened by \
 Bonferroni's correction for the claim's number of checks, lies wholly outside what was claimed. \
+So a check that does not hold outright shows this corrected interval too. \
 {DAGGER} marks what rests on fits that did not converge or reached LIBSVM's iteration cap."""
 
 
@@ -52,6 +52,8 @@ class Check:
     verdict: Verdict = Verdict.NOT_RUN
     repetitions: int = 0
     flagged: bool = False
+    # Inconclusive only through the correction: the 95 % interval lies outside what was claimed.
+    doubtful: bool = False
 
 
 def exact(dataset: str, label: str, measured: str, holds: bool) -> Check:
@@ -86,9 +88,16 @@ class Comparison:
             verdict = Verdict.FAILS
         else:
             verdict = Verdict.INCONCLUSIVE
-        measured = f"{found.mean:+z.2f} ({low:z.2f} to {high:z.2f})"
-        flagged = any(accuracy.flagged for _, accuracy in self.terms)
-        return Check(self.dataset, self.label, measured, verdict, found.repetitions, flagged)
+        corrected = f"; corrected {lowest:z.2f} to {highest:z.2f}" * (verdict != Verdict.HOLDS)
+        return Check(
+            self.dataset,
+            self.label,
+            f"{found.mean:+z.2f} ({low:z.2f} to {high:z.2f}{corrected})",
+            verdict,
+            found.repetitions,
+            flagged=any(accuracy.flagged for _, accuracy in self.terms),
+            doubtful=verdict == Verdict.INCONCLUSIVE and (high <= floor or low >= ceiling),
+        )
 
 
 @dataclass(frozen=True)
@@ -128,4 +137,5 @@ class Claim:
 
 def _cell(check: Check) -> str:
     measured = f"{check.measured}: " * bool(check.measured)
-    return measured + check.verdict + f" {DAGGER}" * check.flagged
+    reason = ", as only the uncorrected interval refutes it" * check.doubtful
+    return measured + check.verdict + reason + f" {DAGGER}" * check.flagged

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from math import floor, log2, log10
+from pathlib import PurePath
+from typing import Any
 
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
-from halting.report.accuracy import Accuracy
+from halting.report.accuracy import Accuracy, kernels_of, metric_of, scale_of
+from halting.selection.metrics import Metric
 
 UNDEFINED = "n/a"
 DAGGER = "†"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def symbol(kernel: str) -> str:
@@ -53,14 +58,52 @@ def repetitions(accuracies: Iterable[Accuracy]) -> str:
     return f"{span(counts)} repetition{'s' * (max(counts) > 1)}"
 
 
-def percent(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.2f}"
+def power_of_two(cost: float) -> str:
+    """Return a value of C as the paper writes it.
+
+    >>> power_of_two(1 / 128), power_of_two(2**29), power_of_two(1000)
+    ('2⁻⁷', '2²⁹', '1000')
+    """
+    power = log2(cost)
+    return "2" + f"{power:.0f}".translate(_SUPERSCRIPTS) if power.is_integer() else f"{cost:g}"
 
 
-def mean_and_sd(accuracy: Accuracy) -> str:
+def listed(words: Iterable[str]) -> str:
+    """Return "a", "a and b" or "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def measure(metric: Metric) -> str:
+    """Return a metric's title with its unit, as for an axis."""
+    return metric.title + " (%)" * (scale_of(metric) == 100)
+
+
+def baseline_name(metric: Metric) -> str:
+    """Return what the trivial predictor answers."""
+    return "mean target" if metric.regression else "largest class"
+
+
+def number(value: float | None, accuracy: Accuracy) -> str:
+    """Return one of an accuracy's statistics, with as many decimals as suit its mean."""
+    if value is None:
+        return UNDEFINED
+    if accuracy.metric.greater_is_better:
+        return f"{value:z.{2 if accuracy.scale == 100 else 3}f}"
+    # An error has the targets' unit, whatever that is: give its mean three digits or more.
+    return f"{value:.{max(0, 2 - floor(log10(accuracy.mean or 1)))}f}"
+
+
+def mean_and_sd(accuracy: Accuracy, *, over_folds: bool = False) -> str:
     """Return "41.20 ± 0.93", without the SD if there is none, and with a dagger if flagged."""
-    spread = "" if accuracy.sd is None else f" ± {accuracy.sd:.2f}"
-    return percent(accuracy.mean) + spread + f" {DAGGER}" * accuracy.flagged
+    sd = accuracy.fold_sd if over_folds else accuracy.sd
+    spread = "" if sd is None else f" ± {number(sd, accuracy)}"
+    return number(accuracy.mean, accuracy) + spread + f" {DAGGER}" * accuracy.flagged
+
+
+def in_words(accuracy: Accuracy) -> str:
+    """Return an accuracy for a sentence: "41.2 %", with a dagger if flagged."""
+    return f"{accuracy.mean:.1f} %" + f" {DAGGER}" * accuracy.flagged
 
 
 def convergence(accuracies: Iterable[Accuracy]) -> str:
@@ -92,14 +135,53 @@ def progress(run: StoredRun) -> str:
     return f"{len(run.records):,} of {tasks:,} tasks done.{partial}"
 
 
+def is_normalised(run: StoredRun) -> bool:
+    """Return whether any of a run's kernels is normalised."""
+    return True in _normalising(run)
+
+
+def _normalising(run: StoredRun) -> set[bool]:
+    asked = run.entry.config["normalize"]
+    return set(asked) if isinstance(asked, list) else {asked}
+
+
 def protocol(run: StoredRun) -> str:
     """Return what a reader must know to compare a run's numbers with others."""
     config, edition = run.entry.config, run.entry.dataset.edition
+    kernels = "normalised kernels" if is_normalised(run) else "unnormalised kernels"
     parts = [
         f"{edition} edition" if edition else "",
-        f"{config['outer_folds']} outer and {config['inner_folds']} inner folds",
-        "normalised kernels" if config["normalize"] else "unnormalised kernels",
+        _folds(config),
+        "normalisation searched" if len(_normalising(run)) > 1 else kernels,
         "every edge replaced at random" * config.get("replace_edges", False),
-        f"solver {config['solver']}",
+        "weighted classes" * bool(config.get("class_weight")),
+        "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",
     ]
     return ", ".join(filter(None, parts))
+
+
+def _folds(config: dict[str, Any]) -> str:
+    outer, splits = config["outer_folds"], config.get("splits")
+    counts = f"{outer} outer and {config['inner_folds']} inner folds"
+    if not splits:
+        return counts
+    if splits == "scaffold":
+        return f"{counts} by scaffold"
+    if isinstance(splits, dict) and splits.get("groups"):
+        return f"{counts} grouped by {splits['groups']}"
+    source = splits["folds"] if isinstance(splits, dict) else PurePath(splits).name
+    return f"{outer} given fold{'s' * (outer > 1)} from {source}"
+
+
+def methods(run: StoredRun) -> list[str]:
+    """Return a sentence for each way in which kernels were fitted without their Gram matrix."""
+    how = {
+        "features": "a linear model on the exact features",
+        "landmarks": f"{run.entry.config.get('landmarks')} Nyström landmarks, which is approximate",
+    }
+    used = {(series.method, series.kernel) for series in run.entry.series}
+    return [
+        f"{listed(kernels)} used {words}."
+        for method, words in how.items()
+        if (kernels := [kernel for kernel in kernels_of(run) if (method, kernel) in used])
+    ]

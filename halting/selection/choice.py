@@ -37,6 +37,8 @@ def grid_edges(chosen: Sequence[Point], settings: Sequence[Point], costs: Iterab
     points = [*({"C": float(cost)} for cost in costs), *settings]
     found = []
     for name in dict.fromkeys(name for point in points for name in point):
+        if name == "tolerance":  # of the computation, not of the model
+            continue
         grid = [point[name] for point in points if name in point]
         for end, value in _ends(grid).items():
             count = sum(point.get(name) == value for point in chosen)

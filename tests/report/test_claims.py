@@ -107,7 +107,7 @@ def test_a_strong_baseline_refutes_the_claims_that_it_is_beaten(agreeing):
 
 def test_a_contrary_survey_and_a_significant_difference_refute_theirs(agreeing):
     checks = survey("NCI1")["checks"] | {"corollary_2": 1}
-    bound = {"mean": 0.1, "median": 0.001}
+    bound = {"mean": 0.001, "median": 0.1}
     runs = agreeing | {
         "NCI1": main_runs("NCI1", max_mean_degree=7.94, checks=checks, bound=bound),
         "DD": [made_up(Path("dd"), "DD", noisy(as_the_paper_says), survey("DD"))],

@@ -112,4 +112,5 @@ def test_a_panel_shows_means_and_sds_and_flags_unconverged_fits(tmp_path):
     [hollow] = [one for one in figure.axes[1].lines if one.get_mfc() == "white"]
     assert hollow.get_xdata().tolist() == [2] and hollow.zorder > line.zorder
     texts = [text.get_text() for text in figure.texts]
-    assert "3 repetitions; 30 of 600 fits did not converge (worst violation 0.5)" in texts
+    missed = "30 of 600 fits did not converge (worst violation 0.5)"
+    assert f"3 repetitions; largest class 50.00 %; {missed}" in texts

@@ -1,0 +1,187 @@
+"""One table over datasets and kernels, for the user's own paper."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from halting.errors import HaltingError, suggest
+from halting.io.files import output_format, write_rows, write_text
+from halting.journal.runs import StoredRun, load_runs
+from halting.render.markup import Bold, Table
+from halting.report import wording
+from halting.report.accuracy import Accuracy, grid, kernel_accuracy, kernels_of, metric_of
+from halting.report.significance import ALPHA, Contrast, difference
+from halting.report.tables import own_unit
+
+FORMATS = (".md", ".tex", ".csv")
+_MARKS = {"better": "•", "worse": "◦"}
+# Runs that agree in these were scored on the same graphs and folds, and can share a column.
+_SAME_FOLDS = ("seed", "outer_folds", "splits", "replace_edges", "redraw_edges")
+
+
+@dataclass
+class _Column:
+    """The kernels of one dataset under one metric and one set of folds."""
+
+    runs: list[StoredRun] = field(default_factory=list)
+    cells: dict[str, Accuracy] = field(default_factory=dict)
+    name: str = ""
+
+    def accepts(self, run: StoredRun) -> bool:
+        """Return whether a run has the same folds, and no other search under a name in use."""
+        return all(
+            _identity(run) == _identity(other)
+            and all(
+                _keys(run, kernel) == _keys(other, kernel)
+                for kernel in set(kernels_of(run)) & set(kernels_of(other))
+            )
+            for other in self.runs
+        )
+
+    def add(self, run: StoredRun, cells: dict[str, Accuracy]) -> None:
+        self.runs.append(run)
+        for kernel, new in cells.items():
+            if new.repetitions > self.cells.get(kernel, Accuracy({})).repetitions:
+                self.cells[kernel] = new
+
+    @property
+    def fullest(self) -> Accuracy:
+        return max(self.cells.values(), key=lambda one: one.repetitions)
+
+    def is_best(self, kernel: str) -> bool:
+        """Return whether no kernel has a better mean, to the digits shown."""
+        best = max(self.cells.values(), key=lambda one: one.metric.sign * (one.mean or 0))
+        return wording.number(self.cells[kernel].mean, best) == wording.number(best.mean, best)
+
+    def test(self, kernel: str, baseline: str | None) -> Contrast | None:
+        if baseline == kernel or baseline not in self.cells:
+            return None
+        return difference(self.cells[kernel], self.cells[baseline])
+
+    def outcome(self, kernel: str, baseline: str | None) -> str:
+        """Return "better" or "worse" if a kernel differs significantly from the baseline kernel."""
+        found = self.test(kernel, baseline)
+        if found is None or found.p_value >= ALPHA:
+            return ""
+        return "better" if found.mean * self.fullest.metric.sign > 0 else "worse"
+
+
+def _identity(run: StoredRun) -> tuple[object, ...]:
+    config = run.entry.config
+    drawn = {"redraw_edges": config.get("replace_edges") and config.get("redraw_edges")}
+    folds = ((config | drawn).get(key) or None for key in _SAME_FOLDS)
+    return run.entry.dataset.digest, metric_of(run), *folds
+
+
+def _keys(run: StoredRun, kernel: str) -> list[str]:
+    return [series.key for series in grid(run, kernel)]
+
+
+class Scoreboard:
+    """The runs under some results folders, with each kernel tested against a `baseline` kernel."""
+
+    def __init__(self, folders: Iterable[Path], baseline: str | None = None) -> None:
+        runs = {run.folder.resolve(): run for folder in folders for run in load_runs(folder)}
+        self._columns, self._baseline = _columns(runs.values()), baseline
+        self._kernels = list(dict.fromkeys(k for column in self._columns for k in column.cells))
+        if not self._columns:
+            raise HaltingError("No kernel has a complete repetition yet. Resume `halting run`.")
+        if baseline is not None and baseline not in self._kernels:
+            hint = suggest(baseline, self._kernels)
+            raise HaltingError(f"--baseline: the results have no kernel {baseline!r}. {hint}")
+
+    def write(self, path: Path) -> None:
+        """Write the table in the format that the name ends in."""
+        suffix = output_format(path, FORMATS)
+        if suffix != ".csv":
+            return write_text(path, self.table().document(suffix))
+        header = ["dataset", "kernel", "metric", "mean", "fold_sd", "folds", "best"]
+        return write_rows(path, [*header, "against_baseline", "p_value"], self._csv_rows())
+
+    def table(self) -> Table:
+        """Return a row per kernel, and a column per dataset."""
+        columns = self._columns
+        metrics = [wording.measure(column.fullest.metric) for column in columns]
+        trivial = dict.fromkeys(wording.baseline_name(c.fullest.metric) for c in columns)
+        rows = [
+            [
+                f"Baseline ({' or '.join(trivial)})",
+                *(wording.number(c.fullest.baseline, c.fullest) for c in columns),
+            ],
+            *([kernel, *(self._cell(c, kernel) for c in columns)] for kernel in self._kernels),
+            ["Folds", *(wording.span(len(o.choices) for o in c.cells.values()) for c in columns)],
+        ]
+        mixed = len(set(metrics)) > 1
+        return Table(
+            f"{'Scores' if mixed else metrics[0]}: mean ± SD over the test folds, with the best "
+            "of each column in bold.",
+            ["Kernel", *(column.name for column in columns)],
+            [["Metric", *metrics]] * mixed + rows,
+            list(self._notes()),
+        )
+
+    def _cell(self, column: _Column, kernel: str) -> str:
+        if kernel not in column.cells:
+            return wording.UNDEFINED
+        mark = _MARKS.get(column.outcome(kernel, self._baseline), "")
+        text = f"{mark} {wording.mean_and_sd(column.cells[kernel], over_folds=True)}".strip()
+        return Bold(text) if column.is_best(kernel) else text
+
+    def _notes(self) -> Iterator[str]:
+        if baseline := self._baseline:
+            yield (
+                f"{_MARKS['better']} better and {_MARKS['worse']} worse than {baseline}, by Nadeau "
+                f"and Bengio's corrected paired t-test at p < {ALPHA}, for each comparison alone."
+            )
+            if lacking := [c.name for c in self._columns if baseline not in c.cells]:
+                yield f"No test on {wording.listed(lacking)}, where {baseline} was not run."
+        if single := [c.name for c in self._columns if len(c.fullest.choices) == 1]:
+            yield f"One test fold gives no SD and no test: {wording.listed(single)}."
+        for column in self._columns:
+            methods = (note for run in column.runs for note in wording.methods(run))
+            yield from (f"{column.name}: {note}" for note in dict.fromkeys(methods))
+            if any(one.flagged for one in column.cells.values()):
+                fits = wording.convergence(column.cells.values())
+                yield f"{wording.DAGGER} {column.name}: {fits}."
+
+    def _csv_rows(self) -> Iterator[Sequence[object]]:
+        for column in self._columns:
+            name, metric = column.name, column.fullest.metric.name
+            trivial = own_unit(column.fullest.baseline, column.fullest)
+            yield [
+                name,
+                "baseline",
+                metric,
+                trivial,
+                None,
+                len(column.fullest.choices),
+                *[None] * 3,
+            ]
+            for kernel, one in column.cells.items():
+                test = column.test(kernel, self._baseline)
+                yield [
+                    *(name, kernel, metric),
+                    *(own_unit(value, one) for value in (one.mean, one.fold_sd)),
+                    len(one.choices),
+                    column.is_best(kernel),
+                    column.outcome(kernel, self._baseline),
+                    test and float(f"{test.p_value:.4g}"),
+                ]
+
+
+def _columns(runs: Iterable[StoredRun]) -> list[_Column]:
+    columns: list[_Column] = []
+    for run in runs:
+        cells = {k: one for k in kernels_of(run) if (one := kernel_accuracy(run, k)).repetitions}
+        if cells:
+            column = next((one for one in columns if one.accepts(run)), None) or _Column()
+            columns += [] if column.runs else [column]
+            column.add(run, cells)
+    names = [wording.dataset_name(column.runs[0]) for column in columns]
+    for column, name in zip(columns, names, strict=True):
+        # The folder of one of several listed datasets is named after it, and its parent is not.
+        folder = column.runs[0].folder.resolve()
+        listed = (folder.parent / "scores.csv").exists()
+        origin = folder.parent.name if listed else folder.name
+        column.name = name if names.count(name) == 1 else f"{name} ({origin})"
+    return columns
