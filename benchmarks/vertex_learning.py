@@ -1,22 +1,23 @@
-"""Default `classify` on a large graph: this checkout against another, on one core.
+"""Default `classify` on a large graph, against the first release, on one core.
 
-Usage: python benchmarks/vertex_learning.py OTHER_CHECKOUT [VERTICES [LABELS [CLASSES]]]
+Usage: python benchmarks/vertex_learning.py [VERTICES [LABELS [CLASSES]]]
 
-Make the other checkout with, for example, `git worktree add build/old 3ee5fa2`. The graph is random
-with five edges a vertex, of which four in five stay within a class. Each side runs the whole
-command, with reading and writing, after a small run that compiles.
+The graph is random with five edges a vertex, of which four in five stay within a class. Each side
+runs the whole command, with reading and writing, after a small run that compiles.
 """
 
 import os
-import resource
-import subprocess
 import sys
-import tempfile
+import time
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from released import with_release
+from threadpoolctl import threadpool_limits
 
-ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+COMMAND = "laplacian classify graph.edges --labels labels.csv -o out.csv"
 
 
 def write_problem(folder, vertices, labels, classes):
@@ -31,35 +32,26 @@ def write_problem(folder, vertices, labels, classes):
     np.savetxt(folder / "labels.csv", rows, "%d", ",", header="node,label", comments="")
 
 
-def classify(checkout, folder):
-    """Return the command's CPU seconds, what it printed, and its predictions."""
-    command = "-m halting laplacian classify graph.edges --labels labels.csv -o out.csv"
-    path = os.pathsep.join([str(checkout), os.environ.get("PYTHONPATH", "")])
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    printed = subprocess.check_output(
-        [sys.executable, *command.split()],
-        cwd=folder,
-        env=os.environ | ONE_CORE | {"PYTHONPATH": path},
-        text=True,
-    )
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    return seconds, printed, np.array((folder / "out.csv").read_text().split())
+def classify(*size):
+    """Return the command's CPU seconds and its predictions."""
+    from halting.cli import main
+
+    with TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
+        for problem in ((4000, 1000, 2), size):
+            write_problem(Path(), *problem)
+            print(f"{problem[0]:,} vertices, {problem[1]:,} labels, {problem[2]} classes")
+            start = time.process_time()
+            main(COMMAND.split(), standalone_mode=False)
+        return time.process_time() - start, np.array(Path("out.csv").read_text().split())
 
 
-def main(folder, other, vertices=200_000, labels=2000, classes=4):
-    checkouts = {"other": other, "this": Path(__file__).resolve().parents[1]}
-    write_problem(folder, 4000, 1000, 2)
-    for checkout in checkouts.values():
-        classify(checkout, folder)
-    write_problem(folder, vertices, labels, classes)
-    print(f"{vertices:,} vertices, {labels:,} labels, {classes} classes")
-    runs = {name: classify(checkout, folder) for name, checkout in checkouts.items()}
-    for name, (seconds, printed, _) in runs.items():
-        print(f"{name}: {seconds:.1f} s\n{printed}")
-    agreement = np.mean(runs["other"][2] == runs["this"][2])
-    print(f"Ratio {runs['other'][0] / runs['this'][0]:.1f}; {agreement:.3%} of predictions agree")
+def main(vertices=200_000, labels=2000, classes=4):
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+    new, ours = classify(vertices, labels, classes)
+    old, theirs = with_release(classify, vertices, labels, classes)
+    print(f"Release {old:.1f} s, now {new:.1f} s, ratio {old / new:.1f}")
+    print(f"{np.mean(ours == theirs):.3%} of the predictions agree")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), Path(sys.argv[1]).resolve(), *map(int, sys.argv[2:]))
+    main(*map(int, sys.argv[1:]))
