@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,16 @@ from sklearn.model_selection import KFold
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, HaltingWarning
 from halting.laplacian.candidates import as_candidates, without_choice
-from halting.laplacian.graph import WeightedGraph, as_graph, null_direction
+from halting.laplacian.graph import WeightedGraph, as_graph
 from halting.laplacian.kernels import LaplacianKernel
 from halting.laplacian.nulls import NULLS, PROBES, Null
 from halting.laplacian.pagerank import PageRank
-from halting.laplacian.propagation import Propagator
+from halting.laplacian.scores import Scorer
 from halting.parameters import as_float, flag, whole, word
 from halting.resources import require_memory
 
 # Vertices. An exact z costs one product for each, which here is five times the permutations' cost.
 EXACT_LIMIT = 5000
-# z is given where the null's standard deviation is this many times the products' error.
-_CLEAR_OF_NOISE = 100
 
 COLUMNS = ("node", "seed", "score", "z", "p", "rank")
 
@@ -140,7 +139,7 @@ def rank(
     for column, fold in enumerate(hidden, 1):
         vectors[fold, column] = 0
     products = permutations + (len(graph) if exact else PROBES)
-    scorer = _Scorer(graph, candidates, products=products, n_jobs=n_jobs, progress=progress)
+    scorer = Scorer(graph, candidates, products=products, n_jobs=n_jobs, progress=progress)
     if scorer.is_pagerank and weights.min() < 0:
         raise HaltingError("PageRank needs seeds with positive weights. Use a kernel instead.")
     chance = Null(graph, null, np.random.default_rng(seed))
@@ -152,13 +151,7 @@ def rank(
     best = int(np.argmax(aucs)) if hidden else 0
     score, z = scores[best][:, 0], z[best][:, 0]
     keys = (score[others], _worst_if_nan(z[others]))
-    if len(others) > 1 and not np.ptp(keys[by == "z"]):
-        warnings.warn(
-            f"With {candidates[best]}, no vertex has a higher {by} than another, so the ranks say "
-            "nothing of the seeds. If the kernel has a sigma, lower it.",
-            HaltingWarning,
-            stacklevel=2,
-        )
+    _warn_if_meaningless(candidates[best], keys[0], keys[by == "z"], by)
     ranks = np.zeros(len(graph), np.int64)
     order = np.lexsort(np.negative(keys if by == "z" else keys[::-1]))
     ranks[others[order]] = np.arange(1, len(others) + 1)
@@ -177,11 +170,22 @@ def rank(
     )
 
 
+def _warn_if_meaningless(kernel: Ranker, scores: Floats, ranked: Floats, by: str) -> None:
+    """Warn if the order of the vertices that are not seeds owes nothing to the seeds."""
+    if not scores.any():
+        cause, remedy = "no seed reaches another vertex", "Check that the seeds have neighbours."
+    elif len(ranked) > 1 and not np.ptp(ranked):
+        cause = f"no vertex has a higher {by} than another"
+        remedy = "If the kernel has a sigma, lower it."
+    else:
+        return
+    message = f"With {kernel}, {cause}, so the ranks say nothing of the seeds. {remedy}"
+    warnings.warn(message, HaltingWarning, stacklevel=3)
+
+
 def _seed_vector(graph: WeightedGraph, seeds: Any) -> tuple[Floats, tuple[Hashable, ...]]:
     """Return every vertex's weight as a seed, and the seeds that the graph lacks."""
-    if isinstance(seeds, str | bytes) or not isinstance(seeds, Iterable):
-        raise HaltingError(f"seeds is {seeds!r}. Give a list of vertices, or use read_seeds.")
-    given = dict(seeds.items()) if hasattr(seeds, "items") else dict.fromkeys(seeds, 1)
+    given = _as_weights(seeds, len(graph))
     for vertex, weight in given.items():
         if not isinstance(weight, bool | np.bool_) and not np.isfinite(as_float(weight)):
             raise HaltingError(f"The seed {vertex!r} has the weight {weight!r}. Give a number.")
@@ -198,6 +202,26 @@ def _seed_vector(graph: WeightedGraph, seeds: Any) -> tuple[Floats, tuple[Hashab
     if missing:
         warnings.warn(f"{lacking}They are left out.", HaltingWarning, stacklevel=3)
     return weights, missing
+
+
+def _as_weights(seeds: Any, size: int) -> dict[Hashable, Any]:
+    """Return each seed's weight. Where vertices are numbers, other forms would be misread."""
+    if isinstance(seeds, Mapping):
+        return dict(seeds)
+    if isinstance(seeds, str | bytes) or not isinstance(seeds, Iterable):
+        raise HaltingError(f"seeds is {seeds!r}. Give a list of vertices, or use read_seeds.")
+    if hasattr(seeds, "items"):
+        raise HaltingError(
+            f"seeds is a {type(seeds).__name__}, which may hold vertices or their weights. Give "
+            "list(seeds) for the first, or dict(seeds) for the second."
+        )
+    listed = list(seeds)
+    if len(listed) == size and all(isinstance(one, Real | np.bool_) for one in listed):
+        raise HaltingError(
+            "seeds has one number for each vertex, like a mask or a vector of weights. Give the "
+            "seeds themselves, or a mapping from vertex to weight."
+        )
+    return dict.fromkeys(listed, 1)
 
 
 def _described(graph: WeightedGraph, missing: Sequence[Hashable]) -> str:
@@ -224,16 +248,6 @@ def _worst_if_nan(values: Floats) -> Floats:
     return np.nan_to_num(values, nan=np.nanmin(values, initial=0) - 1)
 
 
-def _tied_if_flat(values: Floats, noise: Floats) -> Floats:
-    """Make each column constant whose values differ by no more than their `noise`.
-
-    A large σ spreads the seeds evenly. The order that is left would be that of the errors.
-    """
-    known = np.ma.masked_invalid(values)
-    flat = ((known - noise).max(axis=0) <= (known + noise).min(axis=0)).filled(False)
-    return np.where(flat & ~known.mask, known.mean(axis=0).filled(np.nan), values)
-
-
 def _held_out_auc(values: Floats, hidden: list[Indices], others: Indices) -> float:
     """Return the chance that a hidden seed outranks a vertex that is no seed. A tie counts half."""
     aucs = [
@@ -244,74 +258,3 @@ def _held_out_auc(values: Floats, hidden: list[Indices], others: Indices) -> flo
         for column, fold in enumerate(hidden, 1)
     ]
     return float(np.average(aucs, weights=[len(fold) for fold in hidden]))
-
-
-class _Scorer:
-    """Scores seed vectors with every candidate. Each result is a list with one array for each."""
-
-    def __init__(
-        self,
-        graph: WeightedGraph,
-        candidates: list[Any],
-        *,
-        products: int,
-        n_jobs: int | None,
-        progress: bool,
-    ) -> None:
-        self.graph, self.candidates, self.progress = graph, candidates, progress
-        kinds = {isinstance(one, PageRank) for one in candidates}
-        if len(kinds) > 1:
-            raise HaltingError("Give either kernels or PageRank to choose among, not both.")
-        self.is_pagerank = kinds.pop()
-        kernels = [one._kernel() for one in candidates] if self.is_pagerank else candidates
-        self.propagator = Propagator(graph, kernels, n_jobs, vectors=products)
-        # PageRank's other factor, D^½, scales a vertex's score and its null alike.
-        root = null_direction(graph, "normalized" if self.is_pagerank else "combinatorial")
-        self.inflow = (root.min() / root)[:, None]
-
-    def _spread(self, block: Floats, which: Sequence[int] | None = None) -> list[Floats]:
-        return self.propagator.apply(which or range(len(self.candidates)), self.inflow * block)
-
-    def scores(self, vectors: Floats) -> list[Floats]:
-        """Return the raw scores. Those below the products' error are 0."""
-        results, lengths = self._spread(vectors), np.linalg.norm(self.inflow * vectors, axis=0)
-        for one, error, peak, result in zip(
-            self.candidates, self.propagator.errors, self.propagator.peaks, results, strict=True
-        ):
-            result[np.abs(result) <= error * np.abs(result).max(axis=0)] = 0
-            result[:] = _tied_if_flat(result, peak * error * lengths)
-            if self.is_pagerank:
-                result[:] = np.transpose([one._shares(self.graph, part) for part in result.T])
-        return results
-
-    def z_scores(self, vectors: Floats, chance: Null, exact: bool) -> list[Floats]:
-        """Return (score − mean) / standard deviation under the null."""
-        # In units of each kernel's peak, so that no square overflows.
-        peaks = self.propagator.peaks
-        variances, energy = np.zeros((len(peaks), *vectors.shape)), np.zeros(vectors.shape[1])
-        count, probes = chance.probes(vectors, exact)
-        for batch in self.propagator.batches(count, "Variances", self.progress):
-            block, weights = probes(batch)
-            energy += np.mean((self.inflow * block) ** 2, axis=0) @ weights
-            for variance, image, peak in zip(variances, self._spread(block), peaks, strict=True):
-                variance += (image / peak) ** 2 @ weights
-        centred = chance.centred(vectors)
-        results, lengths = self._spread(centred), np.linalg.norm(self.inflow * centred, axis=0)
-        for index, deviation in enumerate(np.sqrt(variances)):
-            error = self.propagator.errors[index]
-            noise = error * np.fmax(np.sqrt(energy), deviation.max(axis=0))
-            deviation[deviation <= _CLEAR_OF_NOISE * noise] = np.nan
-            z = results[index] / peaks[index] / deviation
-            results[index] = _tied_if_flat(z, error * lengths / deviation)
-        return results
-
-    def p_values(self, index: int, seeds: Floats, chance: Null, permutations: int) -> Floats:
-        """Return (1 + the draws that score at least as much) / (1 + the draws)."""
-        [observed] = self._spread(seeds[:, None], [index])
-        # Scores that differ only by the products' error are ties, which count against the vertex.
-        threshold = observed - self.propagator.errors[index] * np.abs(observed).max()
-        reached = np.zeros(len(seeds))
-        batches = self.propagator.batches(permutations, "Permutations", self.progress)
-        for block in chance.draws(seeds, batches):
-            reached += np.count_nonzero(self._spread(block, [index])[0] >= threshold, axis=1)
-        return (1 + reached) / (1 + permutations) if permutations else np.full(len(seeds), np.nan)

@@ -2,6 +2,7 @@ from itertools import permutations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from laplacian_graphs import EVERY_KERNEL, L, assert_close, literal_kernel, scattered, weighted
 from scipy import stats
@@ -173,6 +174,12 @@ def test_a_kernel_that_spreads_the_seeds_evenly_ranks_nothing_by_its_errors(by, 
     assert found.validation[0][1] == 0.5
 
 
+def test_seeds_without_neighbours_rank_nothing(route):
+    graph = nx.disjoint_union(nx.path_graph(2), weighted())
+    with pytest.warns(HaltingWarning, match="no seed reaches"):
+        rank(graph, [0, 1], permutations=0)
+
+
 def test_units_and_threads_do_not_matter(route):
     weights = nx.to_numpy_array(nx.path_graph(40))  # which even 900 steps do not mix
     plain = rank(weights, SEEDS, PStep(900), permutations=30, n_jobs=1)
@@ -214,7 +221,10 @@ def test_missing_seeds_are_named_and_one_seed_is_enough():
         ([], {}, "No seed"),
         (["3"], {}, r"'3' \(it has 3\)"),
         ("seeds.txt", {}, "read_seeds"),
-        (range(20), {}, "Every vertex"),
+        (dict.fromkeys(range(20), 1), {}, "Every vertex"),
+        (np.arange(20) > 15, {}, "like a mask"),
+        (np.eye(20)[5], {}, "like a mask"),
+        (pd.Series([10, 12]), {}, r"list\(seeds\)"),
         ({3: np.nan}, {}, "Give a number"),
         (SEEDS, {"kernel": PageRank()}, "positive weights"),
         (SEEDS, {"kernel": [PageRank(), Diffusion()]}, "not both"),
