@@ -8,6 +8,7 @@ from .datasets import Dataset as Dataset
 from .datasets import load_dataset as load_dataset
 from .errors import HaltingError as HaltingError
 from .errors import HaltingWarning as HaltingWarning
+from .errors import UnusedDataWarning as UnusedDataWarning
 from .graphs import Graph as Graph
 from .graphs import Graphs as Graphs
 from .graphs import as_graphs as as_graphs

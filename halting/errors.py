@@ -12,6 +12,10 @@ class HaltingWarning(UserWarning):
     """Something was repaired or left out, and the work went on."""
 
 
+class UnusedDataWarning(HaltingWarning):
+    """The graphs have attributes, weights or edge labels that the kernel does not read."""
+
+
 def suggest(word: object, valid: Iterable[str]) -> str:
     """Return a sentence that offers the nearest valid word, or lists them all if none is near.
 

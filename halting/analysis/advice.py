@@ -32,16 +32,13 @@ def advice(found: Diagnosis) -> list[str]:
     """Return the paper's three recommendations as they apply, or why they do not."""
     measured = [one for one in found.lambdas if one.shares]
     if not found.max_product_degree:
+        edge = "an edge of positive weight" if found.params.get("weighted") else "an edge"
         return [
-            "No graph has an edge, so every walk kernel equals the vertex histogram kernel at "
+            f"No graph has {edge}, so every walk kernel equals the vertex histogram kernel at "
             "every λ. Use vertex-histogram, or check that the edges were read."
         ]
     if 2 * found.undefined_pairs > found.sampled_pairs or not measured[-1].median_deviation:
-        return [
-            "Most of the measured pairs share no labelled edge, so their walk kernels equal the "
-            "vertex histogram kernel at every λ. If the labels are names or measurements, set "
-            "vertices=unlabelled or edges=unlabelled, or choose another label."
-        ]
+        return [_on_no_walks(found)]
     top = next(one for one in found.lambdas if one.origin == "max")
     steps = (
         "Use k-step, with k chosen by cross-validation: K_GR halts here even at max."
@@ -54,6 +51,23 @@ def advice(found: Diagnosis) -> list[str]:
         "accuracy shows whether longer walks help: an SVM can use even a small deviation.",
         f"{steps} It cannot halt, and new graphs of higher degree cannot make it diverge.",
     ]
+
+
+def _on_no_walks(found: Diagnosis) -> str:
+    # A walk that may go back along a shared edge never ends. Others can end after one step.
+    ends = found.directed or not found.params.get("backtracking", True)
+    shared, equal = ("walk of two steps", "") if ends else ("labelled edge", "vertex ")
+    gammas = [name for name in found.params if name.endswith("_gamma")]
+    return (
+        f"Most of the measured pairs share no {shared}, so their walk kernels equal the "
+        f"{equal}histogram kernel at every λ. If the labels are names or measurements, set "
+        "vertices=unlabelled or edges=unlabelled, or choose another label."
+    ) + f" If the attributes lie too far apart, lower {' or '.join(gammas)}." * bool(gammas)
+
+
+def subject(name: str, found: Diagnosis) -> str:
+    """Return a dataset's name with the kernel's options."""
+    return ", ".join([name, *(f"{key}={value}" for key, value in found.params.items())])
 
 
 def _on_decay(top: Decay, measured: list[Decay]) -> str:
@@ -94,15 +108,21 @@ def _row(decay: Decay) -> list[str]:
     ]
 
 
+def _limits(found: Diagnosis) -> str:
+    if not (degree := found.max_product_degree):
+        return "No edges: every λ converges."
+    shown = f"{degree:,}" if isinstance(degree, int) else f"{degree:,.6g}"
+    top = f"max    1/max Δ× = 1/{shown} = {found.lambda_max:.6g}"
+    if not found.lambda_limit:
+        return f"{top}\nlimit  none  (every walk ends, so every λ converges)"
+    return (
+        f"{top}\nlimit  1/max μ× = 1/{found.max_product_eigenvalue:,.6g} = "
+        f"{found.lambda_limit:.6g}  (K_GR converges exactly below it)"
+    )
+
+
 def describe(name: str, found: Diagnosis) -> str:
     """Return a diagnosis for the terminal."""
-    limits = "No edges: every λ converges."
-    if found.lambda_limit:
-        limits = (
-            f"max    1/max Δ× = 1/{found.max_product_degree:,} = {found.lambda_max:.6g}\n"
-            f"limit  1/max μ× = 1/{found.max_product_eigenvalue:,.6g} = {found.lambda_limit:.6g}"
-            "  (K_GR converges exactly below it)"
-        )
     table = Table(
         f"{basis(found)} In percent: the mean share of K_GR in walks of each length, the median "
         "deviation K_GR/K_H − 1, and the median of its bound ε′. The last column counts pairs.",
@@ -114,5 +134,6 @@ def describe(name: str, found: Diagnosis) -> str:
     points = [
         fill(text, 100, initial_indent="- ", subsequent_indent="  ") for text in advice(found)
     ]
-    title = f"{one_line(name)}: {found.graphs:,} graph{'s' * (found.graphs > 1)}"
-    return "\n\n".join([f"{title}\n{limits}", table.terminal(), "\n".join(["Advice", *points])])
+    graphs = f"{found.graphs:,} {'directed ' * found.directed}graph{'s' * (found.graphs > 1)}"
+    head = f"{subject(one_line(name), found)}: {graphs}\n{_limits(found)}"
+    return "\n\n".join([head, table.terminal(), "\n".join(["Advice", *points])])

@@ -1,6 +1,7 @@
 """Whether the geometric kernel halts on a collection, measured on a sample of its pairs."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from math import isqrt
 from random import Random
 from typing import Any
@@ -10,22 +11,25 @@ import numpy as np
 from halting.analysis.bounds import converges, relative_bound
 from halting.analysis.degrees import product_degrees
 from halting.arrays import Floats, Indices
+from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.graphs.statistics import max_product_degree
-from halting.kernels.catalog import KERNELS
+from halting.kernels.catalog import KERNELS, Setting
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import Series
+from halting.kernels.limits import max_degree
 
 FORMAT = 1
 LONGEST = 10
 # The paper calls a deviation of more than one percent relatively large.
 HALTING_BELOW = 0.01
 NEAR_LIMIT = 0.9
+# For Δ× within this factor of 1, the counts of `LONGEST` steps and the powers of λ fit in a float.
+_DEGREE_RANGE = 1e25
 
 
 @dataclass(frozen=True)
 class Decay:
-    """K_GR at one λ. The measurements are None if it diverges, or if no pair has a K_GR.
+    """K_GR at one λ. The measurements are None if it diverges or overflows, or if no pair has one.
 
     `shares` holds the mean share of K_GR in walks of length 0 … `LONGEST`, then in all longer ones.
     `median_bound` is None, too, if it is infinite.
@@ -46,7 +50,8 @@ class Decay:
 class Diagnosis:
     """The limits on λ, which are exact, and the measurements at each λ, which are of the sample.
 
-    `lambda_limit` is None without edges, where every λ converges.
+    `lambda_limit` is None where every walk ends, as every λ then converges. `params` holds the
+    kernel's options that differ from their defaults.
     """
 
     graphs: int
@@ -54,14 +59,24 @@ class Diagnosis:
     sampled_pairs: int
     undefined_pairs: int  # of the sample: those without product vertices
     seed: int
-    max_product_degree: int
+    max_product_degree: float
     max_product_eigenvalue: float
     lambda_max: float
     lambda_limit: float | None
     lambdas: list[Decay]
+    params: dict[str, Any] = field(default_factory=dict)
+    directed: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT} | asdict(self)
+        unset = [key for key in ("params", "directed") if not getattr(self, key)]
+        return {"format": FORMAT} | {k: v for k, v in asdict(self).items() if k not in unset}
+
+
+def diagnosed_setting(params: Mapping[str, Any]) -> Setting:
+    """Check the options of `geometric` that a diagnosis takes: those that shape the product."""
+    for name in sorted(params.keys() & {"lambda", "tolerance"}):
+        raise HaltingError(f"A diagnosis chooses {name} itself. Leave it out.")
+    return Setting.create("geometric", params)
 
 
 def sample_pairs(n_graphs: int, size: int, seed: int) -> Indices:
@@ -77,13 +92,27 @@ def sample_pairs(n_graphs: int, size: int, seed: int) -> Indices:
 
 
 def diagnose(
-    graphs: Graphs, *, sample: int = 2000, seed: int = 0, n_jobs: int | None = None
+    graphs: Graphs,
+    params: Mapping[str, Any] | None = None,
+    *,
+    sample: int = 2000,
+    seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Diagnosis:
-    """Measure K_GR at the paper's values of λ, and at one close to the exact limit."""
-    walks, degree = Walks(graphs, n_jobs), max_product_degree(graphs)
-    eigenvalue, top = float(walks.max_eigenvalue), 1 / max(degree, 1)
+    """Measure K_GR, with some options, at the paper's values of λ and close to the exact limit."""
+    setting = diagnosed_setting(params or {})
+    kernel: Any = setting.estimator(n_jobs=n_jobs)
+    walks = kernel._walks(kernel._read(graphs))
+    degree = max_degree(walks)
+    if degree and not 1 / _DEGREE_RANGE < degree < _DEGREE_RANGE:
+        raise HaltingError(
+            f"With these edge weights the largest product degree is {degree:.3g}, and the counts "
+            f"of {LONGEST} steps may not fit in a float. Rescale the weights."
+        )
+    eigenvalue, top = float(walks.max_eigenvalue), 1 / (degree or 1)
     origins = {value: "grid" for value in KERNELS["geometric"].grid["lambda"] if value != "max"}
-    if degree and (NEAR_LIMIT / eigenvalue > top or not converges(top, eigenvalue)):
+    has_limit = eigenvalue > 1 / _DEGREE_RANGE
+    if has_limit and (NEAR_LIMIT / eigenvalue > top or not converges(top, eigenvalue)):
         origins[NEAR_LIMIT / eigenvalue] = "near-limit"
     origins[top] = "max"
     usable = [value for value in sorted(origins) if converges(value, eigenvalue)]
@@ -93,14 +122,20 @@ def diagnose(
     sums = walks.pairs(lengths + [Series(rate=value) for value in usable], pairs)
     defined = sums[:, 0] > 0
     counts, values = np.hsplit(sums[defined], [len(lengths)])
-    degrees = product_degrees(graphs, pairs[defined], n_jobs)
+    if isinstance(walks, Walks):
+        degrees: Any = product_degrees(walks.graphs, pairs[defined], n_jobs)
+    else:
+        degrees = walks.pair_degrees(pairs[defined])
 
     def at(value: float) -> Decay:
         if value not in usable or not defined.any():
             return Decay(value, origins[value], converges=value in usable)
+        geometric = values[:, usable.index(value)]
+        if not np.isfinite(geometric).all():
+            return Decay(value, origins[value], converges=True)
         # Dividing gives exactly 1 where Δ× is the largest; multiplying by λ might not.
-        reach: Any = degrees / max(degree, 1) if value == top else degrees * value
-        return _measure(value, origins[value], counts, values[:, usable.index(value)], reach)
+        reach = degrees / (degree or 1) if value == top else degrees * value
+        return _measure(value, origins[value], counts, geometric, reach)
 
     return Diagnosis(
         graphs=len(graphs),
@@ -111,8 +146,10 @@ def diagnose(
         max_product_degree=degree,
         max_product_eigenvalue=eigenvalue,
         lambda_max=top,
-        lambda_limit=1 / eigenvalue if degree else None,
+        lambda_limit=1 / eigenvalue if eigenvalue else None,
         lambdas=[at(value) for value in sorted(origins)],
+        params={name: value for name, value in setting.params.items() if name != "lambda"},
+        directed=graphs.directed,
     )
 
 

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from halting.analysis.advice import LENGTHS, ORIGINS, basis, grouped
+from halting.analysis.advice import LENGTHS, ORIGINS, basis, grouped, subject
 from halting.analysis.diagnosis import HALTING_BELOW, Diagnosis
 from halting.render import style
 from halting.render.markup import one_line
@@ -20,8 +20,8 @@ def save_diagnosis(path: Path, name: str, found: Diagnosis) -> None:
         shares, deviations = figure.subplots(1, 2, width_ratios=(1.15, 1))
         _draw_shares(shares, found)
         _draw_deviations(deviations, found)
-        title = style.literal(style.short(one_line(name)))
-        figure.suptitle(title, x=0.01, ha="left", size=8.5, weight="bold")
+        title = style.literal(subject(style.short(one_line(name)), found))
+        figure.suptitle(title, x=0.01, ha="left", size=8.5, weight="bold", wrap=True)
         style.footnote(figure, f"{basis(found)} Zero and infinite medians are not drawn.")
         style.save_as(figure, path)
 

@@ -14,6 +14,13 @@ from halting.io.files import output_format, shown
 
 @click.command("diagnose")
 @dataset_options
+@click.option(
+    "--param",
+    "-p",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="An option of the geometric kernel, such as weighted=true. Repeat for several.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @output_option("Also draw a figure, as .pdf or .png.", required=False)
 @click.option(
@@ -29,6 +36,7 @@ from halting.io.files import output_format, shown
 @jobs_option
 def command(
     load: Callable[[], Any],
+    param: tuple[str, ...],
     as_json: bool,
     output: Path | None,
     pairs: int,
@@ -43,12 +51,17 @@ def command(
     if output:
         output_format(output, [".pdf", ".png"])
         require_new_output(output)
-    dataset = load()
 
     from halting.analysis.advice import advice, describe
-    from halting.analysis.diagnosis import diagnose
+    from halting.analysis.diagnosis import diagnose, diagnosed_setting
+    from halting.kernels.catalog import assigned_values
+    from halting.kernels.unused import notice_unused
+    from halting.parameters import parse_assignments
 
-    found = diagnose(dataset.graphs, sample=pairs, seed=seed, n_jobs=jobs)
+    params = assigned_values("geometric", parse_assignments(param))
+    setting, dataset = diagnosed_setting(params), load()
+    notice_unused(dataset.graphs, [setting.estimator()], dataset.name)
+    found = diagnose(dataset.graphs, params, sample=pairs, seed=seed, n_jobs=jobs)
     if as_json:
         names = {"dataset": dataset.name, "edition": dataset.edition}
         click.echo(json.dumps(names | found.as_json() | {"advice": advice(found)}, indent=2))

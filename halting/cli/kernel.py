@@ -8,7 +8,6 @@ import click
 
 from halting.cli.options import dataset_options, jobs_option
 from halting.cli.outputs import OUTPUT, output_option, require_new_output
-from halting.errors import HaltingError
 
 if TYPE_CHECKING:
     from halting.kernels.catalog import Setting
@@ -39,16 +38,10 @@ class _Command(click.Command):
 
 
 def _setting(kernel: str, assignments: tuple[str, ...]) -> "Setting":
-    from halting.kernels.catalog import Setting, assigned_grids
+    from halting.kernels.catalog import Setting, assigned_values
     from halting.parameters import parse_assignments
 
-    grids = assigned_grids(kernel, parse_assignments(assignments))
-    for name, values in grids.items():
-        if len(values) > 1:
-            raise HaltingError(
-                f"--param {name} is given twice, or with several values. One run writes one matrix."
-            )
-    return Setting.create(kernel, {name: values[0] for name, values in grids.items()})
+    return Setting.create(kernel, assigned_values(kernel, parse_assignments(assignments)))
 
 
 @click.command("kernel", cls=_Command)
@@ -88,12 +81,14 @@ def command(
     from halting.datasets import data_directory, export
     from halting.io.files import shown, write_rows
     from halting.kernels.cache import GramCache
+    from halting.kernels.unused import notice_unused
 
     setting = _setting(kernel, param)
     format_ = f".{format_}" if format_ else export.matrix_format(output)
     for path in filter(None, (output, rows)):
         require_new_output(path)
     data = load()
+    notice_unused(data.graphs, [setting.estimator()], data.name)
     labels = export.libsvm_labels(data.require_classes()) if format_ == ".libsvm" else {}
     if no_cache:
         matrix = setting.estimator(normalize, jobs).fit_transform(data.graphs)

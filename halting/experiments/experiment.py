@@ -20,6 +20,7 @@ from halting.graphs.statistics import statistics
 from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
+from halting.kernels.unused import notice_unused
 from halting.selection.config import Config
 from halting.selection.folds import fold_seeds
 from halting.selection.learners import Goal, Method
@@ -76,6 +77,8 @@ class Experiment:
         self._cache_dir = data_directory(data_dir) / "cache"
         self._caches: dict[Draw, GramCache] = {}
         self.series = {one.key: one for draw in draws_of(config) for one in self._series_of(draw)}
+        kernels = (setting.estimator() for setting in config.settings)
+        notice_unused(self.dataset.graphs, kernels, self.dataset.name)
 
     def _series_of(self, draw: Draw) -> Iterator[Series]:
         config = self.config

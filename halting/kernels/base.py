@@ -16,6 +16,7 @@ from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.parameters import Option, check_edges, check_vertices, option, options_of
 from halting.kernels.sharing import OneByOne, Pass
+from halting.kernels.unused import notice_unused
 from halting.resources import require_memory
 
 
@@ -79,6 +80,8 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
     # A kernel that sets this counts arcs, so an undirected edge equals two opposite arcs.
     _follows_directions: ClassVar[bool] = False
+    # Off in the kernels of a search, which gets one notice for all of them together.
+    _notices_unused = True
 
     @property
     def has_features(self) -> bool:
@@ -121,8 +124,11 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
     def _start_fit(self, X: Any, settled: Mapping[str, Any] | None = None) -> Graphs:
         self._check_parameters()
-        graphs = self._read(X)
+        given = self._convert(X)
+        graphs = self._read(given)
         self._scales = self._measure(graphs) if settled is None else dict(settled)
+        if self._notices_unused:
+            notice_unused(given, [self])
         return graphs
 
     def _measure(self, graphs: Graphs) -> dict[str, Any]:
@@ -156,6 +162,10 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         """Return the names of the attributes and weights that it reads; see `Graphs.using`."""
         return ()
 
+    @property
+    def _reads_edge_labels(self) -> bool:
+        return self._checked("edges") == "labelled"
+
     def _keys(self) -> dict[str, Any]:
         """Return where `as_graphs` finds attributes and weights, if not under the usual keys."""
         return {}
@@ -175,15 +185,18 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         if not isinstance(self.normalize, bool | np.bool_):
             raise HaltingError(f"normalize must be True or False, not {self.normalize!r}.")
 
+    def _convert(self, X: Any) -> Graphs:
+        return as_graphs(
+            X,
+            vertex_label=self.vertex_label if self._checked("vertices") == "labelled" else None,
+            edge_label=self.edge_label if self._checked("edges") == "labelled" else None,
+            **self._keys(),
+        )
+
     def _read(self, X: Any) -> Graphs:
         """Return X as a collection with the labels that the options ask for."""
         vertices, edges = self._checked("vertices"), self._checked("edges")
-        graphs = as_graphs(
-            X,
-            vertex_label=self.vertex_label if vertices == "labelled" else None,
-            edge_label=self.edge_label if edges == "labelled" else None,
-            **self._keys(),
-        )
+        graphs = self._convert(X)
         if graphs.directed and not self._follows_directions:
             raise HaltingError(
                 f"{type(self).__name__} is defined for undirected graphs only. Ignore the "

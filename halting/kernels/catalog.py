@@ -140,11 +140,13 @@ class Setting:
         return cls(kernel, {name: full[name] for name in kept})
 
     def estimator(self, normalize: bool = False, n_jobs: int | None = None) -> "GraphKernel":
-        """Return a new, unfitted transformer."""
+        """Return a new, unfitted transformer. It leaves `notice_unused` to the caller."""
         spec = KERNELS[self.kernel]
         options = spec.options
         arguments = {options[name].argument: value for name, value in self.params.items()}
-        return spec.estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
+        kernel = spec.estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
+        kernel._notices_unused = False
+        return kernel
 
     @property
     def uses(self) -> tuple[str, ...]:
@@ -182,6 +184,17 @@ def assigned_grids(kernel: str, given: Mapping[str, list[list[str]]]) -> dict[st
         name: lists if _option(kernel, name).listed else [one for row in lists for one in row]
         for name, lists in given.items()
     }
+
+
+def assigned_values(kernel: str, given: Mapping[str, list[list[str]]]) -> dict[str, Any]:
+    """Do the same for a command that takes one value for each parameter."""
+    grids = assigned_grids(kernel, given)
+    for name, values in grids.items():
+        if len(values) > 1:
+            raise HaltingError(
+                f"--param {name} is given twice, or with several values. One run takes one value."
+            )
+    return {name: values[0] for name, values in grids.items()}
 
 
 def expand_grid(kernel: str, params: Mapping[str, Any] | None = None) -> list[Setting]:

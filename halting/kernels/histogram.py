@@ -57,6 +57,7 @@ class VertexHistogram(FeatureKernel):
     """
 
     _follows_directions = True
+    _reads_edge_labels = False
 
     def _count(self, graphs: Graphs) -> Counts:
         return vertex_counts(graphs)
@@ -195,6 +196,8 @@ class GaussianVertexHistogram(_GaussianHistogram):
     sigma : float, default=1.0
         σ. The other parameters are `GraphKernel`'s.
     """
+
+    _reads_edge_labels = False
 
     def _count(self, graphs: Graphs) -> Counts:
         return vertex_counts(graphs)

@@ -16,6 +16,7 @@ from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, HaltingWarning
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
+from halting.kernels.unused import notice_unused
 from halting.models.calibration import calibrate
 from halting.models.model import Model, Process, compact
 from halting.models.prediction import feature_layout
@@ -59,6 +60,7 @@ def train(
     matrices = Matrices(cache, config.landmarks, config.seed)
     per_thread = max(problem.matrix_bytes(m) + problem.fit_bytes(m) for m in set(methods.values()))
     matrices.check(methods)
+    notice_unused(cache.graphs, (one.estimator() for one in methods), problem.data.name)
     require_memory(per_thread, "Training", "Use --method landmarks, with fewer --landmarks.")
     matrices.prepare(methods, progress)
 

@@ -6,7 +6,9 @@ import networkx as nx
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from literal_walks import Product, rich_graphs
 
+from halting import Graphs, HaltingError
 from halting.analysis.advice import describe
 from halting.analysis.diagnosis import diagnose, sample_pairs
 from halting.analysis.figure import save_diagnosis
@@ -45,6 +47,59 @@ def test_against_the_product_graphs(seed):
         ]
         assert (one.median_bound or np.inf) == pytest.approx(np.median(bounds))
         assert one.infinite_bounds == np.isinf(bounds).sum()
+
+
+@pytest.mark.parametrize(
+    ("directed", "backtracking", "options"),
+    [
+        (True, True, {}),
+        (False, False, {"edge_mismatch": 0.5}),
+        (False, True, {"weighted": True, "vertex_gamma": 0.5, "vertex_mismatch": 0.25}),
+    ],
+)
+def test_against_the_weighted_product(directed, backtracking, options):
+    graphs = rich_graphs(3, directed, (4, 5, 5), density=0.4)
+    product = Product([graph.to_networkx() for graph in graphs], **options)
+    pairs = list(combinations_with_replacement(product.fitted, 2))
+    found = diagnose(graphs, options | {"backtracking": backtracking})
+    degrees = np.array(
+        [(product.arcs(*p) @ product.kappa(*p))[product.kappa(*p) > 0].max() for p in pairs]
+    )
+    eigenvalue = max(product.eigenvalue(*pair, backtracking) for pair in pairs)
+    assert (found.lambda_max, found.lambda_limit) == pytest.approx(
+        (1 / degrees.max(), 1 / eigenvalue)
+    )
+    counts = np.array([product.walks(*pair, 1).sum(axis=1) for pair in pairs])
+    for one in found.lambdas:
+        geometric = np.array([product.geometric(*pair, one.value, backtracking) for pair in pairs])
+        deviations = geometric / (counts @ [1, one.value]) - 1
+        assert one.median_deviation == pytest.approx(np.median(deviations), rel=1e-4)
+        assert one.shares[0] == pytest.approx((counts[:, 0] / geometric).mean())
+        assert one.infinite_bounds == (one.value * degrees > 1 - 1e-12).sum()
+        assert one.median_deviation <= (one.median_bound or np.inf)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("size", "given", "params", "phrase"),
+    [
+        (5, {"directed": True}, {}, "limit none (every walk ends"),
+        (2, {}, {"backtracking": False}, "share no walk of two steps"),
+        (3, {"weights": [0, 0]}, {"weighted": True}, "No graph has an edge of positive weight"),
+        (3, {"weights": [0.1, 0.2]}, {"weighted": True}, "1/max Δ× = 1/0.09 = 11.1111"),
+        (30, {"weights": [1e9] * 29, "directed": True}, {"weighted": True}, "1 directed graph"),
+    ],
+)
+def test_awkward_products(tmp_path, size, given, params, phrase):
+    found = diagnose(Graphs.from_edges([size], list(nx.path_graph(size).edges), **given), params)
+    json.dumps(found.as_json(), allow_nan=False)
+    assert phrase in " ".join(describe("mine", found).split())
+    save_diagnosis(tmp_path / "figure.png", "mine", found)
+
+
+def test_weights_whose_powers_leave_a_float_are_refused():
+    with pytest.raises(HaltingError, match="Rescale the weights"):
+        diagnose(Graphs.from_edges([2], [(0, 1)], weights=[1e-20]), {"weighted": True})
 
 
 def test_the_sample_is_seeded_distinct_and_spread_over_all_pairs():
@@ -93,3 +148,15 @@ def test_command_needs_no_classes(tmp_path):
 def test_command_says_that_it_sampled_and_refuses_other_pictures(tmp_path):
     assert "random sample of 50 of the 12,880 pairs" in invoke("synthetic", "--pairs", 50).output
     assert ".pdf, .png" in invoke("synthetic", "-o", tmp_path / "figure.bmp", code=1).output
+
+
+def test_command_takes_the_kernels_options(tmp_path):
+    (path := tmp_path / "mine.csv").write_text("graph,source,target,weight\na,1,2,2\na,2,3,3\n")
+    plain, weighted = invoke(path, "--json"), invoke(path, "--json", "-p", "weighted=true")
+    assert "edge weights of mine are not used" in plain.stderr and not weighted.stderr
+    assert not json.loads(plain.stdout).keys() & {"params", "directed"}
+    found = json.loads(weighted.stdout)
+    assert (found["params"], found["max_product_degree"]) == ({"weighted": True}, 25)
+    assert found["lambda_limit"] == pytest.approx(1 / 13)
+    assert "chooses lambda itself" in invoke(path, "-p", "lambda=0.1", code=1).output
+    assert "Did you mean 'weighted'" in invoke(path, "-p", "weigted=true", code=1).output
