@@ -79,12 +79,16 @@ def require_finite(walks: AnyWalks, series: Sum, new_from: int | None = None) ->
         return
     if walks.graphs.arc_weights is not None:
         max_degree(walks)  # Weights that overflow by themselves get their own message.
+    every = np.arange(new_from or 0, len(walks.graphs))
     if isinstance(series, Series) and not (series.weights or series.factorial):
         _require_convergence(walks, series.rate, new_from)
+        # Where walks can end, a series converges whatever its terms reach before that.
+        if isinstance(walks, WeightedWalks) and series.rate * max_degree(walks) > 1:
+            _require_no_overflow(walks, series, every, new_from)
     elif isinstance(series, Series) and isinstance(walks, Walks):
         _require_no_overflow(walks, series, _may_overflow(walks, series), new_from)
     else:
-        _require_no_overflow(walks, series, np.arange(new_from or 0, len(walks.graphs)), new_from)
+        _require_no_overflow(walks, series, every, new_from)
 
 
 def _require_convergence(walks: AnyWalks, decay: float, new_from: int | None) -> None:
@@ -138,7 +142,9 @@ def _require_no_overflow(
 def _remedy(series: Series | NodeCentric) -> str:
     if isinstance(series, NodeCentric):
         return "Use fewer steps or a smaller beta."
-    return "Lower beta." if series.factorial else "Use fewer steps or smaller weights."
+    if series.weights:
+        return "Use fewer steps or smaller weights."
+    return "Lower beta." if series.factorial else "Lower lambda."
 
 
 def _name(graphs: Indices, new_from: int | None) -> str:

@@ -45,6 +45,7 @@ KERNELS = [
     MarginalizedWalk(**EVERYTHING),
     NodeCentricWalk(beta=0.5, **EVERYTHING),
 ]
+pytestmark = pytest.mark.filterwarnings("ignore::halting.UnusedDataWarning")
 both_directions = pytest.mark.parametrize("directed", [False, True])
 both_kinds_of_walk = pytest.mark.parametrize("backtracking", [True, False])
 
@@ -278,6 +279,14 @@ def test_long_walks_are_rescaled_and_overflow_is_refused():
             kernel.set_params(weighted=True).fit(graphs)
     with pytest.raises(HaltingError, match="Rescale them"):
         GeometricRandomWalk(weighted=True).fit(cycle(3, weights=[1e200] * 3))
+
+
+def test_a_series_that_ends_can_still_overflow():
+    kernel = GeometricRandomWalk(decay=50)
+    with pytest.raises(HaltingError, match=r"overflow: .* on graph 0 .* Lower lambda"):
+        kernel.fit(path(200, directed=True))
+    with pytest.raises(HaltingError, match=r"overflow: .* on new graph 0 "):
+        kernel.set_params(backtracking=False).fit(path(3)).transform(path(200))
 
 
 def test_a_new_graph_that_diverges_is_named():
