@@ -8,7 +8,7 @@ from halting.datasets.dataset import Dataset
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.io.cells import warn
-from halting.io.tables import Column, read_table
+from halting.io.tables import Column, Name, find_names, read_table
 from halting.io.text import File
 
 CLASS_TABLE = "classes.[ct]sv"
@@ -30,6 +30,16 @@ def row_of_each(columns: Sequence[Column]) -> dict[tuple[str, ...], int]:
                 f"{columns[0].place_of(row)}: {what} is also on line {columns[0].lines[first]}."
             )
     return row_of
+
+
+def with_own_classes(dataset: Dataset, options: ReadOptions, usual: Name = "class") -> Dataset:
+    """Return the dataset with its own column of classes, if it has one and no other is wanted."""
+    if options.class_file or options.target_column:
+        return dataset
+    names = [column.name for column in dataset.columns]
+    found = [names[at] for at in find_names(names, usual)]
+    name = options.class_column or next(iter(found), None)
+    return dataset.with_classes(dataset.find_column(name)) if name else dataset
 
 
 def with_class_table(dataset: Dataset, file: File, options: ReadOptions) -> Dataset:

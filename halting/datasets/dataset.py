@@ -40,6 +40,17 @@ def report_skipped(place: str, skipped: Sequence[Skipped], total: int, why: str)
         warnings.warn("\n".join([heading, *rows]), HaltingWarning, stacklevel=3)
 
 
+def refuse_or_report(
+    place: str, skipped: Sequence[Skipped], total: int, options: ReadOptions
+) -> None:
+    """Refuse a file for the first graph that cannot be read or, if asked to skip, list them all."""
+    if skipped and not (options.skip_invalid and len(skipped) < total):
+        first = min(skipped, key=lambda row: row.line or 0)
+        remedy = f" Correct such graphs, {HOW_TO_SKIP}." if len(skipped) < total else ""
+        raise HaltingError(f"{place}, line {first.line}: {first.cause}.{remedy}")
+    report_skipped(place, skipped, total, "cannot be read")
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Graphs with their ids and, where known, their classes or regression targets.

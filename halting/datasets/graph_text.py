@@ -1,14 +1,15 @@
 """Two text formats for whole collections: that of the GIN and DGCNN papers, and gSpan's."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from halting.datasets.classes import HOW_TO_GIVE
-from halting.datasets.dataset import Dataset, make_dataset
+from halting.datasets.dataset import Dataset, Skipped, make_dataset, refuse_or_report
 from halting.datasets.edges import assemble, with_numbers
 from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
@@ -22,14 +23,18 @@ GIN_START = re.compile(r"[0-9]{1,18}")
 GSPAN_START = re.compile(r"t\s*#.*", re.IGNORECASE)
 
 
-@dataclass
-class _Collection:
-    """What has been read so far, with the line of each graph, vertex and edge."""
+class _BadRowError(Exception):
+    """A row spoils its own graph, but not those after it."""
 
-    file: File
-    sizes: list[int] = field(default_factory=list)
-    classes: list[str] = field(default_factory=list)
-    graph_lines: list[int] = field(default_factory=list)
+    def __init__(self, row: Row, expected: str) -> None:
+        super().__init__(f"expected {expected}, but found {' '.join(row.cells)[:60]!r}")
+        self.line = row.line
+
+
+@dataclass
+class _Part:
+    """The vertices and edges of one graph, or of all so far, with the line of each."""
+
     vertex_labels: list[str] = field(default_factory=list)
     vertex_lines: list[int] = field(default_factory=list)
     attributes: list[str] = field(default_factory=list)
@@ -37,44 +42,58 @@ class _Collection:
     edge_labels: list[str] = field(default_factory=list)
     edge_lines: list[int] = field(default_factory=list)
 
-    def add_graph(self, line: int, name: str) -> None:
-        self.sizes.append(0)
-        self.classes.append(name)
-        self.graph_lines.append(line)
 
-    def add_vertex(self, line: int, label: str) -> None:
-        self.sizes[-1] += 1
-        self.vertex_labels.append(label)
-        self.vertex_lines.append(line)
+@dataclass
+class _Collection:
+    """What has been read so far. `ids` counts the skipped graphs too, and the rest does not."""
 
-    def refusal(self, row: Row, expected: str) -> HaltingError:
-        found = " ".join(row.cells)[:60]
-        place = self.file.place
-        return HaltingError(f"{place}, line {row.line}: expected {expected}, but found {found!r}.")
+    file: File
+    ids: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    whole: _Part = field(default_factory=_Part)
 
-    def dataset(
-        self, options: ReadOptions, ids: list[str] | None, both_directions: bool
-    ) -> Dataset:
-        place = self.file.place
+    def add(self, name: str, class_: str, line: int, read: Callable[[], _Part]) -> None:
+        self.ids.append(name)
+        try:
+            part = read()
+        except _BadRowError as error:
+            self.skipped.append(Skipped(len(self.ids) - 1, error.line, name, str(error)))
+            return
+        start = len(self.whole.vertex_labels)
+        part.ends = [start + end for end in part.ends]
+        for key, values in vars(part).items():
+            getattr(self.whole, key).extend(values)
+        self.sizes.append(len(part.vertex_labels))
+        self.classes.append(class_)
+        self.lines.append(line)
+
+    def dataset(self, options: ReadOptions, *, both_directions: bool) -> Dataset:
+        place, whole = self.file.place, self.whole
+        refuse_or_report(place, self.skipped, len(self.ids), options)
         if not self.sizes:
             raise HaltingError(f"{place} holds no graphs.")
         listing = Listing(
             sizes=self.sizes,
-            edges=np.array(self.ends, np.int64).reshape(-1, 2),
-            vertex_labels=as_labels(self.vertex_labels),
-            edge_labels=as_labels(self.edge_labels) or None,
-            name_vertex=partial(_place, place, self.vertex_lines),
-            name_edge=partial(_place, place, self.edge_lines),
+            edges=np.array(whole.ends, np.int64).reshape(-1, 2),
+            vertex_labels=as_labels(whole.vertex_labels),
+            edge_labels=as_labels(whole.edge_labels) or None,
+            name_vertex=partial(_place, place, whole.vertex_lines),
+            name_edge=partial(_place, place, whole.edge_lines),
         )
-        warn_of_look_alikes(listing.vertex_labels or (), place, "labels")
-        vertex_data = {"attributes": self.attributes} if any(self.attributes) else {}
+        for labels in (listing.vertex_labels, listing.edge_labels):
+            warn_of_look_alikes(labels or (), place, "labels")
+        vertex_data = {"attributes": whole.attributes} if any(whole.attributes) else {}
         listing = with_numbers(listing, vertex_data, {}, options, place)
         graphs, repairs = assemble(listing, options, both_directions=both_directions)
         warn(place, *repairs)
-        name = self.file.name.stem
-        if not any(self.classes):
-            return make_dataset(name, graphs, None, HOW_TO_GIVE, ids)
-        return make_dataset(name, graphs, self.classes, place, ids, self.graph_lines)
+        gaps = {row.position for row in self.skipped}
+        ids = [name for position, name in enumerate(self.ids) if position not in gaps]
+        classes, source = (self.classes, place) if any(self.classes) else (None, HOW_TO_GIVE)
+        dataset = make_dataset(self.file.name.stem, graphs, classes, source, ids, self.lines)
+        return replace(dataset, skipped=tuple(self.skipped))
 
 
 def _place(place: str, lines: list[int], row: int) -> str:
@@ -101,70 +120,85 @@ def read_gin(file: File, options: ReadOptions) -> Dataset:
     read, rows = _Collection(file), _rows(file)
     first = next(rows)
     for row in rows:
+        # Without a graph's size, there is no telling where the next one starts.
         if len(row.cells) != 2 or (size := _count(row.cells[0])) < 0:
-            raise read.refusal(row, "a graph's number of vertices and its class, as in '17 0'")
-        read.add_graph(row.line, row.cells[1])
-        start = len(read.vertex_labels)
-        for _, vertex_row in zip(range(size), rows, strict=False):
-            _add_gin_vertex(read, vertex_row, start, size)
-        if read.sizes[-1] < size:
+            error = _BadRowError(row, "a graph's number of vertices and its class, as in '17 0'")
+            raise HaltingError(f"{file.place}, line {row.line}: {error}.")
+        if len(vertices := list(islice(rows, size))) < size:
             raise HaltingError(
                 f"{file.place}, line {row.line}: this graph has {size:,} vertices, but the file "
-                f"ends after {read.sizes[-1]:,}."
+                f"ends after {len(vertices):,}."
             )
-    if len(read.sizes) != int(first.cells[0]):
+        read.add(str(len(read.ids) + 1), row.cells[1], row.line, partial(_gin_graph, vertices))
+    if len(read.ids) != int(first.cells[0]):
         raise HaltingError(
             f"{file.place}, line {first.line}: as in the GIN format, this is taken for the number "
-            f"of graphs, but {len(read.sizes):,} follow."
+            f"of graphs, but {len(read.ids):,} follow."
         )
-    return read.dataset(options, None, both_directions=True)
+    return read.dataset(options, both_directions=True)
 
 
-def _add_gin_vertex(read: _Collection, row: Row, start: int, size: int) -> None:
-    label, *rest = row.cells
-    degree = _count(rest[0]) if rest else -1
-    neighbours = [_count(cell) for cell in rest[1 : degree + 1]]
-    if len(neighbours) != degree or not all(0 <= other < size for other in neighbours):
-        expected = f"a label, a number of neighbours, and that many from 0 to {size - 1}"
-        raise read.refusal(row, expected)
-    vertex = len(read.vertex_labels)
-    read.add_vertex(row.line, label)
-    read.attributes.append(" ".join(rest[degree + 1 :]))
-    read.ends += [end for other in neighbours for end in (vertex, start + other)]
-    read.edge_lines += [row.line] * degree
+def _gin_graph(rows: list[Row]) -> _Part:
+    part = _Part()
+    for vertex, row in enumerate(rows):
+        label, *rest = row.cells
+        degree = _count(rest[0]) if rest else -1
+        neighbours = [_count(cell) for cell in rest[1 : degree + 1]]
+        if len(neighbours) != degree or not all(0 <= other < len(rows) for other in neighbours):
+            expected = f"a label, a number of neighbours, and that many from 0 to {len(rows) - 1}"
+            raise _BadRowError(row, expected)
+        part.vertex_labels.append(label)
+        part.vertex_lines.append(row.line)
+        part.attributes.append(" ".join(rest[degree + 1 :]))
+        part.ends += [end for other in neighbours for end in (vertex, other)]
+        part.edge_lines += [row.line] * degree
+    return part
 
 
 def read_gspan(file: File, options: ReadOptions) -> Dataset:
     """Read lines ``t # ID [CLASS]``, ``v VERTEX LABEL`` and ``e VERTEX VERTEX LABEL``."""
-    read, rows = _Collection(file), _rows(file)
-    ids: list[str] = []
+    read = _Collection(file)
+    for head, *rows in _gspan_blocks(file):
+        name, *rest = " ".join(head.cells).partition("#")[2].split() or [str(len(read.ids) + 1)]
+        # "t # -1" ends a file, and comes again where files were joined.
+        if name != "-1" or rest or rows:
+            # After a star, gSpan's own output gives a pattern's support.
+            class_ = rest[0] if rest and rest[0] != "*" else ""
+            read.add(name, class_, head.line, partial(_gspan_graph, rows))
+    if len(set(read.ids)) < len(read.ids):
+        warn(file.place, "some graphs share an id, so all are numbered from 1 instead")
+        read.ids = [str(number) for number in range(1, len(read.ids) + 1)]
+        read.skipped = [row._replace(id=read.ids[row.position]) for row in read.skipped]
+    return read.dataset(options, both_directions=False)
+
+
+def _gspan_blocks(file: File) -> Iterator[list[Row]]:
+    block: list[Row] = []
+    for row in _rows(file):
+        if block and GSPAN_START.fullmatch(" ".join(row.cells)):
+            yield block
+            block = []
+        block.append(row)
+    yield block
+
+
+def _gspan_graph(rows: list[Row]) -> _Part:
+    part = _Part()
     number_of: dict[str, int] = {}
     for row in rows:
         kind, *cells = row.cells
-        if GSPAN_START.fullmatch(text := " ".join(row.cells)):
-            name, *rest = text.partition("#")[2].split() or [str(len(ids) + 1)]
-            if name == "-1" and not rest:
-                break
-            ids.append(name)
-            # After a star, gSpan's own output gives a pattern's support.
-            read.add_graph(row.line, rest[0] if rest and rest[0] != "*" else "")
-            number_of = {}
-        elif kind.lower() == "v" and len(cells) in (1, 2):
+        if kind.lower() == "v" and len(cells) in (1, 2):
             if cells[0] in number_of:
-                raise read.refusal(row, "a vertex that this graph does not have yet")
-            number_of[cells[0]] = len(read.vertex_labels)
-            read.add_vertex(row.line, "".join(cells[1:]))
+                raise _BadRowError(row, "a vertex that this graph does not have yet")
+            number_of[cells[0]] = len(number_of)
+            part.vertex_labels.append("".join(cells[1:]))
+            part.vertex_lines.append(row.line)
         elif kind.lower() in ("e", "u") and len(cells) in (2, 3):
             if not all(end in number_of for end in cells[:2]):
-                raise read.refusal(row, "an edge between two vertices that are listed above it")
-            read.ends += [number_of[end] for end in cells[:2]]
-            read.edge_labels.append("".join(cells[2:]))
-            read.edge_lines.append(row.line)
+                raise _BadRowError(row, "an edge between two vertices that are listed above it")
+            part.ends += [number_of[end] for end in cells[:2]]
+            part.edge_labels.append("".join(cells[2:]))
+            part.edge_lines.append(row.line)
         else:
-            raise read.refusal(row, "'t # ID', 'v VERTEX LABEL' or 'e VERTEX VERTEX LABEL'")
-    for row in rows:
-        raise read.refusal(row, "nothing after 't # -1'")
-    if len(set(ids)) < len(ids):
-        warn(file.place, "some graphs share an id, so all are numbered from 1 instead")
-        return read.dataset(options, None, both_directions=False)
-    return read.dataset(options, ids, both_directions=False)
+            raise _BadRowError(row, "'t # ID', 'v VERTEX LABEL' or 'e VERTEX VERTEX LABEL'")
+    return part

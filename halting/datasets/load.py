@@ -17,14 +17,16 @@ from halting.graphs.generators import chain_graphs
 from halting.io.archive import Archive
 from halting.io.cells import warn
 from halting.io.ends import end_names
-from halting.io.matrix_market import BANNER
-from halting.io.tables import find_header
+from halting.io.matrix_market import is_matrix_market
+from halting.io.tables import Header, Name, find_header
 from halting.io.text import MEMORY_PER_BYTE, File
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
 _ONE_GRAPH_SUFFIXES = (".graphml", ".xml", ".mtx", ".edges", ".edgelist")
+_SPREADSHEET_SUFFIXES = (".xls", ".xlsx", ".ods")
+_BINARY_SUFFIXES = (".zip", ".mat", *_SPREADSHEET_SUFFIXES)
 _FORMATS = (
     "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt); a .smi, .sdf, .mat, .graphml, "
     ".mtx or .edges file; a text file in the GIN or gSpan format; or a folder or zip of TU files, "
@@ -165,7 +167,7 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
     suffix = file.name.suffix.lower()
     if any(Path(file.name.name.lower()).match(pattern) for pattern in tu.PATTERNS):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
-    if suffix in (".xls", ".xlsx", ".ods"):
+    if suffix in _SPREADSHEET_SUFFIXES:
         raise HaltingError(f'{path} is a spreadsheet. Save it as "CSV UTF-8".')
     file.require_room(
         _MEMORY_PER_BYTE_OF_SDF if suffix in molecules.SDF_SUFFIXES else MEMORY_PER_BYTE
@@ -191,41 +193,48 @@ def _holds_molecules(file: File, options: ReadOptions) -> bool:
     suffix = file.name.suffix.lower()
     if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES):
         return True
-    if suffix not in _TABLE_SUFFIXES:
+    if suffix in (*_ONE_GRAPH_SUFFIXES, *_BINARY_SUFFIXES):
         return False
-    header = find_header(file.lines(), file.place, [options.smiles_names])
+    header = _header(file, [options.smiles_names])
     return bool(options.smiles_column) or header.has(options.smiles_names)
+
+
+def _header(file: File, wanted: list[Name]) -> Header:
+    try:
+        return find_header(file.lines(), file.place, wanted)
+    except HaltingError:
+        if file.name.suffix.lower() in _TABLE_SUFFIXES:
+            raise
+        raise _unknown(file) from None
+
+
+def _unknown(file: File) -> HaltingError:
+    return HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
 
 
 def _read_text(file: File, options: ReadOptions) -> Dataset:
     """Read a format that has no suffix of its own, or a table of edges."""
-    is_table = file.name.suffix.lower() in _TABLE_SUFFIXES
-    try:
-        first = graph_text.first_line(file)
-    except HaltingError:
-        if is_table:
-            raise
-        first = ""
+    first = graph_text.first_line(file)
     if graph_text.GSPAN_START.fullmatch(first):
         return graph_text.read_gspan(file, options)
+    if is_matrix_market(file):
+        return networks.read_one_network(file, options)
     ends = end_names(options.from_column, options.to_column)
     graph = tables.graph_names(options)
-    header = find_header(file.lines(), file.place, [graph, *ends]) if is_table else None
-    if header and any(map(header.has, ends)) and (header.has(graph) or options.id_column):
+    header = _header(file, [graph, *ends])
+    if any(map(header.has, ends)) and (header.has(graph) or options.id_column):
         return tables.read_edge_table(file, options)
-    if header and (all(map(header.has, ends)) or options.from_column):
+    if all(map(header.has, ends)) or options.from_column:
         remedy = "If it holds several, name their column with --id-column"
         warn(file.place, f"no column is named 'graph', so this is read as one graph. {remedy}")
         return networks.read_one_network(file, options)
     if graph_text.GIN_START.fullmatch(first):
         return graph_text.read_gin(file, options)
-    if not is_table:
-        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
-    if BANNER.match(next(file.filled_lines())[1]):
-        return networks.read_one_network(file, options)
+    if file.name.suffix.lower() not in _TABLE_SUFFIXES:
+        raise _unknown(file)
     raise HaltingError(
         f"{file.place} has no header with the column 'smiles', or with 'graph', 'source' and "
-        "'target', and does not start as the GIN and gSpan formats do. Name its columns with "
-        "--smiles-column, or --id-column, --from-column and --to-column. Without a header, name "
-        "a file of SMILES .smi, and one graph's edge list .edges."
+        f"'target', and does not start as the GIN and gSpan formats do: it starts {first[:80]!r}. "
+        "Name its columns with --smiles-column, or --id-column, --from-column and --to-column. "
+        "Without a header, name a file of SMILES .smi, and one graph's edge list .edges."
     )

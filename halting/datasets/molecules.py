@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from halting.datasets.classes import with_own_classes
 from halting.datasets.dataset import HOW_TO_SKIP, Dataset, Skipped, report_skipped
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
@@ -28,11 +29,12 @@ from halting.io.tables import (
 from halting.io.text import File
 
 SDF_SUFFIXES = (".sdf", ".sd", ".mol")
-SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can")
+SMILES_SUFFIXES = (".smi", ".smiles", ".cxsmiles", ".ism", ".can")
 # What --vertex-attributes calls the atoms' positions in SDF.
 COORDINATES = "coordinates"
 
 _SHOWN_FAILURES = 10
+_COUNTS = re.compile(r"[ \d]{6,}V[23]000\s*")
 
 
 class _Record(NamedTuple):
@@ -52,17 +54,12 @@ def read_molecules(file: File, options: ReadOptions) -> Dataset:
     if not dataset.ids:
         raise HaltingError(f"No molecule of {file.place} can be read.")
     names = [column.name for column in dataset.columns]
-    if options.class_file or options.target_column:
-        return dataset
-    if options.class_column or find_names(names, options.class_names):
-        name = next((n for n in options.class_names if find_names(names, n)), options.class_column)
-        return dataset.with_classes(dataset.find_column(str(name)))
     taken = find_names(names, options.id_names) + find_names(names, options.smiles_names)
     hint = f"{file.place} has no column named 'class'."
     if unused := [name for position, name in enumerate(names) if position not in taken]:
         hint += f" Name one of its columns with --class-column: {', '.join(unused)}."
         hint += " For numbers to regress on, use --target-column."
-    return replace(dataset, why_no_classes=hint)
+    return with_own_classes(replace(dataset, why_no_classes=hint), options, options.class_names)
 
 
 def molecule_batches(file: File, options: ReadOptions, size: int | None) -> Iterator[Dataset]:
@@ -148,13 +145,15 @@ def _table_records(file: File, options: ReadOptions) -> Iterator[_Record]:
         header.require(options.class_column)
     # Spaces tell apart two columns of one name, which are refused only if they are asked for.
     keys = [name + " " * header.names[:at].count(name) for at, name in enumerate(header.names)]
+    is_smiles_and_name = (len(keys), smiles_at, id_at) == (2, 0, 1)
     for line, cells in rows_below(header, file.lines()):
         if smiles_at == 0 and cells[0].startswith("#"):
             continue
         if header.separator == SPACE and id_at == len(keys) - 1 and len(cells) > len(keys):
             cells = (*cells[:id_at], " ".join(cells[id_at:]))
         # In a .smi file, only the SMILES is required.
-        cause = header.misfit(cells) if header.line or len(cells) > len(keys) else None
+        is_enough = len(cells) < len(keys) and (not header.line or is_smiles_and_name)
+        cause = None if is_enough else header.misfit(cells)
         cells += ("",) * (len(keys) - len(cells))
         smiles = cells[smiles_at]
         values = {key: cell for key, cell in zip(keys, cells, strict=False) if key.strip()}
@@ -174,11 +173,16 @@ def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     header = find_header(file.lines(), file.place, [options.smiles_names, *filter(None, named)])
     is_smi = file.name.suffix.lower() in SMILES_SUFFIXES
     if is_smi and not options.smiles_column and not _is_header(header, options):
-        header = _smi_layout(file)
+        header = _smi_layout(file, is_named=any([*named, options.target_column]))
         return header, 0, header.require(options.id_column) if options.id_column else 1
     id_at = header.require(options.id_column) if options.id_column else None
     smiles_at = header.require(options.smiles_names)
-    return header, smiles_at, header.find(options.id_names) if id_at is None else id_at
+    id_at = header.find(options.id_names) if id_at is None else id_at
+    # In a .smi file the name follows the SMILES, whatever the header calls it.
+    if id_at is None and is_smi and smiles_at == 0 and len(header.names) > 1:
+        values = (*options.class_names, options.target_column or "")
+        id_at = None if find_names(header.names[1:2], values) else 1
+    return header, smiles_at, id_at
 
 
 def _is_header(header: Header, options: ReadOptions) -> bool:
@@ -192,13 +196,16 @@ def _is_header(header: Header, options: ReadOptions) -> bool:
     return header.separator == ","
 
 
-def _smi_layout(file: File) -> Header:
-    """Return the layout of rows of a SMILES and its name, which may hold anything but a tab."""
+def _smi_layout(file: File, *, is_named: bool) -> Header:
+    """Return the layout of rows of a SMILES and its name, which may hold anything but a tab.
+
+    If the user has named a column by its number, spaces separate further columns.
+    """
     rows = (line for _, line in file.filled_lines() if not COMMENT.match(line))
     # A SMILES holds none of the separators, so the first that comes is the file's.
     line = next((line for line in rows if re.search(r"[\s,;]", line)), "")
     separator = "\t" if "\t" in line else next(iter(re.findall("[ ,;]", line)), SPACE)
-    width = 2 if separator == SPACE else len(split_line(line, separator))
+    width = 2 if separator == SPACE and not is_named else max(len(split_line(line, separator)), 2)
     return Header.numbered(file.place, separator, width)
 
 
@@ -232,10 +239,18 @@ def _sdf_texts(file: File) -> Iterator[tuple[int, str]]:
         if not line.startswith("$$$$"):
             lines.append(line)
             continue
-        yield first, "".join([*lines, "$$$$\n"])
+        yield first, "".join([*_aligned(lines), "$$$$\n"])
         lines, first = [], number + 1
     if any(map(str.strip, lines)):
-        yield first, "".join([*lines, "\n$$$$\n"])
+        yield first, "".join([*_aligned(lines), "\n$$$$\n"])
+
+
+def _aligned(lines: list[str]) -> list[str]:
+    """Put a record's counts on its fourth line, if blank lines above it were added or trimmed."""
+    counts = next((at for at, line in enumerate(lines) if _COUNTS.fullmatch(line)), 3)
+    if counts < 3:
+        return ["\n"] * (3 - counts) + lines
+    return lines if any(map(str.strip, lines[: counts - 3])) else lines[counts - 3 :]
 
 
 class _Ids:

@@ -9,7 +9,13 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from halting.datasets.classes import CLASS_TABLE, HOW_TO_GIVE, with_class_table, without_suffix
+from halting.datasets.classes import (
+    CLASS_TABLE,
+    HOW_TO_GIVE,
+    with_class_table,
+    with_own_classes,
+    without_suffix,
+)
 from halting.datasets.dataset import Dataset, Skipped, make_dataset, report_skipped
 from halting.datasets.edges import assemble, warn_of_unread_numbers, with_numbers, without
 from halting.datasets.labels import as_label
@@ -19,11 +25,12 @@ from halting.graphs import Graphs
 from halting.graphs.convert import absent_label
 from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.cells import warn
+from halting.io.cells import warn, warn_of_look_alikes
 from halting.io.edgelist import EdgeColumns
 from halting.io.formats import read_network
 from halting.io.graphml import Mistyped
 from halting.io.network import Data, Network, find_attribute
+from halting.io.tables import Column
 from halting.io.text import File
 
 PATTERNS = ("*.graphml", "*.mtx")
@@ -69,14 +76,27 @@ def read_networks(archive: Archive, options: ReadOptions) -> Dataset:
         class_of = _classes(archive.file(label_file), ids, archive.place(listing))
         classes = [class_of[name] for name in networks]
     dataset = make_dataset(archive.stem, graphs, classes, place, list(networks))
+    dataset = _with_graph_data(dataset, list(networks.values()), archive.shown)
     dataset = replace(dataset, skipped=tuple(skipped))
+    if classes is None and not table:
+        return with_own_classes(dataset, options)
     return with_class_table(dataset, archive.file(table), options) if table else dataset
 
 
 def read_one_network(file: File, options: ReadOptions) -> Dataset:
     """Read one graph."""
-    graphs = _graphs([_read(file, options)], file.place, options)
-    return make_dataset(file.name.stem, graphs, None, HOW_TO_GIVE, [file.name.stem])
+    networks, name = [_read(file, options)], file.name.stem
+    dataset = make_dataset(name, _graphs(networks, file.place, options), None, HOW_TO_GIVE, [name])
+    return with_own_classes(_with_graph_data(dataset, networks, file.place), options)
+
+
+def _with_graph_data(dataset: Dataset, networks: list[Network], shown: str) -> Dataset:
+    """Add the attributes of each graph as a whole as columns."""
+    columns = [
+        Column(name, shown, [n.graph_data.get(name, "") for n in networks], [None] * len(networks))
+        for name in dict.fromkeys(name for network in networks for name in network.graph_data)
+    ]
+    return replace(dataset, columns=(*dataset.columns, *columns))
 
 
 def _natural_order(name: str) -> list[str | int]:
@@ -213,6 +233,7 @@ def _labels(data: Data, kind: str, options: ReadOptions, shown: str) -> list[Has
         return None
     warn_of_unread_numbers(without(data, [attribute]), kind, options, shown)
     labels = [as_label(value) for value in data[attribute]]
+    warn_of_look_alikes(labels, shown, "labels")
     if count := labels.count(None):
         what = "vertices" if kind == "vertex" else "edges"
         warn(shown, f"gave {count:,} unlabelled {what} a label of their own")

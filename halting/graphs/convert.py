@@ -58,8 +58,8 @@ def as_graphs(
         The keys of these values in NetworkX graphs; None reads none. Any hashable value is a
         label, and an absent or NaN one is the label None. An absent weight is 1.
     directed : bool, optional
-        For matrices and lists of arcs. By default they are directed, with a warning, if they are
-        not symmetric. False reads each arc as an undirected edge.
+        By default a `DiGraph` is directed and so, with a warning, are matrices and lists of arcs
+        that are not symmetric. False reads each arc as an undirected edge.
     atom_details : bool, default=False
         Label atoms by charge, aromaticity and number of hydrogens as well as by element.
 
@@ -152,11 +152,13 @@ def _molecules(run: list[tuple[int, Any]]) -> Iterator[Any]:
 
 def _joined(members: list[Member], first: int, keys: _Keys, directed: bool | None) -> Graphs:
     """Return graphs of one form, the first of which is at position `first` of the user's list."""
-    lists_arcs = members[0].directed is None
-    if not lists_arcs and (directed := any(member.directed for member in members)):
+    forms.settle_features(members)
+    is_networkx = members[0].directed is not None
+    has_digraphs = any(member.directed for member in members)
+    if is_networkx and (directed := has_digraphs if directed is None else directed):
         members = [member if member.directed else _both_ways(member) for member in members]
     listing = _listing(members, first, keys)
-    if not lists_arcs:
+    if is_networkx and (directed or not has_digraphs):
         return listing.graphs(directed=bool(directed))
     is_open = directed is None
     directed = not _is_symmetric(listing) if is_open else bool(directed)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 
 
 @dataclass(kw_only=True)
@@ -28,6 +28,8 @@ class Member:
     vertex_data: dict[Hashable, Any] = field(default_factory=dict)
     edge_data: dict[Hashable, Any] = field(default_factory=dict)
     directed: bool | None = None
+    # PyTorch Geometric's x and edge_attr, until `settle_features` has said what they are.
+    features: tuple[np.ndarray | None, np.ndarray | None] = (None, None)
 
 
 def from_networkx(graph: Any) -> Member:
@@ -106,26 +108,48 @@ def from_edge_index(data: Any) -> Member:
     for name, count in (("pos", size), ("edge_attr", len(edges)), ("edge_weight", len(edges))):
         if name in given and len(given[name]) != count:
             raise ValueError(f"{name} has {len(given[name])} rows, not {count}")
-    vertex_data, edge_data = _features(given.get("x")), _features(given.get("edge_attr"))
-    if "pos" in given:
-        columns = [vertex_data.get("attributes", np.zeros((size, 0))), given["pos"]]
-        vertex_data["attributes"] = np.column_stack(columns)
-    if "edge_weight" in given:
-        edge_data["weight"] = given["edge_weight"]
-    return Member(vertices=range(size), edges=edges, vertex_data=vertex_data, edge_data=edge_data)
+    return Member(
+        vertices=range(size),
+        edges=edges,
+        vertex_data={"attributes": given["pos"]} if "pos" in given else {},
+        edge_data={"weight": given["edge_weight"]} if "edge_weight" in given else {},
+        features=(_table(given.get("x")), _table(given.get("edge_attr"))),
+    )
 
 
-def _features(table: np.ndarray | None) -> dict[Hashable, Any]:
-    """Return one-hot rows and rows of integers as labels, and other numbers as attributes."""
-    if table is None or table.size == 0:
-        return {}
-    table = table.reshape(len(table), -1)
-    is_one_hot = np.isin(table, (0, 1)).all() and (table.sum(axis=1) == 1).all()
-    if is_one_hot and table.shape[1] > 1:
-        return {"label": table.argmax(axis=1).tolist()}
-    if table.dtype.kind == "f":
-        return {"attributes": table}
-    return {"label": [row[0] if len(row) == 1 else tuple(row) for row in table.tolist()]}
+def _table(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None or values.size == 0 else values.reshape(len(values), -1)
+
+
+def settle_features(members: Sequence[Member]) -> None:
+    """Make labels of rows of integers and of one-hot rows, and attributes of other numbers.
+
+    All graphs are judged together, since one graph's attributes may be one-hot by chance.
+    """
+    for side, kind in enumerate(("vertex_data", "edge_data")):
+        pairs = [(getattr(member, kind), member.features[side]) for member in members]
+        tables = [(data, table) for data, table in pairs if table is not None]
+        are_labels = all(table.dtype.kind != "f" or _one_hot(table).all() for _, table in tables)
+        for data, table in tables:
+            if are_labels:
+                data["label"] = _row_labels(table)
+            else:
+                positions = [data["attributes"]] if "attributes" in data else []
+                data["attributes"] = np.column_stack([table, *positions])
+
+
+def _one_hot(table: np.ndarray) -> Mask:
+    return ((table != 0).sum(axis=1) == 1) & (table == 1).any(axis=1) & (table.shape[1] > 1)
+
+
+def _row_labels(table: np.ndarray) -> list[Hashable]:
+    """Return a label that depends on its row alone, so that it is the same in every graph."""
+    if table.shape[1] == 1:
+        return table[:, 0].tolist()
+    labels = table.argmax(axis=1).tolist()
+    for row in np.flatnonzero(~_one_hot(table)):
+        labels[row] = tuple(table[row].tolist())
+    return labels
 
 
 def is_grakel_list(item: Any) -> bool:

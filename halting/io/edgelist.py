@@ -4,11 +4,13 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from halting.errors import HaltingError
+from halting.io import first_rows
 from halting.io.cells import is_number, warn, warn_of_look_alikes
 from halting.io.ends import HOW_TO_NAME, end_names, named_ends, unnamed_ends
 from halting.io.network import Data, Network
@@ -32,8 +34,8 @@ _TRAILING_COMMENT = re.compile(r"(?<=\s)#(\s.*)?$", re.DOTALL)
 _COMMA_IN_WEIGHT = re.compile(r"[^\s,;]+\s+[^\s,;]+\s+(\{.*\}|-?\d+,\d+)")
 _MARKED_NAME = re.compile(r"\s*[#%]\w")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
-# Whether a column holds numbers is judged from this many rows.
-_SAMPLE = 100
+# Titles are looked for in this many lines.
+_TITLES_WITHIN = 20
 
 
 @dataclass(frozen=True)
@@ -121,13 +123,11 @@ def _with_other_header(
     lines: list[str], comments: dict[int, str], place: str, given: EdgeColumns
 ) -> tuple[Header, list[Row]]:
     """Read a table whose header is a comment, has names of its own, or is absent."""
-    first = next((line.strip() for line in lines if line.strip(" \t\n,;")), "")
-    is_spaced = _COMMA_IN_WEIGHT.fullmatch(first) or (
-        len(first.split()) > 1
-        and all(is_number(cell) and "," not in cell for cell in first.split())
-    )
-    separator = SPACE if is_spaced else find_separator(first)
-    rows = _rows(lines, place, separator)
+    filled = ((at, line.strip()) for at, line in enumerate(lines, 1) if line.strip(" \t\n,;"))
+    top = list(islice(filled, _TITLES_WITHIN)) or [(0, "")]
+    titles = first_rows.titles(top, _separator(top[-1][1]), place)
+    separator = _separator(top[len(titles)][1])
+    rows = _rows(lines, place, separator, max(titles, default=0))
     names = trimmed(rows[0].cells) if rows else ()
     numbered = Header.numbered(place, separator, max(len(names), 2))
     if given.header is False or not rows:
@@ -138,10 +138,18 @@ def _with_other_header(
         commented = Header(place, above, separator, trimmed(split_line(bare, separator)))
         if len(commented.names) == len(names) and _is_header(commented, rows, given):
             return commented, rows
-    if given.header or _starts_with_header(rows, place):
+    first_rows.check_width(rows, place)
+    if given.header or first_rows.starts_with_header(rows, place):
         return Header(place, rows[0].line, separator, names), rows[1:]
-    _check_for_counts(rows, place)
+    first_rows.check_for_matrix(rows, place)
+    first_rows.check_for_counts(rows, place)
     return numbered, rows
+
+
+def _separator(line: str) -> str:
+    words = line.split()
+    are_numbers = len(words) > 1 and all(is_number(word) and "," not in word for word in words)
+    return SPACE if are_numbers or _COMMA_IN_WEIGHT.fullmatch(line) else find_separator(line)
 
 
 def _rows(lines: list[str], place: str, separator: str, start: int = 0) -> list[Row]:
@@ -159,58 +167,13 @@ def _quote_dictionary(line: str) -> str:
 
 def _is_header(comment: Header, rows: list[Row], given: EdgeColumns) -> bool:
     """Return whether a comment that is as wide as the rows below it names their columns."""
-    if any(map(is_number, comment.names)) or _words_above_numbers(rows):
+    if any(map(is_number, comment.names)) or first_rows.words_above_numbers(rows):
         return False
     if named_ends(comment, given.source, given.target):
         return True
     if given.weight and (comment.find(given.weight) or 0) > 1:
         return True
-    return bool(given.header) and _may_be_an_edge(rows)
-
-
-def _may_be_an_edge(rows: list[Row]) -> bool:
-    """Return whether the first row has a number, or a vertex that comes again."""
-    first = rows[0].cells
-    if any(map(is_number, first)) or first[-1].startswith("{"):
-        return True
-    ends = set(first[:2])
-    return any(cells != first and not ends.isdisjoint(cells[:2]) for _, cells in rows)
-
-
-def _words_above_numbers(rows: list[Row]) -> bool:
-    below = zip(*(cells for _, cells in rows[1 : _SAMPLE + 1]), strict=False)
-    return any(all(map(is_number, column)) for column in below) and not _may_be_an_edge(rows)
-
-
-def _starts_with_header(rows: list[Row], place: str) -> bool:
-    line, first = rows[0]
-    if len(first) < 2 or len(rows) < 2:
-        return False
-    if _words_above_numbers(rows):
-        return True
-    below = (cell for _, cells in rows[1 : _SAMPLE + 1] for cell in cells[:2])
-    is_odd = not all(map(is_number, first[:2])) and all(map(is_number, below))
-    if is_odd or not _may_be_an_edge(rows):
-        warn(
-            f"{place}, line {line}",
-            f"{first[0]!r} and {first[1]!r} are unlike the other rows, and are read as an edge. "
-            "If they are column names or a title say --header, and if not --no-header",
-        )
-    return False
-
-
-def _check_for_counts(rows: list[Row], place: str) -> None:
-    """Catch a first row that gives the numbers of vertices and edges."""
-    line, first = rows[0]
-    if first[-1] != str(len(rows) - 1) or len(rows) < 3:
-        return
-    vertices = {cell for _, cells in rows[1:] for cell in cells[:2]}
-    if set(first[:-1]) == {str(len(vertices))}:
-        warn(
-            f"{place}, line {line}",
-            f"{' '.join(first)!r} is read as an edge, but may count the vertices and edges. "
-            "If it does put # before it, and if not say --no-header",
-        )
+    return bool(given.header) and first_rows.may_be_an_edge(rows)
 
 
 def _with_marked_names(header: Header, rows: list[Row], comments: dict[int, str]) -> list[Row]:

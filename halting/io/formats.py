@@ -4,11 +4,11 @@ import codecs
 
 from halting.io.edgelist import EdgeColumns, read_edge_list
 from halting.io.graphml import read_graphml
-from halting.io.matrix_market import BANNER, read_matrix_market
+from halting.io.matrix_market import is_matrix_market, read_matrix_market
 from halting.io.network import Network
 from halting.io.text import File
 
-_START = 200  # Bytes, enough for a few blank lines and a banner.
+_START = 200  # Bytes, enough for a few blank lines and a tag.
 
 
 def read_network(file: File, columns: EdgeColumns) -> Network:
@@ -20,6 +20,6 @@ def read_network(file: File, columns: EdgeColumns) -> Network:
         start = stream.read(_START).removeprefix(codecs.BOM_UTF8).lstrip().decode("latin-1")
     if start.startswith(("<?xml", "<graphml")):
         return read_graphml(file)
-    if suffix == ".mtx" or BANNER.match(start):
+    if is_matrix_market(file):
         return read_matrix_market(file)
     return read_edge_list(file, columns)

@@ -61,7 +61,7 @@ def read_graphml(file: File) -> Network:
     nodes = _nodes(graphs[0], space, keys, place)
     declared = len(nodes)
     edges: list[dict[str, Any]] = []
-    names, directed = [], []
+    names, directed, ids = [], [], []
     for edge, is_directed in _edges(graphs[0], space):
         for end in ("source", "target"):
             if not (name := edge.get(end)):
@@ -70,6 +70,7 @@ def read_graphml(file: File) -> Network:
             nodes.setdefault(name, {})
         edges.append(_values(edge, space, keys, place))
         directed.append(is_directed)
+        ids.append(edge.get("id"))
     vertices = list(nodes)
     if undeclared := vertices[declared:]:
         count = f"{len(undeclared):,}, such as {undeclared[0]!r}"
@@ -82,6 +83,12 @@ def read_graphml(file: File) -> Network:
         directed=np.array(directed, bool),
         vertex_data=_by_attribute(list(nodes.values()), keys, "node"),
         edge_data=_by_attribute(edges, keys, "edge"),
+        edge_ids=ids,
+        graph_data={
+            key.name: key.value(data.text)
+            for data in graphs[0].iterfind(f"{space}data")
+            if (key := keys.get(data.get("key")))
+        },
     )
 
 

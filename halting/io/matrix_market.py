@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO
+from itertools import dropwhile, islice
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,9 @@ from halting.io.text import File
 from halting.resources import require_memory
 
 # The standard asks for two percent signs, and the Network Repository writes one.
-BANNER = re.compile(r"%+\s*matrixmarket", re.IGNORECASE)
+_BANNER = re.compile(r"%+\s*matrixmarket", re.IGNORECASE)
+_SIZE_LINE = re.compile(r"(\d+)\s+\1\s+\d+")
+_BANNER_WITHIN = 20  # lines
 
 _BYTES_PER_VERTEX = 200  # Its name, and an entry in a dictionary of names.
 _POSITION = r"\d+\s+\d+"
@@ -21,16 +24,31 @@ _VALUES = {"pattern": "", "integer": r"[-+]?\d+"}
 _REAL = r"-?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 
 
+def is_matrix_market(file: File) -> bool:
+    """Return whether a file has the banner or, being named .mtx, starts with a matrix's size.
+
+    Some plain edge lists are named .mtx too.
+    """
+    if any(_BANNER.match(line) for _, line in islice(file.filled_lines(), _BANNER_WITHIN)):
+        return True
+    rows = (line for _, line in file.filled_lines() if not line.startswith(("%", "#")))
+    return file.name.suffix.lower() == ".mtx" and bool(_SIZE_LINE.fullmatch(next(rows, "")))
+
+
 def read_matrix_market(file: File) -> Network:
-    """Read a square matrix. Its vertices are named 1 … n, and its values are the weights."""
+    """Read a square matrix. Its vertices are named 1 … n, and its values are the weights.
+
+    It is directed if some entry has no counterpart across the diagonal.
+    """
     place = file.place
-    lines = [(number, " ".join(line.split())) for number, line in file.filled_lines()]
-    if not lines or not BANNER.match(lines[0][1]):
+    from_banner = dropwhile(lambda row: not _BANNER.match(row[1]), file.filled_lines())
+    lines = [(number, " ".join(line.split())) for number, line in from_banner]
+    if not lines:
         raise HaltingError(
             f"{place} does not start as a Matrix Market file does, with a line such as "
             "'%%MatrixMarket matrix coordinate real symmetric'."
         )
-    banner = BANNER.sub("%%MatrixMarket", lines[0][1].lower())
+    banner = _BANNER.sub("%%MatrixMarket", lines[0][1].lower())
     body = [(number, line) for number, line in lines if not line.startswith("%")]
     content = "\n".join([banner, *(line for _, line in body), ""]).encode()
     try:
@@ -48,10 +66,13 @@ def read_matrix_market(file: File) -> Network:
     except (ValueError, OverflowError) as error:
         cause = _with_line_of_file(str(error), body).rstrip(".")
         raise HaltingError(f"{place} is not a Matrix Market file of a graph: {cause}.") from error
+    matrix.eliminate_zeros()
+    pattern = matrix.astype(bool).tocsr()
     return Network(
         place,
         [str(vertex) for vertex in range(1, size + 1)],
         np.column_stack([matrix.row, matrix.col]).astype(np.int64),
+        directed=np.ones(matrix.nnz, bool) if (pattern != pattern.T).nnz else None,
         edge_data={} if field == "pattern" else {"weight": matrix.data.tolist()},
     )
 

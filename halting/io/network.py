@@ -27,6 +27,10 @@ class Network:
         Whether each edge is directed; None if the format does not say.
     lines : sequence of int, optional
         The line of each edge, in a format that has one edge a line.
+    edge_ids : sequence of str or None
+        The id of each edge, in a format that has them.
+    graph_data : mapping
+        The values of the graph as a whole.
     """
 
     place: str
@@ -36,6 +40,8 @@ class Network:
     vertex_data: Data = field(default_factory=dict)
     edge_data: Data = field(default_factory=dict)
     lines: Sequence[int | None] | None = None
+    edge_ids: Sequence[str | None] = ()
+    graph_data: Mapping[str, Any] = field(default_factory=dict)
 
     def names_of(self, edge: int) -> tuple[str, str]:
         """Return the names of an edge's ends."""

@@ -224,7 +224,8 @@ def find_separator(line: str) -> str:
     try:
         return sniffer.sniff(re.sub('"[^"]*"|\'', "x", line.strip()), "\t;,").delimiter
     except csv.Error:
-        return SPACE
+        # Between spaces, a bar belongs to a name, as in UniProt's sp|P04637|P53_HUMAN.
+        return "|" if "|" in line and len(line.split()) == 1 else SPACE
 
 
 def split_line(line: str, separator: str) -> tuple[str, ...]:
@@ -248,12 +249,14 @@ def split_rows(lines: Iterable[str], place: str, separator: str, start: int = 0)
 
 
 def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
-    """Yield a table's rows. One that starts like a comment is a row only if it fits."""
+    """Yield a table's rows. One that starts like a comment is a row if it looks like one."""
     for row in split_rows(lines, header.place, header.separator, header.line):
         first = row.cells[0]
         if first.startswith(("#", "%")):
             is_lone_mark = header.separator == SPACE and COMMENT.fullmatch(first)
-            if is_lone_mark or header.misfit(row.cells):
+            # A row such as "#12,CCO" that lacks a cell must be refused, not lost.
+            is_row = header.separator != SPACE and any(row.cells[1:]) and " " not in first
+            if is_lone_mark or (header.misfit(row.cells) and not is_row):
                 continue
         # The header comes again where files were joined.
         if not (header.line and row.cells == header.names):

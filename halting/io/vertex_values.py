@@ -44,7 +44,8 @@ def read_vertex_labels(
     # Gephi's "Label" is the text shown beside each vertex, so that nearly all of them differ.
     counts = {at: len(set(columns[at].cells)) for at in named}
     cells = columns[named[0]].cells
-    is_display = 2 * counts[named[0]] > len(cells) and not all(map(is_number, filter(None, cells)))
+    is_text = cells == columns[nodes].cells or not all(map(is_number, filter(None, cells)))
+    is_display = 2 * counts[named[0]] > len(cells) and is_text
     chosen = min(named, key=counts.__getitem__) if is_display else named[0]
     if len(named) > 1 or (is_display and len(others) > 1 and counts[chosen] > 2):
         rest = ", ".join(repr(header.names[at]) for at in others if at != chosen)

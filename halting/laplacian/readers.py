@@ -52,6 +52,7 @@ def read_graph(
     network = read_network(file, EdgeColumns(header, from_column, to_column, weight))
     if not network.vertices:
         raise HaltingError(f"{file.place} must hold a graph with at least one vertex.")
+    _check_edge_ids(network)
     if network.directed is not None and network.directed.any():
         warn(file.place, "the graph is directed. Directions are ignored")
     matrix = _adjacency(network, _weights(network, weight))
@@ -64,6 +65,18 @@ def read_graph(
     graph = _NamedGraph(matrix, network.vertices)
     graph.names = names
     return graph
+
+
+def _check_edge_ids(network: Network) -> None:
+    """Refuse two edges that claim to be one, by their id and their ends, but differ."""
+    first: dict[tuple[Any, ...], int] = {}
+    for edge, name in enumerate(network.edge_ids):
+        earlier = first.setdefault((name, *network.names_of(edge)), edge) if name else edge
+        if earlier != edge and any(c[edge] != c[earlier] for c in network.edge_data.values()):
+            raise HaltingError(
+                "{} is a multigraph: different edges with the id {!r} join {!r} and {!r}. "
+                "Keep one.".format(network.place, name, *network.names_of(edge))
+            )
 
 
 def _names(network: Network, wanted: str) -> list[str]:
