@@ -15,6 +15,7 @@ from halting.render.outputs import FIGURES, remove_figure, remove_table
 from halting.render.style import print_style, save
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
+from halting.report.attribute_study import attribute_study
 from halting.report.claims import judge
 from halting.report.cost_study import cost_study
 from halting.report.edge_control import edge_control
@@ -25,12 +26,15 @@ from halting.report.study import Study
 from halting.report.summary_tables import overview_table, table_1, verdict_table
 from halting.report.survey_figures import deviation_figure, figure_2
 from halting.report.tables import write_accuracy_csv, write_tables
+from halting.report.walk_study import walk_study
 from halting.report.wording import dataset_name
 
 # The studies beyond the paper, by the name of their files.
 STUDIES: dict[str, Callable[[Sequence[StoredRun]], Study | None]] = {
     "lambda-c": cost_study,
     "replaced-edges": edge_control,
+    "walks": walk_study,
+    "attributes": attribute_study,
 }
 
 

@@ -1,0 +1,58 @@
+"""The studies of newer walk kernels and of attributes, on the shipped configs' grids."""
+
+import pytest
+from report_runs import made_up, scores
+
+from halting.report.attribute_study import attribute_study
+from halting.report.build import build_report
+from halting.report.walk_study import walk_study
+from halting.selection.config import find_config, read_config
+
+ACCURACIES = {"geometric": 0.4, "k-step": 0.45, "marginalized": 0.38, "node-centric": 0.55}
+
+
+def score(series, *_):
+    if "vertex_gamma" in series.params:
+        return scores(0.7 + 0.01 * series.params["steps"])
+    onward = 0.02 * (series.params.get("backtracking") is False)
+    return scores(ACCURACIES.get(series.kernel, 0.5) + onward)
+
+
+def shipped(folder, name, score=score, write=False, **changes):
+    config = read_config(find_config(name))
+    options = config.model_dump(include={"kernels", "C", "normalize"}) | {"outer_folds": 2}
+    return made_up(folder / name, config.dataset, score, write=write, **options | changes)
+
+
+def test_the_report_has_both_studies(tmp_path):
+    for name in ("enzymes-walks", "mutag-walks", "nci1-walks", "enzymes-attributes"):
+        shipped(tmp_path, name, write=True)
+    build_report(tmp_path)
+    report = (tmp_path / "README.md").read_text()
+    for sentence in [
+        "changes K×ᵏ's accuracy by +2.0 (2.0 to 2.0) on ENZYMES, +2.0 (2.0 to 2.0) on NCI1 and",
+        "marginalized kernel differs from K_GR by -2.0 ",
+        "node-centric kernel differs from K_GR by +15.0 ",
+        "differs from K_WL by +5.0 ",
+        "from 45.0 % to 73.0 %",
+        "reaches 70.0 %, so the walks add +3.0 ",
+        "(walks.png)",
+        "(attributes.png)",
+    ]:
+        assert sentence in report
+    assert '"K×ᵏ, no backtracking",47.00,' in (tmp_path / "walks.csv").read_text()
+    assert "counts towards no verdict" not in report
+
+
+@pytest.mark.parametrize(
+    ("name", "study"), [("enzymes-walks", walk_study), ("enzymes-attributes", attribute_study)]
+)
+def test_other_and_unfinished_runs_make_no_study(tmp_path, name, study):
+    assert study([shipped(tmp_path, name)])
+    others = [
+        shipped(tmp_path, name, lambda series, _, fold: score(series) if fold else None),
+        shipped(tmp_path, name, added_edges=[10]),
+        shipped(tmp_path, name, kernels={"k-step": {"steps": [1, 2], "vertex_gamma": [0, 1]}}),
+        shipped(tmp_path, "enzymes"),
+    ]
+    assert study(others) is None
