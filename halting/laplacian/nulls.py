@@ -13,13 +13,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import sparse
 
-from halting.laplacian.graph import WeightedGraph
+from halting.laplacian.graph import WeightedGraph, null_direction
 
 NULLS = ("uniform", "degree")
 # A bin has √n vertices within these limits: enough to draw from, and few enough to keep hubs apart.
 _BIN_SIZES = (5, 100)
 # A variance from p random signs has a relative standard error of √(2/p) at most, and z half that.
 PROBES, FOLD_PROBES = 512, 128
+_ROUNDING = 1e-6  # a shorter centred D^½1 means that the degrees within each bin are equal
 
 # Gives some of the probes as columns, and the weight of each in each seed vector's variance.
 Probes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -49,6 +50,10 @@ class Null:
         self.bins = degree_bins(graph.degrees) if kind == "degree" else np.zeros(size, int)
         self._members = sparse.csr_array((np.ones(size), (self.bins, np.arange(size))))
         self._sizes = np.bincount(self.bins)[:, None]
+        root = null_direction(graph, "normalized")
+        direction = self.centred(root[:, None] / root.max())[:, 0]
+        length = np.linalg.norm(direction)
+        self._smoothest = direction / length if length > _ROUNDING else np.zeros(size)
 
     def centred(self, block: np.ndarray) -> np.ndarray:
         """Return each column less its mean in each bin."""
@@ -71,6 +76,9 @@ class Null:
         The exact probes are the n centred unit vectors. Random signs have the same squares on
         average. They beat the permutations as an estimate, because a variance comes mostly from
         the few draws that fall on or beside the vertex, whereas every sign vector covers those.
+
+        On N, a large σ leaves little but the direction D^½1, whose error all vertices would share.
+        So that direction is the first probe, and is taken out of the signs.
         """
         size, count = seeds.shape
         squares = self._members @ self.centred(seeds) ** 2
@@ -81,15 +89,21 @@ class Null:
             block[used[batch], np.arange(len(batch))] = 1
             return self.centred(block), spreads[used[batch]]
 
-        def signs(batch: np.ndarray) -> np.ndarray:
-            return self.centred(np.where(self.rng.random((len(batch), size)).T < 0.5, -1.0, 1.0))
+        def signs(batch: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+            block = self.centred(np.where(self.rng.random((len(batch), size)).T < 0.5, -1.0, 1.0))
+            block -= np.outer(self._smoothest, self._smoothest @ block)
+            block[:, is_first] = self._smoothest[:, None]
+            return block
 
         def shared_signs(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return signs(batch), np.tile(spreads[0] / PROBES, (len(batch), 1))
+            weights = np.where(batch == 0, 1, 1 / (PROBES - 1))
+            return signs(batch, batch == 0), np.outer(weights, spreads[0])
 
         def own_signs(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             owner = owners[batch]
-            return signs(batch) * np.sqrt(spreads[:, owner]), np.eye(count)[owner] / shares
+            is_first = batch == np.searchsorted(owners, owner)
+            weights = np.eye(count)[owner] / np.where(is_first[:, None], 1, shares - 1)
+            return signs(batch, is_first) * np.sqrt(spreads[:, owner]), weights
 
         if exact:
             used = np.flatnonzero(spreads.any(axis=1))

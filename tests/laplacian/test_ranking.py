@@ -133,6 +133,16 @@ def test_the_estimated_z_is_within_its_stated_error(null):
     assert estimated.validation[0][1] == pytest.approx(exact.validation[0][1], abs=0.02)
 
 
+def test_the_estimate_has_no_error_from_the_smoothest_direction():
+    graph, seeds = nx.gnp_random_graph(60, 0.4, seed=0), range(0, 60, 7)
+    with pytest.warns(HaltingWarning, match="lower it"):  # nothing else is left of this kernel
+        exact, estimated = (
+            rank(graph, seeds, Diffusion(100), permutations=0, exact=exact)
+            for exact in (True, False)
+        )
+    assert_close(estimated.z, exact.z, 1e-9)
+
+
 @pytest.mark.parametrize("null", ["uniform", "degree"])
 @pytest.mark.parametrize("by", ["z", "score"])
 def test_validation_hides_each_fold_and_chooses_the_best(by, null, route):
