@@ -9,7 +9,16 @@ from scipy import fft, sparse
 
 from halting.errors import HaltingError
 from halting.jit import compiled
-from halting.laplacian.lines import add_scaled, lanes, load, negated, prefetch, store, zero_lines
+from halting.laplacian.lines import (
+    add_scaled,
+    first_lanes,
+    lanes,
+    load,
+    negated,
+    prefetch,
+    store,
+    zero_lines,
+)
 
 _EPSILON = np.finfo(float).eps
 _SAMPLES = [2**power for power in range(12, 21, 2)]
@@ -90,9 +99,10 @@ class Recurrence:
 
         def fill(start: int) -> None:
             columns = block[:, start : start + width]
-            current, previous = (zero_lines(self.size, self.dtype) for _ in range(2))
-            current[sources, : columns.shape[1]] = columns
-            totals = [zero_lines(len(wanted), self.dtype) for _ in series]
+            count = columns.shape[1]
+            current, previous = (zero_lines(self.size, self.dtype, count) for _ in range(2))
+            first_lanes(current, count)[sources] = columns
+            totals = [zero_lines(len(wanted), self.dtype, count) for _ in series]
             for k in range(max(map(len, series))):
                 if abandoned.is_set():
                     return
@@ -105,7 +115,7 @@ class Recurrence:
                     if k < len(terms):
                         _add_rows(total, terms[k], current, wanted)
             for part, total in zip(result, totals, strict=True):
-                part[:, start : start + width] = total[:, : columns.shape[1]]
+                part[:, start : start + width] = first_lanes(total, count)
 
         starts = range(0, block.shape[1], width)
         with ThreadPoolExecutor(self.jobs) as pool:

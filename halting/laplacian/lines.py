@@ -16,6 +16,7 @@ from numba.extending import models, register_model
 from halting.jit import intrinsic
 
 LINE_BYTES = 64
+_ALIGNMENT = LINE_BYTES // 2  # of the half lines
 _INT = ir.IntType(32)
 
 
@@ -24,28 +25,38 @@ def lanes(dtype: type) -> int:
     return LINE_BYTES // np.dtype(dtype).itemsize
 
 
-def zero_lines(count: int, dtype: type) -> np.ndarray:
-    """Return zeros of shape (count, lanes), with each row on a cache line of its own."""
-    spare = np.zeros((count + 1) * LINE_BYTES, np.uint8)
+def zero_lines(count: int, dtype: type, columns: int) -> np.ndarray:
+    """Return zeros of shape (count, lanes), with each row on a cache line of its own.
+
+    If half a line holds the `columns`, the shape is (count, 1, lanes / 2), and twice as many rows
+    stay in the cache. A loop is compiled for a number of axes, so the extra one tells it the width.
+    """
+    row = (lanes(dtype),) if 2 * columns > lanes(dtype) else (1, lanes(dtype) // 2)
+    size = count * row[-1] * np.dtype(dtype).itemsize
+    spare = np.zeros(size + LINE_BYTES, np.uint8)
     start = -spare.ctypes.data % LINE_BYTES
-    return spare[start : start + count * LINE_BYTES].view(dtype).reshape(count, lanes(dtype))
+    return spare[start : start + size].view(dtype).reshape(count, *row)
+
+
+def first_lanes(lines: np.ndarray, columns: int) -> np.ndarray:
+    """Return a view of `zero_lines`, of shape (count, columns)."""
+    return lines.reshape(len(lines), lines.shape[-1])[:, :columns]
 
 
 class _Line(types.Type):
     """One row of `zero_lines`, held in registers."""
 
-    def __init__(self, number: types.Float) -> None:
-        self.number = number
-        super().__init__(f"Line({number})")
+    def __init__(self, lines: types.Array) -> None:
+        self.number = lines.dtype
+        self.width = 8 * LINE_BYTES // self.number.bitwidth // (1 if lines.ndim == 2 else 2)
+        super().__init__(f"Line({self.number}, {self.width})")
 
 
 @register_model(_Line)
 class _LineModel(models.PrimitiveModel):
     def __init__(self, manager: Any, line: _Line) -> None:
         number = manager.lookup(line.number).get_value_type()
-        super().__init__(
-            manager, line, ir.VectorType(number, 8 * LINE_BYTES // line.number.bitwidth)
-        )
+        super().__init__(manager, line, ir.VectorType(number, line.width))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -54,7 +65,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array, place = context.make_array(kind)(context, builder, arguments[0]), arguments[1]
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, place, builder.extract_value(array.shape, 0))
-    pointer = context.get_value_type(_Line(kind.dtype)).as_pointer()
+    pointer = context.get_value_type(_Line(kind)).as_pointer()
     return builder.gep(builder.bitcast(array.data, pointer), [place])
 
 
@@ -63,9 +74,9 @@ def load(_context: Any, lines: Any, row: Any) -> Any:
     """Return lines[row]."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=LINE_BYTES)
+        return builder.load(_address(context, builder, signature, arguments), align=_ALIGNMENT)
 
-    return _Line(lines.dtype)(lines, types.intp), emit
+    return _Line(lines)(lines, types.intp), emit
 
 
 @intrinsic
@@ -74,7 +85,7 @@ def store(_context: Any, lines: Any, row: Any, line: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], address, align=LINE_BYTES)
+        builder.store(arguments[2], address, align=_ALIGNMENT)
 
     return types.void(lines, types.intp, line), emit
 

@@ -236,3 +236,14 @@ def test_the_recurrence_is_the_literal_series_on_any_block(dtype, error, width):
     for terms, found in zip(series, serial, strict=True):
         matrix = vectors * np.polynomial.chebyshev.chebval(values - 1, terms) @ vectors.T
         assert_close(found, matrix[np.ix_(rows, sources)] @ block, error)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_product_does_not_depend_on_the_columns_beside_it(dtype):
+    laplacian = nx.normalized_laplacian_matrix(weighted())
+    block = np.random.default_rng(0).normal(size=(laplacian.shape[0], 17))
+    recurrence, square = Recurrence(laplacian, 2, dtype), [np.array([1.5, 2, 0.5])]
+    [whole] = recurrence.apply(square, block)
+    assert_close(whole, laplacian @ (laplacian @ block), 1e-5)
+    for count in range(1, 17):
+        assert np.array_equal(recurrence.apply(square, block[:, :count])[0], whole[:, :count])
