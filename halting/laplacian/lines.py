@@ -46,7 +46,7 @@ def first_lanes(lines: np.ndarray, columns: int) -> np.ndarray:
 class _Line(types.Type):
     """One row of `zero_lines`, held in registers."""
 
-    def __init__(self, lines: types.Array) -> None:
+    def __init__(self, lines: Any) -> None:
         self.number = lines.dtype
         self.width = 8 * LINE_BYTES // self.number.bitwidth // (1 if lines.ndim == 2 else 2)
         super().__init__(f"Line({self.number}, {self.width})")

@@ -40,19 +40,30 @@ def save_picture(path: Path, graph: WeightedGraph, ranking: Ranking, top: int, b
     shown = np.r_[best, seeds, between]
     edges = graph.weights[shown][:, shown].toarray() > 0
     points = _layout(edges)
-    of_best, of_seeds, of_between = np.split(points, np.cumsum([len(best), len(seeds)]))
+    of_best, of_seeds, of_between = np.split(points.T, np.cumsum([len(best), len(seeds)]), axis=1)
     with print_style():
         figure = Figure((WIDTH, 0.85 * WIDTH), layout="constrained")
         axes = figure.subplots()
         ends = points[np.argwhere(np.triu(edges, 1))]
         axes.plot(*ends.transpose(2, 1, 0), color="0.75", linewidth=0.5, zorder=1)
-        axes.scatter(*of_seeds.T, s=_MARK / 2.5, c=VERMILION, marker="s", lw=0, label="Seed")
+        axes.scatter(
+            of_seeds[0], of_seeds[1], s=_MARK / 2.5, c=VERMILION, marker="s", lw=0, label="Seed"
+        )
         circle: dict[str, Any] = {"s": _MARK, "edgecolors": "k", "linewidths": 0.4}
         axes.scatter([], [], c="w", label=f"Top {len(best)}, with its rank inside", **circle)
         values = getattr(ranking, by)[best]
-        dots = axes.scatter(*of_best.T, c=values, cmap=_COLOURS, plotnonfinite=True, **circle)
+        dots = axes.scatter(
+            of_best[0], of_best[1], c=values, cmap=_COLOURS, plotnonfinite=True, **circle
+        )
         if len(between):
-            axes.scatter(*of_between.T, s=_MARK / 8, c=GREY, lw=0, label="On the way to a seed")
+            axes.scatter(
+                of_between[0],
+                of_between[1],
+                s=_MARK / 8,
+                c=GREY,
+                lw=0,
+                label="On the way to a seed",
+            )
         for vertex, point in zip(np.r_[best, seeds], points, strict=False):
             _label(axes, point, str(graph.vertices[vertex]), ranking.rank[vertex])
         axes.set_axis_off()

@@ -129,8 +129,8 @@ class Propagator:
             else:
                 bound, series = self._series[index]
                 single = error >= _SINGLE_ERROR * self.peaks[index] and len(series) < _SINGLE_DEGREE
-                key = (kind, bound, np.float32 if single else np.float64)
-                passes.setdefault(key, {})[index] = shortened(series, error)
+                dtype = np.float32 if single else np.float64
+                passes.setdefault((kind, bound, dtype), {})[index] = shortened(series, error)
         for key, shared in passes.items():
             products = self._recurrence(*key).apply(list(shared.values()), block, sources, rows)
             found.update(zip(shared, products, strict=True))

@@ -143,13 +143,13 @@ def rank(
     if scorer.is_pagerank and weights.min() < 0:
         raise HaltingError("PageRank needs seeds with positive weights. Use a kernel instead.")
     chance = Null(graph, null, np.random.default_rng(seed))
-    scores, z = scorer.scores(vectors), scorer.z_scores(vectors, chance, exact)
+    scores, zs = scorer.scores(vectors), scorer.z_scores(vectors, chance, exact)
 
     others = np.flatnonzero(weights == 0)
-    aucs = [_held_out_auc(one, hidden, others) for one in (z if by == "z" else scores) if hidden]
+    aucs = [_held_out_auc(one, hidden, others) for one in (zs if by == "z" else scores) if hidden]
     by_degree = np.broadcast_to(graph.degrees[:, None], vectors.shape)
     best = int(np.argmax(aucs)) if hidden else 0
-    score, z = scores[best][:, 0], z[best][:, 0]
+    score, z = scores[best][:, 0], zs[best][:, 0]
     keys = (score[others], _worst_if_nan(z[others]))
     _warn_if_meaningless(candidates[best], keys[0], keys[by == "z"], by)
     ranks = np.zeros(len(graph), np.int64)
