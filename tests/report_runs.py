@@ -1,10 +1,13 @@
 """Journals with made-up scores, for testing what reports do with them."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from halting.journal.file import JOURNAL
 from halting.journal.records import DatasetFacts, Record, RunEntry, Scores, Series, SurveyEntry
 from halting.journal.runs import select
+from halting.report import build
 from halting.report.paper import AVERAGE_DEGREES, COLUMNS, TABLE_1
 from halting.selection.config import Config
 
@@ -97,3 +100,30 @@ def as_the_paper_says(series):
         return 0.6 + 0.05 * min(value, 4)
     flat = {"gaussian-vertex-edge-histogram": 0.8, "weisfeiler-lehman": 0.85}
     return flat.get(series.kernel, 0.65)
+
+
+def without_figures(root):
+    """Write a folder's tables, and return its report. Drawing would take most of the time."""
+    with patch.object(build, "save_all"):
+        build.build_report(root)
+    return (root / "README.md").read_text("utf-8")
+
+
+LONG_COSTS = [2.0**power for power in range(-7, 14, 2)]
+
+
+def over_costs(folder, accuracy_of, name="ENZYMES", unconverged=None, **options):
+    """Return a run of the study of C. `accuracy_of(series, C)` is the inner and the test score."""
+    rng = np.random.default_rng(0)
+
+    def score(series, *_):
+        inner = [accuracy_of(series, cost) for cost in LONG_COSTS]
+        correct = [round(TEST_SIZE * one) + int(rng.integers(-1, 2)) for one in inner]
+        best = inner.index(max(inner))
+        changes = {"inner_scores": tuple(inner), "test_correct_by_cost": tuple(correct)}
+        if unconverged and series.kernel == "geometric":
+            changes |= {"unconverged": sum(unconverged), "unconverged_by_cost": unconverged}
+        return scores(correct[best] / TEST_SIZE, C=LONG_COSTS[best]).model_copy(update=changes)
+
+    kernels = {"histogram": {}, "geometric": {"tolerance": [1e-14, 1e-13]}}
+    return made_up(folder, name, score, kernels=kernels, C=LONG_COSTS, **options)

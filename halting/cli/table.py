@@ -26,6 +26,6 @@ def command(folders: tuple[Path, ...], baseline: str | None, output: Path | None
 
     scoreboard = Scoreboard(folders, baseline)
     if output:
-        require_new_output(output)
+        require_new_output(output, *scoreboard.journals)
         scoreboard.write(output)
     click.echo(f"Wrote {shown(output)}." if output else scoreboard.table().terminal())

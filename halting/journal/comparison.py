@@ -86,8 +86,8 @@ class Comparison:
 
 def compare_results(first: Path, second: Path) -> list[Comparison]:
     """Compare each run under `second` with the records of the same tasks under `first`."""
-    holders = {task: run for run in load_runs(first) for task in run.records}
-    comparisons = [one for run in load_runs(second) if (one := _compare(run, holders)).gaps]
+    stored = load_runs(first)
+    comparisons = [one for run in load_runs(second) if (one := _compare(run, stored)).gaps]
     if not comparisons:
         raise HaltingError(
             f"{first} and {second} have no task in common. Records match only if their dataset, "
@@ -96,7 +96,10 @@ def compare_results(first: Path, second: Path) -> list[Comparison]:
     return comparisons
 
 
-def _compare(run: StoredRun, holders: dict[tuple[str, int, int], StoredRun]) -> Comparison:
+def _compare(run: StoredRun, stored: list[StoredRun]) -> Comparison:
+    # Several folders may hold a task, from different versions. The one of the same name counts.
+    ordered = sorted(stored, key=lambda other: other.folder.name == run.folder.name)
+    holders = {task: other for other in ordered for task in other.records}
     found = Comparison(run.folder.name, defaultdict(list), [], (set(), set()))
     series_of = {series.key: series for series in run.entry.series}
     position = {key: index for index, key in enumerate(series_of)}

@@ -1,19 +1,15 @@
 """The report's opening, in words. Each finding is stated only if the journals hold it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.markup import markdown
 from halting.report import wording
-from halting.report.accuracy import edges_chosen, kernel_accuracy
-from halting.report.paper import (
-    DATASETS,
-    FIGURE_1_AXES,
-    FIGURE_3_AXES,
-    Reproduction,
-    complete_repetitions,
-)
+from halting.report.accuracy import edges_chosen, grid, kernel_accuracy, select
+from halting.report.coverage import coverage
+from halting.report.paper import FIGURE_1_AXES, FIGURE_3_AXES, HALTING_DECAY, MAIN, Reproduction
 from halting.report.significance import difference
 from halting.report.study import Study
 from halting.report.verdicts import Check, Claim, Verdict
@@ -23,6 +19,12 @@ _HEADINGS = {
     Verdict.HOLDS: "What reproduces",
     Verdict.FAILS: "What does not",
     Verdict.INCONCLUSIVE: "What the data leave open",
+}
+_COUNTED = {
+    Verdict.HOLDS: ("holds", "hold"),
+    Verdict.FAILS: ("is refuted", "are refuted"),
+    Verdict.INCONCLUSIVE: ("is undecided", "are undecided"),
+    Verdict.NOT_RUN: ("has no data", "have no data"),
 }
 _METHODS = (
     "K_EH and K_VEH count each edge in both directions, so that Lemma 1 holds exactly. The "
@@ -36,7 +38,8 @@ def account(
     paper: Reproduction, claims: Sequence[Claim], studies: Sequence[Study]
 ) -> Iterator[str]:
     """Yield the opening's blocks of Markdown."""
-    yield _coverage(paper)
+    yield from map(markdown, coverage(paper, studies))
+    yield "A difference of accuracies is in percentage points, with its 95% interval in brackets."
     for verdict, heading in _HEADINGS.items():
         own = [(n, claim) for n, claim in enumerate(claims, 1) if claim.verdict == verdict]
         yield from _list(heading, [f"Claim {n}: {_claim(claim)}" for n, claim in own])
@@ -48,44 +51,33 @@ def _list(heading: str, items: Sequence[str]) -> list[str]:
     return [f"**{heading}**", "\n".join(f"- {markdown(item)}" for item in items)] if items else []
 
 
-def _coverage(paper: Reproduction) -> str:
-    by_count: dict[str, list[str]] = {}
-    for name in DATASETS:
-        run = paper.any.get(name)
-        complete = complete_repetitions(run) if run else 0
-        words = f"{complete or 'no complete'} repetition{'s' * (complete > 1)}"
-        by_count.setdefault(words, []).append(benchmark_name(name))
-    parts = "; ".join(f"{words} of {listed(names)}" for words, names in by_count.items())
-    return markdown(
-        f"The journals hold {parts}. The paper has ten of each. A difference of accuracies is "
-        "given in percentage points, with its 95% interval in brackets."
-    )
-
-
 def _claim(claim: Claim) -> str:
     """Return a claim's statement, and the checks that keep it from holding."""
-    sentences = [
-        claim.statement + f" {wording.DAGGER}" * any(c.flagged for c in claim.checks) + "."
-    ]
+    checks, dagger = claim.checks, f" {wording.DAGGER}" * any(c.flagged for c in claim.checks)
     if claim.verdict == Verdict.HOLDS:
-        return sentences[0]
-    held = [check for check in claim.checks if check.verdict == Verdict.HOLDS]
-    missing = [check for check in claim.checks if check.verdict == Verdict.NOT_RUN]
-    sentences.append(
-        f"Of its {len(claim.checks)} checks, {len(held)} hold{'s' * (len(held) == 1)}"
-        + f" and {len(missing)} ha{'s' if len(missing) == 1 else 've'} no data" * bool(missing)
-        + "."
-    )
-    if refuted := [check for check in claim.checks if check.verdict == Verdict.FAILS]:
-        sentences.append(f"Refuted: {_checks(refuted)}.")
-    if doubtful := [check for check in claim.checks if check.doubtful]:
-        sentences.append(f"Against it, short of refuting it: {_checks(doubtful)}.")
+        return f"{claim.statement}{dagger}."
+    counts = Counter(check.verdict for check in checks)
+    parts = [
+        f"{count} {singular if count == 1 else plural}"
+        for verdict, (singular, plural) in _COUNTED.items()
+        if (count := counts[verdict])
+    ]
+    sentences = [f"{claim.statement}{dagger}. Of its {len(checks)} checks, {listed(parts)}."]
+    if refuted := [check for check in checks if check.verdict == Verdict.FAILS]:
+        sentences.append(_checks(refuted))
+    if doubtful := [check for check in checks if check.doubtful]:
+        sentences.append(
+            "Some evidence is against it, but falls short of refuting it once the interval is "
+            f"corrected for the number of checks. {_checks(doubtful)}"
+        )
     return " ".join(sentences)
 
 
 def _checks(checks: Sequence[Check]) -> str:
-    return "; ".join(
-        f"{label} gives " + listed(f"{c.measured} on {benchmark_name(c.dataset)}" for c in own)
+    return " ".join(
+        f'For "{label}" we find '
+        + listed(f"{check.measured} on {benchmark_name(check.dataset)}" for check in own)
+        + "."
         for label, own in groupby(sorted(checks, key=lambda c: c.label), lambda c: c.label)
     )
 
@@ -93,13 +85,14 @@ def _checks(checks: Sequence[Check]) -> str:
 def _differences(paper: Reproduction) -> Iterator[str]:
     yield from _enzymes_gap(paper)
     yield from _outside_the_axes(paper)
+    yield from _early_gain(paper)
     edges = [
-        f"on {benchmark_name(name)}, {found}"
+        f"On {benchmark_name(name)} it chose {found}."
         for name, run in paper.plain.items()
-        if name in FIGURE_1_AXES and (found := edges_chosen(run, "geometric"))
+        if name in MAIN and (found := edges_chosen(run, "geometric"))
     ]
     if edges:
-        yield f"The paper's grids limit K_GR. It chose: {'; '.join(edges)}."
+        yield " ".join(["K_GR chooses values at the edge of the paper's grids.", *edges])
     if shared := [n for n, run in paper.added.items() if not run.entry.config.get("redraw_edges")]:
         yield (
             f"For Figure 3 on {listed(shared)}, all repetitions share one draw of added edges, so "
@@ -127,6 +120,24 @@ def _enzymes_gap(paper: Reproduction) -> Iterator[str]:
             f"kernel {in_words(gaussian)}, a difference of {gap}. The paper has the two on a par, "
             f"and the axis of its Figure 3 runs to {FIGURE_3_AXES['ENZYMES'][1]} %, so its K_GR "
             "is probably higher than ours. It prints no accuracies to compare with."
+        )
+
+
+def _early_gain(paper: Reproduction) -> Iterator[str]:
+    gains = []
+    for name, run in paper.plain.items():
+        walks, edges = (
+            select(run, [s for s in grid(run, kernel) if s.params["lambda"] == HALTING_DECAY])
+            for kernel in ("geometric", "histogram")
+        )
+        if name in MAIN and (gain := difference(walks, edges)) and gain.is_positive:
+            gains.append(
+                f"{gain} on {name}" + f" {wording.DAGGER}" * (walks.flagged or edges.flagged)
+            )
+    if gains:
+        yield (
+            f"At λ = {HALTING_DECAY:g} the paper has K_GR as accurate as K_H. Ours is already "
+            f"above it, by {listed(gains)}."
         )
 
 

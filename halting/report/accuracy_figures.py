@@ -21,11 +21,11 @@ from halting.report.paper import FIGURE_1_AXES, FIGURE_3_AXES, setup_departure
 
 # The parameters that get a panel, the paper's two first.
 _PARAMETERS = {
-    "lambda": "Decay $\\lambda$",
+    "lambda": "Decay λ",
     "steps": "Number of steps $k$",
     "iterations": "Number of iterations $h$",
-    "sigma": "Width $\\sigma$",
-    "beta": "Parameter $\\beta$",
+    "sigma": "Width σ",
+    "beta": "Parameter β",
 }
 # Figure 1 is laid out by hand, in inches, so that its rows line up.
 _ROW, _HEAD, _FOOT, _NOTE, _LEFT = 2.5, 0.58, 0.45, 0.35, 0.55
@@ -36,6 +36,7 @@ _ABOVE: dict[str, Any] = {
     "columnspacing": 0.8,
     "handletextpad": 0.4,
 }
+_SMALL_LINE = 8  # the height of a line of small print, in points
 _WHOLE = ("steps", "iterations")
 _FAMILIES = {"Label histogram": LINES[1], "Random walk": LINES[0], "": LINES[3]}
 
@@ -65,10 +66,9 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str], same_axis: bool 
         own = [one for curve in curves.values() for one in curve.values()]
         handles = draw_curves(axes, curves)
         facts = fill(_facts(run, own, own), 115 // len(runs))
-        note = axes.annotate(facts, (0.5, 1.02), xycoords=axes, ha="center", va="bottom", size=6.5)
-        axes.annotate(
-            run_title(run), (0.5, 1), (0, 3), note, "offset points", ha="center", weight="bold"
-        )
+        axes.text(0.5, 1.02, facts, transform=axes.transAxes, ha="center", va="bottom", size=6.5)
+        above = 7 + _SMALL_LINE * len(facts.splitlines())
+        axes.set_title(run_title(run), y=1, pad=above, size=8, weight="bold")
         axes.set(xlabel="Number of added edges", ylabel=wording.measure(metric_of(run)))
         if min(np.diff(levels), default=np.inf) >= 0.08 * levels[-1]:
             axes.set_xticks(levels, [f"{level:g}" for level in levels])

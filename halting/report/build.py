@@ -1,7 +1,7 @@
 """Rebuilding everything in a results folder from its journals."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -10,9 +10,8 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.io.files import write_rows, write_text
 from halting.journal.runs import StoredRun, load_runs
 from halting.kernels.catalog import PAPER_KERNELS
-from halting.render.markup import Table
+from halting.render.batch import save_all
 from halting.render.outputs import FIGURES, remove_figure, remove_table
-from halting.render.style import print_style, save
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
 from halting.report.attribute_study import attribute_study
@@ -28,6 +27,7 @@ from halting.report.survey_figures import deviation_figure, figure_2
 from halting.report.tables import write_accuracy_csv, write_tables
 from halting.report.walk_study import walk_study
 from halting.report.wording import dataset_name
+from halting.resources import job_count
 
 # The studies beyond the paper, by the name of their files.
 STUDIES: dict[str, Callable[[Sequence[StoredRun]], Study | None]] = {
@@ -36,28 +36,23 @@ STUDIES: dict[str, Callable[[Sequence[StoredRun]], Study | None]] = {
     "walks": walk_study,
     "attributes": attribute_study,
 }
+_RUNS_PER_PROCESS = 2  # starting a process takes about as long as saving one run's figure
 
 
-def build_report(root: Path) -> str:
+def build_report(root: Path, n_jobs: int | None = None) -> str:
     """Write every table and figure, and the report. Return a summary for the terminal."""
     runs = load_runs(root)
     paper, target = Reproduction.of(runs), _report_path(root)
     claims = judge(paper)
-    # If `root` is itself a run's folder, that run's own files are all that there is to write.
-    nested = runs[0].folder != root
     studies = {name: study for name, find in STUDIES.items() if (study := find(runs))}
-    studied = {run.folder for study in studies.values() for run in study.runs}
-    with print_style():
-        for run in runs:
-            write_tables(run)
-            only_first = nested and paper.uses(run)
-            figures = {} if run.folder in studied else _own_figures(run, only_first=only_first)
-            _replace_figures(run.folder, figures)
-        if nested:
-            _replace_figures(root, _paper_figures(paper))
-            _write_overview(root, list(paper.plain.values()))
-        _write_studies(root, studies)
-    _replace_table(root / "table-1", table_1(paper) if paper.any else None)
+    for run in runs:
+        write_tables(run)
+    if _is_nested(root, runs):
+        _write_overview(root, list(paper.plain.values()))
+    _write_study_tables(root, studies)
+    _write_table_1(root, paper)
+    processes = max(1, min(job_count(n_jobs), len(runs) // _RUNS_PER_PROCESS))
+    save_all(_figures(root, runs, paper, studies), processes)
     write_text(target, readme(root, runs, paper, claims, studies))
     lines = [verdict_table(claims, by_dataset=False).terminal()] if paper.any else []
     lines += [
@@ -90,6 +85,24 @@ def _has_accuracy(run: StoredRun) -> bool:
     return any(select(run, [s]).repetitions for s in run.entry.series if not s.added_edges)
 
 
+def _is_nested(root: Path, runs: Sequence[StoredRun]) -> bool:
+    """Return False if `root` is itself a run's folder, and so holds that run's files."""
+    return runs[0].folder != root
+
+
+def _figures(
+    root: Path, runs: Sequence[StoredRun], paper: Reproduction, studies: Mapping[str, Study]
+) -> Iterator[tuple[Figure, Path]]:
+    """Yield each figure with the stem of its files, and remove those that no longer apply."""
+    if nested := _is_nested(root, runs):
+        yield from _replacing(root, FIGURES, _paper_figures(paper))
+    yield from _replacing(root, STUDIES, {name: one.draw() for name, one in studies.items()})
+    studied = {run.folder for study in studies.values() for run in study.runs}
+    for run in runs:
+        figures = {} if run.folder in studied else _own_figures(run, nested and paper.uses(run))
+        yield from _replacing(run.folder, FIGURES, figures)
+
+
 def _own_figures(run: StoredRun, only_first: bool) -> dict[str, Figure]:
     figures = prediction_figures(run)
     if _has_accuracy(run):
@@ -118,30 +131,33 @@ def _survey_figures(runs: Iterable[StoredRun]) -> dict[str, Figure]:
     )
 
 
-def _replace_figures(folder: Path, figures: dict[str, Figure]) -> None:
-    for name in FIGURES:
+def _replacing(
+    folder: Path, names: Iterable[str], figures: Mapping[str, Figure]
+) -> Iterator[tuple[Figure, Path]]:
+    for name in names:
         if name in figures:
-            save(figures[name], folder / name)
+            yield figures[name], folder / name
         else:
             remove_figure(folder / name)
 
 
-def _replace_table(stem: Path, table: Table | None) -> None:
-    if table:
-        table.write(stem)
-        write_rows(stem.with_suffix(".csv"), table.header, table.rows)
+def _write_table_1(root: Path, paper: Reproduction) -> None:
+    if paper.any:
+        table = table_1(paper)
+        table.write(root / "table-1")
+        write_rows(root / "table-1.csv", table.header, table.rows)
     else:
-        remove_table(stem)
+        remove_table(root / "table-1")
 
 
-def _write_studies(root: Path, studies: Mapping[str, Study]) -> None:
+def _write_study_tables(root: Path, studies: Mapping[str, Study]) -> None:
     for name in STUDIES:
-        study = studies.get(name)
-        _replace_table(root / name, study.table if study else None)
-        if study:
-            save(study.draw(), root / name)
+        if study := studies.get(name):
+            study.table.write(root / name)
+            if study.numbers:
+                write_rows(root / f"{name}.csv", *study.numbers)
         else:
-            remove_figure(root / name)
+            remove_table(root / name)
 
 
 def _write_overview(root: Path, runs: Sequence[StoredRun]) -> None:

@@ -80,7 +80,7 @@ def fit_to_paper(axes: Axes, printed: tuple[int, int], shown: Iterable[Accuracy]
     high = max([printed[1], *(_AXIS_STEP * ceil(end / _AXIS_STEP) for end in ends)])
     axes.set(ylim=(low, high), yticks=range(low, high + 1, _AXIS_STEP))
     for line in axes.lines:  # a marker on the limit stays whole
-        line.set_clip_on(False)
+        line.set(clip_on=False, in_layout=False)
 
 
 def explain(figure: Figure, shown: Sequence[Accuracy], selection: str) -> None:

@@ -72,9 +72,11 @@ def _finding(control: StoredRun, real: StoredRun | None) -> str:
     ]
     if worth := difference(_walks(real, level), walks):
         sentences.append(f"Keeping the real edges changes K_GR's accuracy by {worth}.")
+    if level and (worth := difference(_walks(real, 0), _walks(control, 0))):
+        sentences.append(f"With no edges added, keeping them changes it by {worth}.")
     if lead and lead.is_positive:
         sentences.append(
-            "So K_GR can stay above K_H without any real structure, through the counts of labels "
+            "K_GR can thus stay above K_H without any real structure, through the counts of labels "
             "and edges alone."
         )
     return " ".join(sentences)
@@ -94,6 +96,8 @@ def _table(pairs: Sequence[tuple[StoredRun, StoredRun | None]]) -> Table:
             f"{name}: {wording.repetitions(every)}; {wording.convergence(every)}; the largest "
             f"class holds {100 * control.entry.dataset.majority_share:.2f} %. {draws_note(control)}"
         )
+        if real and draws_note(real) != draws_note(control):
+            notes.append(f"{name} with its real edges: {draws_note(real)}")
     return Table(
         "Accuracy in percent, mean ± SD, with every edge replaced at random. The last columns give "
         "K_GR with the real edges kept, and its gain from them with a 95% interval.",

@@ -19,6 +19,8 @@ DATASETS = MAIN + SUPPLEMENT
 EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}
 FIGURE_3_KERNELS = ("geometric", "histogram", "vertex-histogram")
 FIGURE_3_LEVELS = (0, 10, 20, 50, 100)
+REPETITIONS = 10
+HALTING_DECAY = 1e-3  # the largest λ at which the paper finds K_GR as accurate as K_H
 
 # The ranges of the paper's axes. It prints no accuracies, so these are the only check of ours.
 FIGURE_1_AXES = {"ENZYMES": (20, 50), "NCI1": (65, 85), "NCI109": (65, 85)}

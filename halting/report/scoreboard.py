@@ -1,11 +1,12 @@
 """One table over datasets and kernels, for the user's own paper."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from halting.errors import HaltingError, suggest
 from halting.io.files import output_format, write_rows, write_text
+from halting.journal.file import JOURNAL
 from halting.journal.runs import StoredRun, load_runs
 from halting.render.markup import Bold, Table
 from halting.report import wording
@@ -73,6 +74,20 @@ def _identity(run: StoredRun) -> tuple[object, ...]:
     return run.entry.dataset.digest, metric_of(run), *folds
 
 
+def _unlike(runs: Sequence[StoredRun]) -> list[str]:
+    """Say which kernels of a column had an advantage, or a handicap, that the others had not."""
+    traits: dict[str, Callable[[StoredRun], object]] = {
+        "normalised": wording.is_normalised,
+        "fitted with weighted classes": lambda run: run.entry.config.get("class_weight"),
+    }
+    notes = []
+    for words, has in traits.items():
+        own = dict.fromkeys(kernel for run in runs if has(run) for kernel in kernels_of(run))
+        if own and not all(map(has, runs)):
+            notes.append(f"Only {wording.listed(own)} {'are' if len(own) > 1 else 'is'} {words}.")
+    return notes
+
+
 def _keys(run: StoredRun, kernel: str) -> list[str]:
     return [series.key for series in grid(run, kernel)]
 
@@ -82,6 +97,7 @@ class Scoreboard:
 
     def __init__(self, folders: Iterable[Path], baseline: str | None = None) -> None:
         runs = {run.folder.resolve(): run for folder in folders for run in load_runs(folder)}
+        self.journals = [folder / JOURNAL for folder in runs]
         self._columns, self._baseline = _columns(runs.values()), baseline
         self._kernels = list(dict.fromkeys(k for column in self._columns for k in column.cells))
         if not self._columns:
@@ -138,7 +154,8 @@ class Scoreboard:
         if single := [c.name for c in self._columns if len(c.fullest.choices) == 1]:
             yield f"One test fold gives no SD and no test: {wording.listed(single)}."
         for column in self._columns:
-            methods = (note for run in column.runs for note in wording.methods(run))
+            methods = [note for run in column.runs for note in wording.methods(run)]
+            methods += _unlike(column.runs)
             yield from (f"{column.name}: {note}" for note in dict.fromkeys(methods))
             if any(one.flagged for one in column.cells.values()):
                 fits = wording.convergence(column.cells.values())
@@ -148,15 +165,8 @@ class Scoreboard:
         for column in self._columns:
             name, metric = column.name, column.fullest.metric.name
             trivial = own_unit(column.fullest.baseline, column.fullest)
-            yield [
-                name,
-                "baseline",
-                metric,
-                trivial,
-                None,
-                len(column.fullest.choices),
-                *[None] * 3,
-            ]
+            folds = len(column.fullest.choices)
+            yield [name, "baseline", metric, trivial, None, folds, None, None, None]
             for kernel, one in column.cells.items():
                 test = column.test(kernel, self._baseline)
                 yield [
@@ -177,7 +187,7 @@ def _columns(runs: Iterable[StoredRun]) -> list[_Column]:
             column = next((one for one in columns if one.accepts(run)), None) or _Column()
             columns += [] if column.runs else [column]
             column.add(run, cells)
-    names = [wording.dataset_name(column.runs[0]) for column in columns]
+    names = [wording.graphs_name(column.runs[0]) for column in columns]
     for column, name in zip(columns, names, strict=True):
         # The folder of one of several listed datasets is named after it, and its parent is not.
         folder = column.runs[0].folder.resolve()

@@ -24,3 +24,5 @@ class Study:
     table: Table
     caption: str
     draw: Callable[[], Figure]  # called inside `print_style`
+    # The header and rows of a CSV file, if the runs' own files do not hold what is drawn.
+    numbers: tuple[Sequence[str], Sequence[Sequence[object]]] | None = None

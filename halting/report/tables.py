@@ -141,7 +141,7 @@ def own_unit(value: float | None, accuracy: Accuracy) -> float | None:
 def write_accuracy_csv(path: Path, runs: Iterable[StoredRun]) -> None:
     """Write one row per run and kernel, without added edges."""
     rows = [
-        [run.entry.dataset.name, kernel, *_cells(kernel_accuracy(run, kernel), _STATISTICS)]
+        [run.entry.dataset.name, kernel, *csv_cells(kernel_accuracy(run, kernel), _STATISTICS)]
         for run in runs
         for kernel in kernels_of(run)
     ]
@@ -151,14 +151,15 @@ def write_accuracy_csv(path: Path, runs: Iterable[StoredRun]) -> None:
 def _write_by_level(path: Path, run: StoredRun, columns: tuple[str, ...]) -> None:
     name = run.entry.dataset.name
     rows = [
-        [name, kernel, f"{level:g}", *_cells(kernel_accuracy(run, kernel, level), columns)]
+        [name, kernel, f"{level:g}", *csv_cells(kernel_accuracy(run, kernel, level), columns)]
         for level in levels_of(run)
         for kernel in kernels_of(run)
     ]
     write_rows(path, ["dataset", "kernel", "added_edges", *columns], rows)
 
 
-def _cells(accuracy: Accuracy, columns: Iterable[str]) -> list[object]:
+def csv_cells(accuracy: Accuracy, columns: Iterable[str]) -> list[object]:
+    """Return some of an accuracy's attributes, by name, rounded for a CSV."""
     values = (getattr(accuracy, column) for column in columns)
     return [round(value, 6) if isinstance(value, float) else value for value in values]
 

@@ -35,6 +35,11 @@ def dataset_name(run: StoredRun) -> str:
     return benchmark_name(facts.name) if facts.edition else one_line(facts.name)
 
 
+def graphs_name(run: StoredRun) -> str:
+    """Return the dataset's name, and say if the graphs are not its own."""
+    return dataset_name(run) + ", edges replaced" * run.entry.config.get("replace_edges", False)
+
+
 def benchmark_name(name: str) -> str:
     return "D&D" if name == "DD" else name
 
@@ -64,8 +69,12 @@ def power_of_two(cost: float) -> str:
     >>> power_of_two(1 / 128), power_of_two(2**29), power_of_two(1000)
     ('2⁻⁷', '2²⁹', '1000')
     """
-    power = log2(cost)
-    return "2" + f"{power:.0f}".translate(_SUPERSCRIPTS) if power.is_integer() else f"{cost:g}"
+    return power(2, log2(cost)) if log2(cost).is_integer() else f"{cost:g}"
+
+
+def power(base: int, exponent: float) -> str:
+    """Return a whole power, such as "10⁻³"."""
+    return f"{base}" + f"{exponent:z.0f}".translate(_SUPERSCRIPTS)
 
 
 def listed(words: Iterable[str]) -> str:

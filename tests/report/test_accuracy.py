@@ -87,6 +87,18 @@ def test_added_edges_have_their_own_table_until_the_config_drops_them(tmp_path):
     assert not list(tmp_path.glob("added-edges.*"))
 
 
+@pytest.mark.parametrize("at_the_edge", [5, 6])
+def test_choices_at_the_edge_of_the_grid_in_most_folds_are_named(tmp_path, at_the_edge):
+    def score(series, _, fold):
+        inner = 0.9 if series.params["steps"] == 2 else 0.5
+        return scores(0.8, inner, C=128.0 if fold < at_the_edge else 2.0)
+
+    text = terminal_table(made_up(tmp_path, score=score, kernels=STEPS["kernels"]))
+    assert ("k-step chose the largest C (128) in 6 of 10 folds." in text) == (at_the_edge == 6)
+    assert ("edge of their grid" in text) == (at_the_edge == 6)
+    assert "The largest class holds 50.00 %" in text
+
+
 def test_a_datasets_name_stays_text(tmp_path):
     with pytest.warns(UserWarning, match="read as formulas"):
         write_tables(made_up(tmp_path, "=A1|_x_ $5% <b>&\n\\y", **STEPS))

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from report_runs import as_the_paper_says, made_up, noisy, scores, survey
 from scipy import stats
 
+from halting.report.account import account
 from halting.report.accuracy import Accuracy
 from halting.report.claims import judge
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, departure
@@ -141,3 +143,37 @@ def test_only_the_papers_protocol_counts(options):
 def test_the_most_complete_run_of_a_dataset_counts():
     runs = [made_up(Path(name), repetitions=n) for name, n in (("a", 1), ("b", 2), ("c", 2))]
     assert Reproduction.of(runs).plain["MUTAG"].folder.name == "b"
+
+
+def test_an_undecided_check_shows_the_interval_that_spared_it():
+    gaps = Accuracy({0: 0.084 + 0.042 * np.array([1, -1] * 5)})
+    check = Comparison("ENZYMES", "A ≈ B", ((1, gaps),), equal=True).check(family=12)
+    error = 100 * gaps.folds[0].std(ddof=1) * np.sqrt(1 / 10 + 1 / 9)
+    plain, corrected = (stats.t.interval(1 - a, 9, 8.4, error) for a in (0.05, 0.05 / 12))
+    assert plain[0] > 2.5 > corrected[0] and check.verdict == "inconclusive" and check.doubtful
+    intervals = "{:.2f} to {:.2f}; corrected {:.2f} to {:.2f}".format(*plain, *corrected)
+    assert check.measured == f"+8.40 ({intervals})"
+
+
+def opening(runs):
+    paper = Reproduction.of([run for group in runs.values() for run in group])
+    return "\n\n".join(account(paper, judge(paper), []))
+
+
+def test_the_opening_finds_no_fault_in_results_like_the_papers(agreeing):
+    text = opening(agreeing)
+    assert text.count("- Claim") == 10 and "What does not" not in text
+    assert "unexplained" not in text and "already above" not in text
+
+
+def test_the_opening_names_what_is_refuted_and_where_we_differ(agreeing):
+    def accuracy_of(series):
+        if series.kernel == "geometric" and series.params["lambda"] in (1e-3, "max"):
+            return 0.7
+        return as_the_paper_says(series)
+
+    text = opening(agreeing | {"ENZYMES": main_runs("ENZYMES", accuracy_of)})
+    refuted = text.partition("**What does not**")[2].partition("**")[0]
+    assert "Claim 5" in refuted and 'For "K_VEH,G ≈ K_GR" we find +' in refuted
+    assert re.search(r"One gap is unexplained. On ENZYMES our K_GR has (69.[7-9]|70.[0-3]) %", text)
+    assert re.search(r"already above it, by \+(4.[7-9]|5.[0-3]) \(.*\) on ENZYMES\.", text)

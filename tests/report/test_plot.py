@@ -1,4 +1,5 @@
 import re
+import warnings
 from urllib.parse import unquote
 
 import pytest
@@ -6,7 +7,9 @@ from click.testing import CliRunner
 from report_runs import as_the_paper_says, made_up, noisy, scores, survey
 
 from halting.cli import main
-from halting.report.accuracy_figures import figure_1
+from halting.render.batch import save_all
+from halting.render.style import print_style
+from halting.report.accuracy_figures import figure_1, figure_3
 from halting.report.tables import write_tables
 
 ONE = {"kernels": ["vertex-histogram"], "write": True}
@@ -78,6 +81,24 @@ def test_a_run_with_nothing_complete_and_a_readme_of_the_users(tmp_path):
     assert "Move one of them" in plot(tmp_path, code=1)
 
 
+def test_the_files_do_not_depend_on_the_number_of_processes(tmp_path):
+    run = made_up(tmp_path, **ONE)
+    for processes in (1, 2):
+        stems = [tmp_path / str(processes)]
+        save_all(((figure_1([run], ONE["kernels"]), stem) for stem in stems), processes)
+    for kind in ("pdf", "png"):
+        assert (tmp_path / f"1.{kind}").read_bytes() == (tmp_path / f"2.{kind}").read_bytes()
+
+
+@pytest.mark.parametrize(("accuracy", "limits"), [(0.7, (65, 80)), (0.62, (60, 80))])
+def test_the_papers_axis_is_widened_only_where_it_must_be(tmp_path, accuracy, limits):
+    run = made_up(tmp_path, "NCI1", lambda *_: scores(accuracy), added_edges=[10], **ONE)
+    with print_style(), warnings.catch_warnings(action="error"):  # as when a layout collapses
+        figure = figure_3([run], ONE["kernels"])
+        figure.draw_without_rendering()
+    assert figure.axes[0].get_ylim() == limits
+
+
 def test_refusals(tmp_path):
     assert "holds no results" in plot(tmp_path, code=1)
     made_up(tmp_path / "mutag", survey=survey("MUTAG", format=2), **ONE)
@@ -90,7 +111,7 @@ def test_refusals(tmp_path):
         ({"geometric": {"lambda": "max"}}, [""]),
         ({"k-step": {"weights": [[1, 1], [1, 2]]}}, [""]),
         ({"weisfeiler-lehman": {"vertices": ["labelled", "degree"]}}, ["", "iterations"]),
-        ({"exponential": {}, "k-step": {}, "histogram": {}}, ["", "lambda", "steps"]),
+        ({"exponential": {}, "k-step": {}, "histogram": {}}, ["", "λ", "steps"]),
     ],
 )
 def test_panels_follow_the_config(tmp_path, kernels, labels):

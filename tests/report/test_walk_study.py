@@ -40,7 +40,7 @@ def test_the_report_has_both_studies(tmp_path):
         "(attributes.png)",
     ]:
         assert sentence in report
-    assert '"K×ᵏ, no backtracking",47.00,' in (tmp_path / "walks.csv").read_text()
+    assert "| K×ᵏ, no backtracking | 47.00 |" in (tmp_path / "walks.md").read_text("utf-8")
     assert "counts towards no verdict" not in report
 
 
