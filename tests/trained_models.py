@@ -54,7 +54,7 @@ def rich_graphs(count, seed, directed):
 
 
 SOFT = {
-    "vertex_gamma": "auto",
+    "vertex_gamma": "1*auto",  # in a search, "auto" alone is a grid
     "edge_gamma": 0.3,
     "vertex_mismatch": 0.5,
     "edge_mismatch": 0.2,
@@ -67,4 +67,5 @@ RICH_SETTINGS = [
     ("geometric", SOFT | {"lambda": 0.05, "backtracking": False}),
     ("exponential", {"beta": 0.5, "vertex_gamma": 1e-4, "standardize": False}),
     ("marginalized", SOFT | {"stop": 0.2}),
+    ("node-centric", SOFT | {"steps": 2, "alpha": 0.1, "beta": 1}),
 ]

@@ -97,15 +97,17 @@ class Predictor:
     def deviations(self, graphs: Graphs) -> Floats:
         """Return the Gaussian process's standard deviation of a new measurement on each graph.
 
-        Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, algorithm 2.1.
+        Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, algorithm 2.1, and
+        section 2.7 for the intercept, whose prior is flat.
         """
         assert self.model.process is not None
         (amplitude, penalty), (kernel, factor) = self.model.process, self._conditioned
-        variances = []
+        variances, ones = [], solve_triangular(factor, np.ones(len(factor)), lower=True)
         for batch in self.batches(len(graphs), len(factor)):
             block, own = kernel_block(kernel, graphs[batch])
             explained = solve_triangular(factor, block.T, lower=True, overwrite_b=True)
-            variances.append(np.maximum(own - (explained**2).sum(axis=0), 0) + penalty)
+            intercept = (1 - ones @ explained) ** 2 / (ones @ ones)
+            variances.append(np.maximum(own - (explained**2).sum(axis=0), 0) + intercept + penalty)
         return np.sqrt(amplitude * np.concatenate(variances))
 
     def batches(self, n_graphs: int, width: int) -> Iterator[slice]:

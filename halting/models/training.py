@@ -78,8 +78,11 @@ def train(
     hidden = None if progress else True
     with threadpool_limits(1):
         with ThreadPoolExecutor(threads) as pool:
-            results = pool.map(evaluate, points)
-            candidates = list(tqdm(results, "Selecting", len(points), leave=False, disable=hidden))
+            # Grids rise in cost. From the end, what cannot fit in memory fails at once, and the
+            # threads finish together.
+            results = pool.map(evaluate, points[::-1])
+            bar = tqdm(results, "Selecting", len(points), leave=False, disable=hidden)
+            candidates = list(bar)[::-1]
         chosen = best(candidates)
         matrix = matrices.get(chosen.setting, chosen.normalize, chosen.method)
         return _final_model(problem, chosen, matrix, folds), candidates
@@ -130,9 +133,10 @@ def _final_model(problem: Problem, chosen: Candidate, matrix: Matrix, folds: Ind
         support, coefficients = _support_vectors(csr_array(coefficients))
     sigmoids = process = None
     if problem.metric.regression:
-        # (y − m)ᵀ(K + I/C)⁻¹(y − m)/n, which makes the targets most likely.
+        # (y − b)ᵀ(K + I/C)⁻¹(y − b)/(n − 1) makes the targets most likely, b being unknown.
         residuals = truth[known] - fitted.answers(known)[0].predicted
-        amplitude = chosen.cost * np.mean((truth[known] - biases) * residuals)
+        centred = truth[known] - truth[known].mean()  # as good as y − b: the residuals sum to 0
+        amplitude = chosen.cost * (centred @ residuals) / (len(known) - 1)
         process = Process(max(float(amplitude), 0.0), 1 / chosen.cost)
     else:
         held_out = [(truth[fold], one.scores) for fold, [one] in validation.held_out(scored=True)]

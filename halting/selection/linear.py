@@ -107,17 +107,16 @@ class LinearRidge:
         centred = np.tile(self._targets[train, None] - mean, len(costs))
         ridge = Ridge(
             alpha=1 / costs,
-            fit_intercept=False,
             solver="lsqr" if issparse(rows) else "cholesky",
             tol=_LSQR_TOLERANCE,
             max_iter=_LSQR_STEPS,
         ).fit(rows, centred)
         weights = ridge.coef_.reshape(len(costs), -1).T
-        gradients = rows.T @ (rows @ weights - centred) + weights / costs
+        gradients = rows.T @ (rows @ weights + ridge.intercept_ - centred) + weights / costs
         return _Planes(
             self._features,
             weights.T[:, None],
-            np.full((len(costs), 1), mean),
+            np.reshape(mean + ridge.intercept_, (-1, 1)),
             _relative(gradients, rows.T @ centred)[None],
             0 if ridge.n_iter_ is None else int((ridge.n_iter_ >= _LSQR_STEPS).sum()),
             regression=True,

@@ -1,9 +1,13 @@
-"""Kernel ridge regression: f = m + K(K + I/C)⁻¹(y − m), where m is the training targets' mean.
+"""Kernel ridge regression, f = b + Kα, with the penalty αᵀKα/C and none on the intercept b.
 
-One eigendecomposition K = V·diag(w)·Vᵀ gives H = (K + I/C)⁻¹ for every C. It also gives every
-inner fold: a fit without the samples I misses them by (H_II)⁻¹(H(y − m))_I. See An, Liu and
-Venkatesh, "Fast cross-validation algorithms for least squares support vector machine and kernel
-ridge regression", Pattern Recognition 40, 2007.
+The targets' mean cannot stand in for b: counts have no constant feature to make up the difference,
+so even a sum over atoms could not be learnt.
+
+With H = (K + I/C)⁻¹, the fit is b = 1ᵀHy/1ᵀH1 and α = H(y − b). One eigendecomposition
+K = V·diag(w)·Vᵀ gives H for every C. It also gives every inner fold: a fit without the samples I
+misses them by (P_II)⁻¹α_I, where P = H − H11ᵀH/1ᵀH1. See An, Liu and Venkatesh, "Fast
+cross-validation algorithms for least squares support vector machine and kernel ridge regression",
+Pattern Recognition 40, 2007.
 """
 
 from dataclasses import dataclass
@@ -33,16 +37,20 @@ class _Decomposed:
         self.inverses = 1 / np.where(abs(shifted) < _ROUNDING, _ROUNDING, shifted)
         # The condition number times the unit of rounding bounds the solution's relative error.
         self.violations = _ROUNDING * abs(self.inverses).max(axis=1)[None]
-        self._mean = self.targets.mean()
-        spectra = self.inverses / self._scales * ((self.targets - self._mean) @ self.vectors)
+        # The mean is set aside only to keep the digits of targets that lie far from zero.
+        mean = self.targets.mean()
+        self.ones, centred = self.vectors.sum(axis=0), (self.targets - mean) @ self.vectors
+        shifts = self.inverses @ (self.ones * centred) / (self.inverses @ self.ones**2)
+        self.spectra = self.inverses * (centred - shifts[:, None] * self.ones)  # Vᵀα, scaled
+        self._biases = (mean + shifts)[:, None]
         self._coefficients = np.zeros((len(costs), len(train)))
-        self._coefficients[:, train] = spectra @ self.vectors.T
+        self._coefficients[:, train] = self.spectra / self._scales @ self.vectors.T
 
     def answers(self, samples: Indices, scored: bool = False) -> list[Answers]:
-        return list(map(Answers, self._coefficients @ self._gram[samples].T + self._mean))
+        return list(map(Answers, self._coefficients @ self._gram[samples].T + self._biases))
 
     def function(self, cost_index: int) -> tuple[Floats, Floats]:
-        return self._coefficients[[cost_index]], np.array([self._mean])
+        return self._coefficients[[cost_index]], self._biases[cost_index]
 
 
 @dataclass(frozen=True)
@@ -70,13 +78,18 @@ class KernelRidge:
     def refit(self, whole: _Decomposed, train: Mask, costs: Floats) -> _HeldOut:
         held = ~train[whole.train]
         rows = whole.vectors[held]
-        spectrum = (whole.targets - whole.targets[~held].mean()) @ whole.vectors
         residuals = [
-            np.linalg.solve(_sandwich(rows, inverse), rows @ (inverse * spectrum))
-            for inverse in whole.inverses
+            np.linalg.solve(_projected(rows, inverse, whole.ones), rows @ spectrum)
+            for inverse, spectrum in zip(whole.inverses, whole.spectra, strict=True)
         ]
         samples = np.flatnonzero(whole.train)[held]
         return _HeldOut(samples, whole.targets[held] - np.array(residuals), whole.violations)
+
+
+def _projected(rows: Floats, inverse: Floats, ones: Floats) -> Floats:
+    """Return the block of P that belongs to some rows of V. `ones` is Vᵀ1."""
+    sums = rows @ (inverse * ones)
+    return _sandwich(rows, inverse) - np.outer(sums, sums / (inverse @ ones**2))
 
 
 def _sandwich(rows: Floats, diagonal: Floats) -> Floats:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from plain_ridge import CentredRidge
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
@@ -35,10 +36,12 @@ def fit(tmp_path):
 def test_saved_model_decides_as_libsvm_on_all_graphs(fit, tmp_path, name, classes, normalize):
     setting = Setting.create(name, {"sigma": 5} if name.startswith("gaussian") else {})
     normalize &= name != "edge-histogram"  # With one edge label, that would be constant.
-    save_model(fit({name: setting.params}, classes, C=[1], normalize=normalize)[0], tmp_path / "m")
+    cost = 1e4 if name == "marginalized" else 1  # Its values are probabilities, and alike.
+    trained, _ = fit({name: setting.params}, classes, C=[cost], normalize=normalize)
+    save_model(trained, tmp_path / "m")
     loaded = load_model(tmp_path / "m")
     kernel = setting.estimator(normalize, 1)
-    svc = SVC(kernel="precomputed", C=1, decision_function_shape="ovo", tol=1e-5)
+    svc = SVC(kernel="precomputed", C=cost, decision_function_shape="ovo", tol=1e-5)
     svc.fit(kernel.fit_transform(GRAPHS), classes)
     block = kernel.transform(NEW)
     clear = (abs(svc.decision_function(block)).reshape(len(NEW), -1) > 0.005).all(axis=1)
@@ -124,14 +127,15 @@ def test_a_regressor_is_the_gaussian_process_with_the_likeliest_amplitude(fit):
     known, new = kernel.features(GRAPHS).toarray(), kernel.features(NEW).toarray()
 
     def process(amplitude):
-        covariance = amplitude * (DotProduct(sigma_0=0) + WhiteKernel(1 / 0.05))
+        # A constant of SD 10,000 stands for the intercept's flat prior.
+        covariance = 1e8 + amplitude * (DotProduct(sigma_0=0) + WhiteKernel(1 / 0.05))
         with np.errstate(divide="ignore"):
             return GaussianProcessRegressor(covariance, optimizer=None).fit(known, centred)
 
     centred, amplitude = TARGETS - TARGETS.mean(), trained.process.amplitude
     mean, sd = process(amplitude).predict(new, return_std=True)
     ours = trained.predict(NEW, return_std=True)
-    np.testing.assert_allclose(ours, (mean + TARGETS.mean(), sd), rtol=1e-6)
+    np.testing.assert_allclose(ours, (mean + TARGETS.mean(), sd), rtol=1e-5)
     likelihoods = [process(amplitude * f).log_marginal_likelihood_value_ for f in (0.99, 1, 1.01)]
     assert np.argmax(likelihoods) == 1
 
@@ -151,10 +155,10 @@ def test_few_landmarks_give_the_nystroem_model_and_larger_deviations(fit):
     kernel = trained.setting.estimator(n_jobs=1).fit(trained.support)
     known, new = kernel.transform(GRAPHS), kernel.transform(NEW)
     inverse = np.linalg.pinv(kernel.transform(trained.support))
-    dual = np.linalg.solve(known @ inverse @ known.T + np.eye(40), TARGETS - TARGETS.mean())
+    ridge = CentredRidge().fit(known @ inverse @ known.T, TARGETS)
     with pytest.warns(HaltingWarning, match="rest on 12 of the 40 training graphs"):
         values, sd = trained.predict(NEW, return_std=True)
-    np.testing.assert_allclose(values, new @ inverse @ known.T @ dual + TARGETS.mean())
+    np.testing.assert_allclose(values, ridge.predict(new @ inverse @ known.T))
     assert (sd > fit(kernels, TARGETS, C=[1])[0].predict(NEW, return_std=True)[1]).all()
 
 

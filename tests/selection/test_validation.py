@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from plain_ridge import CentredRidge
 from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC, LinearSVC
@@ -31,19 +31,6 @@ TARGETS = 50 + X[:, 0] - 2 * X[:, 1] + RNG.normal(size=130)
 TWO, THREE = (TARGETS > 51.5).astype(int), np.digitize(TARGETS, [49, 51.5])
 FOLDS = np.array([0, 1, 2, TEST, 0, 1, 2, TEST, KEPT, UNUSED] * 13)
 TRAIN, HELD = np.flatnonzero(~np.isin(FOLDS, [TEST, UNUSED])), np.flatnonzero(FOLDS == TEST)
-
-
-class CentredRidge(KernelRidge):
-    def __init__(self, C=1.0):
-        super().__init__(kernel="precomputed")
-        self.C = C
-
-    def fit(self, X, y):
-        self.alpha, self.mean_ = 1 / self.C, y.mean()
-        return super().fit(X, y - self.mean_)
-
-    def predict(self, X):
-        return super().predict(X) + self.mean_
 
 
 def assert_equals_grid_search(scores, estimator, matrix, y, name, tolerance):
@@ -94,6 +81,14 @@ def test_classification(name, method, weight, theirs):
 def test_regression_is_kernel_ridge_by_every_method(name, method, matrix):
     scores = run(matrix, TARGETS, name, method=method)
     assert_equals_grid_search(scores, CentredRidge(), GRAM[:, TRAIN], TARGETS, name, 1e-6)
+
+
+@pytest.mark.parametrize("method", ["gram", "features"])
+def test_a_sum_of_counts_is_learnt_exactly(method):
+    counts = np.random.default_rng(0).integers(5, size=(130, 3)).astype(float)
+    matrix = counts @ counts.T if method == "gram" else csr_array(counts)
+    scores = run(matrix, 1e6 + counts @ [1, 2, 3], "rmse", costs=np.array([1e4]), method=method)
+    assert max(scores.value, -scores.inner_scores[0]) < 1e-4
 
 
 @pytest.mark.filterwarnings("ignore:Singular matrix")
