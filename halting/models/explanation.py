@@ -16,6 +16,8 @@ from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs import Graphs
 from halting.kernels.features import squared_norms
+from halting.kernels.sequences import sequence_counts
+from halting.kernels.walk import KStepRandomWalk
 from halting.kernels.weisfeiler_lehman import WeisfeilerLehman, WeisfeilerLehmanOptimalAssignment
 from halting.models.prediction import Predictor
 from halting.models.walk_parts import walk_contributions
@@ -29,7 +31,7 @@ _COUNTING = (
     "weisfeiler-lehman",
     "weisfeiler-lehman-optimal-assignment",
 )
-_WALKING = ("geometric", "exponential", "k-step", "marginalized")
+_WALKING = ("geometric", "exponential", "k-step", "marginalized", "node-centric")
 
 
 class Explanation(NamedTuple):
@@ -129,9 +131,11 @@ def _feature_contributions(
 
 def _vertex_features(kernel: Any, joined: Graphs, split: int, features: csr_array) -> csr_array:
     """Divide the `features` of the graphs from `split` on among their vertices, one row each."""
+    first = joined.vertex_offsets[split]
+    if isinstance(kernel, KStepRandomWalk):
+        return sequence_counts(joined, kernel._weights(), by_vertex=True).matrix[first:]
     # Counting by graph counts by vertex, once each vertex is called a graph of its own.
     apart = replace(joined, vertex_offsets=np.arange(len(joined.vertex_labels) + 1))
-    first = joined.vertex_offsets[split]
     if not isinstance(kernel, WeisfeilerLehmanOptimalAssignment):
         return kernel._features(apart)[first:]
     # The n vertices of one colour earn its features "at least 1" to "at least n" in equal shares.

@@ -89,7 +89,9 @@ def write_explanations(
         for data in count.of(batches, "Explaining"):
             graphs = data.graphs
             explanations = explain(predictor, graphs, data.ids) if data.ids else ()
-            for index, one in enumerate(explanations):
+            hidden = None if pictures else True
+            bar = tqdm(explanations, "Drawing", len(data.ids), leave=False, disable=hidden)
+            for index, one in enumerate(bar):
                 codes = graphs.vertex_labels[slice(*graphs.vertex_offsets[index : index + 2])]
                 for vertex, part in enumerate(one.contributions.tolist()):
                     yield data.ids[index], vertex, graphs.vertex_alphabet[codes[vertex]], part

@@ -1,12 +1,24 @@
 import networkx as nx
 import numpy as np
 import pytest
-from trained_models import GRAPHS, NEW, RICH_SETTINGS, TARGETS, THREE, TWO, rich_graphs, trainer
+from trained_models import (
+    GRAPHS,
+    NEW,
+    RICH_SETTINGS,
+    SOFT,
+    TARGETS,
+    THREE,
+    TWO,
+    rich_graphs,
+    trainer,
+)
 
-from halting import Graphs, HaltingError
+from halting import Graphs, HaltingError, NodeCentricWalk
 from halting.kernels.catalog import Setting
 from halting.models import Model
+from halting.models.centric_parts import _shares, centric_of
 from halting.models.model import Process
+from halting.models.walk_product import walks_of
 
 SETTINGS = {
     "vertex-histogram": {},
@@ -18,6 +30,7 @@ SETTINGS = {
     "k-step": {"weights": [1, 0, 0.5, 0.1]},
     "geometric": {"lambda": 0.05},
     "exponential": {"beta": 0.3},
+    "node-centric": {"steps": 2, "alpha": 0.1, "beta": 0},
 }
 # An empty graph, a lone vertex and a self loop.
 ODD = Graphs.concatenate([NEW[:5], Graphs.from_edges([0, 1, 2], [(1, 1), (1, 2)], "AAB")])
@@ -81,6 +94,17 @@ def test_a_vertex_gets_the_walks_that_start_at_it():
     np.testing.assert_allclose(found.contributions, expected, rtol=1e-8)
 
 
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("options", "beta"), [({}, 0), (SOFT, 0.5)])
+def test_node_centric_shares_add_up_to_the_kernel_before_any_scaling(options, beta, directed):
+    graphs = rich_graphs(6, 0, directed)
+    kernel = NodeCentricWalk(steps=2, alpha=0.3, beta=beta, n_jobs=1, **options)
+    gram, walks = kernel.fit_transform(graphs), walks_of(kernel, kernel.graphs_)
+    centric = centric_of(kernel, walks)
+    found = [_shares(walks, centric, *pair).sum() for pair in np.ndindex(gram.shape)]
+    np.testing.assert_allclose(found, gram.ravel())
+
+
 @pytest.mark.parametrize(
     ("kernel", "params", "expected"),
     [
@@ -91,6 +115,9 @@ def test_a_vertex_gets_the_walks_that_start_at_it():
         # The two carbons share the one match that there is for them.
         ("weisfeiler-lehman-optimal-assignment", {"iterations": 1}, [0.5, 0.5, 2]),
         ("k-step", {"steps": 2}, [1, 3, 3]),
+        ("node-centric", {"steps": 2, "alpha": 0, "beta": 1}, [1, 3, 3]),
+        # After one step, only the oxygens have the same walks.
+        ("node-centric", {"steps": 1, "alpha": 1000, "beta": 0}, [1, 1, 2]),
     ],
 )
 def test_a_small_example(kernel, params, expected):
