@@ -36,3 +36,5 @@ def command(load: Loader, model: Path, output: Path, scores: bool, jobs: int | N
         count = write_predictions(output, predictor, batches, scores=scores)
     what = "values" if trained.is_regressor else "classes"
     click.echo(f"Wrote {shown(output)}: {what} of {count}")
+    if scores and len(trained.classes) == 2:
+        click.echo(f"Scores and probabilities rise with the class {str(trained.classes[1])!r}.")

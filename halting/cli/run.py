@@ -59,6 +59,7 @@ def command(
 
     from halting.experiments.experiment import Experiment
     from halting.experiments.progress import format_duration
+    from halting.report.tables import write_scores_csv
     from halting.resources import job_count
 
     # All are checked before the first starts.
@@ -77,7 +78,8 @@ def command(
         _run(experiment, folder, scheduler, sample) for folder, experiment in experiments.items()
     ]
     for folder in dict.fromkeys(run.folder.parent for run in runs):
-        if folder != results_dir:
+        if folder != results_dir:  # that of a config which lists datasets
+            write_scores_csv(folder / "scores.csv", [r for r in runs if r.folder.parent == folder])
             click.echo(f"For one table of all datasets: halting table {folder} -o table.md")
     click.echo(f"For figures: halting plot --results-dir {results_dir}")
 
@@ -134,11 +136,13 @@ def _run(
     from halting.experiments.estimate import memory_needed
     from halting.experiments.executors import local_executor
     from halting.experiments.runner import run_experiment
+    from halting.report.out_of_fold import write_predictions
     from halting.report.tables import terminal_table, write_tables
     from halting.resources import job_count, require_memory
 
     jobs = 0 if scheduler else job_count(experiment.n_jobs)
-    require_memory(memory_needed(experiment, jobs), "This run", "Lower --jobs." * (jobs > 1))
+    remedies = ["lower --jobs"] * (jobs > 1) + ["set 'method: landmarks', with few landmarks"]
+    require_memory(memory_needed(experiment, jobs), "This run", f"You can {' or '.join(remedies)}.")
     executor = cluster_executor(scheduler) if scheduler else local_executor(jobs)
     try:
         with _without_native_stderr() if experiment.config.solver == "libsvm" else nullcontext():
@@ -151,6 +155,7 @@ def _run(
         )
         os._exit(130)  # a normal exit would wait for the fits in progress, perhaps for minutes
     write_tables(run)
+    write_predictions(run, experiment.dataset.ids)
     click.echo(terminal_table(run))
     click.echo(f"Results are in {folder}.")
     return run

@@ -50,7 +50,7 @@ from halting.errors import HaltingError, HaltingWarning
     "--folds",
     "inner_folds",
     type=click.IntRange(min=2),
-    help="[default: 5, or the config's inner_folds]",
+    help="[default: 5; 3 for a large set; or the config's inner_folds]",
 )
 @click.option("--seed", type=click.IntRange(min=0), help="Seed of the folds.  [default: 0]")
 @click.option(
@@ -107,7 +107,7 @@ def _search(
 ) -> tuple[Any, dict[str, Any]]:
     """Return the config with the flags on top, and the grids given for the kernel's parameters."""
     from halting.kernels.catalog import assigned_grids, expand_grid
-    from halting.models.defaults import DEFAULT_FOLDS, DEFAULT_KERNEL
+    from halting.models.defaults import DEFAULT_KERNEL
     from halting.parameters import parse_assignments
     from halting.selection.config import Config, read_config
 
@@ -120,7 +120,7 @@ def _search(
     expand_grid(kernel or DEFAULT_KERNEL, grids)  # checks them, before anything is downloaded
     if kernel:
         keys["kernels"] = {kernel: grids}
-    config = read_config(path) if path else Config(dataset="", inner_folds=DEFAULT_FOLDS)
+    config = read_config(path) if path else Config(dataset="")
     if config.added_edges or config.replace_edges:
         message = f"{path}: random edges are for experiments. The model is trained without them."
         warnings.warn(message, HaltingWarning, stacklevel=2)

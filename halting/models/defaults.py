@@ -4,12 +4,13 @@ from typing import Any
 
 from halting.selection.problem import Problem
 
-DEFAULT_FOLDS = 5
 # Unlike a geometric series, these kernels are finite on whatever graphs are predicted later.
 DEFAULT_KERNEL = "weisfeiler-lehman"
 # It counts a repeated pattern less than in proportion, which suits measurements and large sets.
 _ASSIGNMENT = "weisfeiler-lehman-optimal-assignment"
 _ROUNDS = [1, 2, 3, 4, 5]
+_FOLDS = 5
+_LARGE_FOLDS = 3  # each holds thousands of graphs
 # Linear solvers slow down with the scale of the features and with C, so large sets get normalised
 # features, and the C that suit those.
 _LARGE_ROUNDS = [1, 2, 3, 4]
@@ -18,14 +19,16 @@ _LARGE_RIDGE_COSTS = (0.5, 2.0, 8.0, 32.0, 128.0)
 
 
 def default_search(problem: Problem, grids: dict[str, Any]) -> dict[str, Any]:
-    """Return values for the keys ``kernels``, ``C`` and ``normalize``. `grids` win over them."""
+    """Return values for some keys of a config. The kernel's own `grids` win over them."""
     regression = problem.metric.regression
     edges = ["unlabelled", "labelled"][: len(problem.data.graphs.edge_alphabet) or 1]
     if not problem.is_large:
         kernel = _ASSIGNMENT if regression else DEFAULT_KERNEL
-        return {"kernels": {kernel: {"iterations": _ROUNDS, "edges": edges} | grids}}
+        grids = {"iterations": _ROUNDS, "edges": edges} | grids
+        return {"kernels": {kernel: grids}, "inner_folds": _FOLDS}
     return {
         "kernels": {_ASSIGNMENT: {"iterations": _LARGE_ROUNDS, "edges": edges[-1]} | grids},
         "C": _LARGE_RIDGE_COSTS if regression else _LARGE_COSTS,
         "normalize": True,
+        "inner_folds": _LARGE_FOLDS,
     }

@@ -33,6 +33,9 @@ def grid_edges(chosen: Sequence[Point], settings: Sequence[Point], costs: Iterab
     'the largest C (8) in 2 of 2 folds'
     >>> grid_edges([{"steps": 1, "C": 2}], steps, costs=[1, 2, 8])
     'the smallest steps (1)'
+    >>> gammas = [{"edge_gamma": value} for value in ("0.25*auto", "4*auto", "auto")]
+    >>> grid_edges([{"edge_gamma": "4*auto", "steps": 0}], [*gammas, *steps, {"steps": 0}], [1])
+    'the largest edge_gamma (4*auto)'
     """
     points = [*({"C": float(cost)} for cost in costs), *settings]
     found = []
@@ -40,18 +43,25 @@ def grid_edges(chosen: Sequence[Point], settings: Sequence[Point], costs: Iterab
         if name == "tolerance":  # of the computation, not of the model
             continue
         grid = [point[name] for point in points if name in point]
-        for end, value in _ends(grid).items():
+        for end, value in _ends(name, grid).items():
             count = sum(point.get(name) == value for point in chosen)
             if 2 * count > len(chosen):
-                shown = value if value == "max" else f"{value:g}"
+                shown = value if isinstance(value, str) else f"{value:g}"
                 folds = f" in {count} of {len(chosen)} folds" * (len(chosen) > 1)
                 found.append(f"the {end} {name} ({shown}){folds}")
     return " and ".join(found)
 
 
-def _ends(grid: Sequence[Any]) -> dict[str, Any]:
-    """Return a grid's two ends, if it has several values and they have an order."""
-    if not all(value == "max" or type(value) in (int, float) for value in grid):
+def _ends(name: str, grid: Sequence[Any]) -> dict[str, Any]:
+    """Return the ends past which a grid of several values with an order could be widened."""
+    if all(str(value).endswith("auto") for value in grid):
+        sizes = {value: float(str(value).removesuffix("auto").strip("*") or 1) for value in grid}
+    elif all(value == "max" or type(value) in (int, float) for value in grid):
+        sizes = {value: inf if value == "max" else value for value in grid}
+    else:
         return {}
-    rising = sorted(set(grid), key=lambda value: inf if value == "max" else value)
-    return {"smallest": rising[0], "largest": rising[-1]} if len(rising) > 1 else {}
+    rising = sorted(sizes, key=sizes.__getitem__)
+    ends = {"smallest": rising[0], "largest": rising[-1]} if len(rising) > 1 else {}
+    # No parameter goes below 0, and no mismatch above 1.
+    closed = (0, 1) if name.endswith("_mismatch") else (0,)
+    return {end: value for end, value in ends.items() if value not in closed}

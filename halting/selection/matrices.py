@@ -102,8 +102,7 @@ class Matrices:
         if method == "gram":
             return Matrix(self.cache.get(setting, normalize))
         if method == "features":
-            kernel: Any = setting.estimator(normalize, n_jobs).fit(graphs)
-            return Matrix(kernel.features())
+            return Matrix(sparse_features(setting, normalize, graphs, n_jobs))
         order = np.random.default_rng(self.seed).permutation(len(graphs))
         landmarks = np.sort(order[: self.n_landmarks])
         kernel = FixedKernel.of(setting, normalize, graphs).fit(graphs[landmarks], n_jobs)
@@ -114,6 +113,15 @@ class Matrices:
             batch = slice(start, start + _BATCH)
             values[batch] = kernel.transform(graphs[batch]) @ projection
         return Matrix(values, landmarks, projection)
+
+
+def sparse_features(setting: Setting, normalize: bool, graphs: Graphs, n_jobs: int | None) -> Any:
+    """Return the explicit features of a setting that has them."""
+    kernel: Any = setting.estimator(normalize, n_jobs).fit(graphs)
+    try:
+        return kernel.features()
+    except HaltingError as error:
+        raise HaltingError(f"{setting}: {error} The method landmarks needs no features.") from None
 
 
 def _dense(methods: dict[Setting, Method]) -> Iterable[Setting]:

@@ -1,5 +1,6 @@
 """A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
 
+import warnings
 from copy import copy
 from functools import cached_property
 from typing import Any
@@ -8,11 +9,12 @@ import numpy as np
 
 from halting.arrays import Floats
 from halting.datasets import Dataset
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError, HaltingWarning, suggest
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
 from halting.selection.config import Config
 from halting.selection.learners import ClassWeight, Goal, Method
+from halting.selection.matrices import sparse_features
 from halting.selection.memory import fit_bytes, gram_bytes
 from halting.selection.metrics import METRICS
 from halting.selection.splits import make_splits
@@ -28,8 +30,9 @@ _TARGET_RANGE = (1e-100, 1e100)
 # Reading a Gram matrix from the cache takes half as much again, while the last one is in use.
 _GRAMS_HELD = 2.5
 _DOUBLE = 8
-# Of features, for each vertex: about ten values of eight bytes, each with an index of four.
-_FEATURE_BYTES = 120
+_SPARSE_ENTRY = 12  # a double and its index
+# The size of features is foreseen from about this many graphs.
+_SAMPLE = 100
 
 
 class Problem:
@@ -59,6 +62,8 @@ class Problem:
             config = config.model_copy(update={"metric": config.metric or "rmse", "C": costs})
         self.config, self.metric = config, METRICS[config.metric or "accuracy"]
         self.class_weight = self._class_weight()
+        if self.metric.name == "average-precision":
+            self._warn_of_a_common_positive_class()
         self.splits = make_splits(config.splits, data, self.truth, self.metric)
 
     @property
@@ -88,7 +93,7 @@ class Problem:
         return not self.is_papers or needed > available_memory()
 
     def searching(self, **grids: Any) -> "Problem":
-        """Return the same problem with other values of ``kernels``, ``C`` or ``normalize``."""
+        """Return the same problem with other grids, or another number of inner folds."""
         other = copy(self)
         other.config = self.config.model_copy(update=grids)
         return other
@@ -107,10 +112,10 @@ class Problem:
         return Goal(self.metric, self.class_weight, method, not self.is_papers, predictions)
 
     def matrix_bytes(self, method: Method) -> float:
-        """Return the size of one matrix. That of features is a guess, good for molecules."""
+        """Return the size of one matrix. That of features is the largest setting's."""
         n = len(self.truth)
         if method == "features":
-            return _FEATURE_BYTES * len(self.data.graphs.vertex_labels)
+            return self._feature_bytes
         return gram_bytes(n) if method == "gram" else _DOUBLE * n * min(n, self.config.landmarks)
 
     def fit_bytes(self, method: Method) -> float:
@@ -120,6 +125,25 @@ class Problem:
         # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
         # eigendecomposition a workspace, each of twice that size.
         return 3 * self.matrix_bytes(method)
+
+    @cached_property
+    def _feature_bytes(self) -> float:
+        graphs = self.data.graphs
+        sample = graphs[:: max(1, len(graphs) // _SAMPLE)]
+        explicit = [one for one in self.config.settings if self.method(one) == "features"]
+        entries = max(sparse_features(one, False, sample, n_jobs=1).nnz for one in explicit)
+        return _SPARSE_ENTRY * entries * len(graphs) / len(sample)
+
+    def _warn_of_a_common_positive_class(self) -> None:
+        """Sorting makes ``inactive`` the positive class, which is seldom what is meant."""
+        if len(self.classes) == 2 and self.truth.mean() > 0.5:
+            warnings.warn(
+                f"{self.data.name}: average precision is that of finding the class "
+                f"{str(self.classes[1])!r}, the second in sorted order, which is also the larger. "
+                "To find the other, write it as 1 and this one as 0.",
+                HaltingWarning,
+                stacklevel=3,
+            )
 
     def _class_weight(self) -> ClassWeight:
         given, names = self.config.class_weight, [str(name) for name in self.classes]

@@ -10,6 +10,7 @@ import time
 
 import pytest
 from experiment_runs import SMALL, outcomes, run, start, wait_for_lines, write_config
+from molecule_files import write_molecules
 
 from halting import HaltingError
 from halting.experiments.cluster import cluster_executor
@@ -84,6 +85,23 @@ def test_dask_with_a_worker_killed(cluster, long_run):
         output = process.communicate()[0]
     assert process.returncode == 0, output
     assert outcomes(results / "small") == expected
+
+
+def test_dask_regresses_on_features_and_landmarks(cluster, tmp_path, monkeypatch):
+    pytest.importorskip("rdkit")
+    write_molecules(tmp_path)
+    text = (
+        "dataset: molecules.csv\ntarget_column: value\nsplits: scaffold\npredictions: true\n"
+        "kernels: {vertex-histogram: {}, gaussian-vertex-histogram: {sigma: 1}}\n"
+        "C: [1, 8]\nouter_folds: 2\ninner_folds: 2\nrepetitions: 1\n"
+    )
+    config = write_config(tmp_path, text)
+    monkeypatch.setattr("halting.selection.problem.DENSE_TARGETS", 89)
+    run(config, tmp_path / "here", "--jobs", 1)
+    assert "landmarks" in run(config, tmp_path / "there", "--scheduler", cluster[0])
+    for name in ("scores.csv", "predictions.csv"):
+        here, there = (tmp_path / place / "small" / name for place in ("here", "there"))
+        assert here.read_text() == there.read_text()
 
 
 def test_losing_the_scheduler_is_one_message(cluster, tmp_path):

@@ -98,6 +98,21 @@ def test_the_baseline_the_grids_edge_and_unequal_classes_are_shown(run, table, t
     assert "very unequal" not in run(f"{line} --metric roc-auc").output
 
 
+def test_the_positive_class_is_named_where_it_may_surprise(run, table, tmp_path):
+    line = "train molecules.csv --class-column two --metric average-precision -o m.npz -j 1 -p C=1"
+    assert "average precision" not in run(f"{line} -k vertex-histogram").stderr
+    write_molecules(tmp_path, two=["active"] * 9 + ["inactive"] * 81)
+    assert "finding the class 'inactive'" in run(f"{line} -k vertex-histogram").stderr
+    assert "class 'inactive'" in run("predict m.npz molecules.csv --scores -o p.csv").stdout
+
+
+def test_features_that_cannot_fit_are_refused_before_any_fit(run, table, monkeypatch):
+    monkeypatch.setattr("halting.models.training.Validation", None)
+    monkeypatch.setattr("halting.selection.problem._SPARSE_ENTRY", 1e12)
+    result = run("train molecules.csv --class-column two --method features -o m.npz")
+    assert result.exit_code == 1 and "--method landmarks" in result.stderr
+
+
 @pytest.mark.parametrize("column", ["two", "three"])
 def test_scores_and_their_explanation(run, table, column):
     run(f"train molecules.csv --class-column {column} -o m.npz -j 1 -p iterations=1 -p C=1")
