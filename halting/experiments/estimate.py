@@ -17,7 +17,7 @@ from halting.kernels.cache import GramCache
 from halting.selection.folds import KEPT, TEST
 from halting.selection.matrices import Matrices
 from halting.selection.memory import gram_bytes
-from halting.selection.validation import Validation
+from halting.selection.validation import Validation, fits_folds_at_once
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
 _FIRST_SAMPLE = 64
@@ -46,7 +46,7 @@ def memory_needed(experiment: Experiment, jobs: int) -> float:
 
 
 def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
-    """Time the kernels and one inner fold on a growing sample of the graphs.
+    """Time the kernels and the fits on a growing sample of the graphs.
 
     Of several numbers of added edges, the middle one stands for all.
     """
@@ -111,15 +111,18 @@ def _stratified_sample(classes: Indices, size: int) -> Indices:
 
 
 def _time_task(experiment: Experiment, key: str, matrix: Any, chosen: Indices) -> float:
-    """Time the fit to an outer training part and one inner fold, which stands for them all."""
+    """Time the fit to an outer training part and its inner folds, or one that stands for all."""
     config, truth, position = experiment.config, experiment.truth[chosen], np.arange(len(chosen))
     outer = position % max(config.outer_folds, 2) != 0
-    folds = np.where(outer, np.where(np.cumsum(outer) % config.inner_folds, KEPT, 0), TEST)
+    goal = experiment.problem.goal(experiment.method(key))
+    inner_folds = experiment.folds(Task(key, 0, 0)).max() + 1
+    timed = inner_folds if fits_folds_at_once(config.solver, goal) else 1
+    inner = np.cumsum(outer) % config.inner_folds
+    folds = np.where(outer, np.where(inner < timed, inner, KEPT), TEST)
     if not experiment.problem.metric.regression:
         folds[np.unique(truth, return_index=True)[1]] = KEPT  # no class may vanish
-    goal, started = experiment.problem.goal(experiment.method(key)), process_time()
+    started = process_time()
     validation = Validation(matrix, truth, folds, experiment.costs, solver=config.solver, goal=goal)
     middle = process_time()
     list(validation.held_out(scored=False))
-    inner_folds = experiment.folds(Task(key, 0, 0)).max() + 1
-    return middle - started + inner_folds * (process_time() - middle)
+    return middle - started + inner_folds / timed * (process_time() - middle)

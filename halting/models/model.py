@@ -15,9 +15,8 @@ from halting.graphs.convert import as_graphs
 from halting.kernels.catalog import Setting
 from halting.models.calibration import probabilities
 from halting.models.explanation import Explanation, explain
-from halting.models.prediction import Predictor
+from halting.models.prediction import BLOCK_ENTRIES, Predictor
 from halting.selection.learners import Method
-from halting.selection.svc import BLOCK_ENTRIES
 
 UNCALIBRATED = "The model is in format 1, which holds no probabilities."
 

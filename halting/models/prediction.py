@@ -20,7 +20,7 @@ from halting.models.labels import NAMED, LabelWatch, listed
 from halting.selection.linear import winners
 from halting.selection.matrices import FixedKernel
 from halting.selection.metrics import Answers
-from halting.selection.svc import BLOCK_ENTRIES, margin_weights
+from halting.selection.svc import margin_weights
 from halting.svm.multiclass import count_votes
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # The most new graphs in one block. Each block prepares the support graphs again, so it is large.
 BATCH = 16_384
+# Decision values held at once: 130 MB. Three hundred classes have 44,850 for each sample.
+BLOCK_ENTRIES = 2**24
 # The training graphs behind the standard deviations of a model that has no Gram matrix.
 _CONDITIONED = 2000
 

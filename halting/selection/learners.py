@@ -3,6 +3,7 @@
 A learner sees a matrix with one row per graph: a Gram matrix, or features. It fits every C at once.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -73,8 +74,10 @@ class Learner(Protocol):
 class Refitter(Learner, Protocol):
     """A learner whose fits to a part are quick once the whole is fitted."""
 
-    def refit(self, whole: Any, train: Mask, costs: Floats) -> Fitted:
-        """Fit a part of what `whole` was fitted on. The result answers for the rest of that."""
+    def fit_with_parts(
+        self, train: Mask, parts: Sequence[Mask], costs: Floats
+    ) -> tuple[Final, Iterable[Fitted]]:
+        """Fit `train` and some parts of it. The fits to a part answer for the rest of `train`."""
 
 
 def class_weights(weight: ClassWeight, classes: Indices, train: Mask) -> Floats | None:

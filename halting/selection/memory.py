@@ -1,8 +1,13 @@
 """The memory that cross-validation takes, for ``run`` and ``train`` alike."""
 
+import numpy as np
+
 from halting.arrays import Indices
 
 _DOUBLE = 8
+# In Gram matrices of two classes. Ours holds their training block, the same in single precision,
+# an origin and a tableau. LIBSVM holds the block, and again with an index beside every entry.
+_WORKSPACE = 2.5
 
 
 def gram_bytes(n_graphs: int) -> int:
@@ -10,10 +15,9 @@ def gram_bytes(n_graphs: int) -> int:
     return _DOUBLE * n_graphs**2
 
 
-def fit_bytes(classes: Indices, solver: str) -> int:
-    """Return what one thread needs to fit the classes 0, 1, …, beside the Gram matrix."""
-    workspace = 1
-    # With more than two classes, each pair has a copy of its block. Together they fill two.
-    blocks = 0 if classes.max() == 1 else 2
-    # LIBSVM keeps an index beside every entry.
-    return gram_bytes(len(classes)) * (workspace + blocks) * (2 if solver == "libsvm" else 1)
+def fit_bytes(classes: Indices, n_fits: int) -> float:
+    """Return what one thread needs beside the Gram matrix, for `n_fits` of each pair of classes."""
+    sizes = np.sort(np.bincount(classes)).tolist()
+    # A coefficient for each sample and rival class, and three numbers for each pair.
+    results = n_fits * len(sizes) * (len(classes) + 1.5 * len(sizes))
+    return _WORKSPACE * gram_bytes(sum(sizes[-2:])) + _DOUBLE * results

@@ -121,7 +121,7 @@ class Problem:
     def fit_bytes(self, method: Method) -> float:
         """Return what one thread needs beside the matrix."""
         if method == "gram" and not self.metric.regression:
-            return fit_bytes(self.truth, self.config.solver)
+            return fit_bytes(self.truth, (self.config.inner_folds + 1) * len(self.costs))
         # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
         # eigendecomposition a workspace, each of twice that size.
         return 3 * self.matrix_bytes(method)

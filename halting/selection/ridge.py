@@ -10,6 +10,7 @@ cross-validation algorithms for least squares support vector machine and kernel 
 Pattern Recognition 40, 2007.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,7 +76,13 @@ class KernelRidge:
     def fit(self, train: Mask, costs: Floats) -> _Decomposed:
         return _Decomposed(self._gram, self._targets, train, costs)
 
-    def refit(self, whole: _Decomposed, train: Mask, costs: Floats) -> _HeldOut:
+    def fit_with_parts(
+        self, train: Mask, parts: Sequence[Mask], costs: Floats
+    ) -> tuple[_Decomposed, Iterator[_HeldOut]]:
+        whole = self.fit(train, costs)
+        return whole, (self._refit(whole, part) for part in parts)
+
+    def _refit(self, whole: _Decomposed, train: Mask) -> _HeldOut:
         held = ~train[whole.train]
         rows = whole.vectors[held]
         residuals = [

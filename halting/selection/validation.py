@@ -1,6 +1,6 @@
 """Cross-validation of C on one matrix: the search that ``run`` and ``train`` share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from time import thread_time
@@ -49,14 +49,20 @@ class Tally:
         self.worst_violation = float(f"{worst:.4g}")
 
 
+def fits_folds_at_once(solver: Solver, goal: Goal) -> bool:
+    """Return whether the folds' fits share their work, so that ten cost less than ten times one."""
+    # LIBSVM takes no start, and balanced weights change the bounds with every subset.
+    cold = solver == "libsvm" or goal.class_weight == "balanced"
+    return goal.method == "gram" and not goal.metric.regression and not cold
+
+
 def _learner(matrix: Any, truth: np.ndarray, solver: Solver, goal: Goal) -> Learner:
     if goal.metric.regression:
         return (KernelRidge if goal.method == "gram" else LinearRidge)(matrix, truth)
     if goal.method != "gram":
         return LinearMachine(matrix, truth, goal.class_weight)
-    # LIBSVM takes no start, and balanced weights change the bounds with every subset.
-    cold = solver == "libsvm" or goal.class_weight == "balanced"
-    return (SupportVectorMachine if cold else WarmMachine)(matrix, truth, solver, goal.class_weight)
+    machine = WarmMachine if fits_folds_at_once(solver, goal) else SupportVectorMachine
+    return machine(matrix, truth, solver, goal.class_weight)
 
 
 class Validation:
@@ -94,18 +100,16 @@ class Validation:
         self.train: Mask = training_part(folds)
         self.tally = Tally(np.zeros(len(costs), np.int64))
         self.whole: Final | None = None
+        parts = [self.train & (folds != fold) for fold in range(folds.max() + 1)]
+        self._by_fold: Iterable[Fitted] = (self._learner.fit(part, costs) for part in parts)
         if isinstance(self._learner, Refitter):
-            self.whole = self._learner.fit(self.train, costs)
+            self.whole, self._by_fold = self._learner.fit_with_parts(self.train, parts, costs)
             self.tally.add(self.whole)
 
     def held_out(self, scored: bool) -> Iterator[tuple[Indices, list[Answers]]]:
-        """Yield each fold's samples, and what each C's fit without them says of them."""
-        for fold in range(self._folds.max() + 1):
-            train, samples = self.train & (self._folds != fold), np.flatnonzero(self._folds == fold)
-            if isinstance(self._learner, Refitter):
-                fitted = self._learner.refit(self.whole, train, self._costs)
-            else:
-                fitted = self._learner.fit(train, self._costs)
+        """Yield each fold's samples, and what each C's fit without them says of them, once."""
+        for fold, fitted in enumerate(self._by_fold):
+            samples = np.flatnonzero(self._folds == fold)
             self.tally.add(fitted)
             yield samples, fitted.answers(samples, scored)
 

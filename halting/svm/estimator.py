@@ -1,8 +1,9 @@
 """`KernelSVC`: scikit-learn's ``SVC(kernel="precomputed")`` with a solver that converges."""
 
 import warnings
-from itertools import combinations
-from numbers import Real
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +14,19 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, suggest
-from halting.svm.binary import SOLVERS, TOLERANCE, Solver
-from halting.svm.multiclass import Fits, OneAgainstOne, count_votes
+from halting.svm.multiclass import (
+    Fits,
+    OneAgainstOne,
+    blocks,
+    count_votes,
+    pair_decisions,
+    pairs_of,
+    sides,
+    sparse_functions,
+)
+from halting.svm.options import SOLVERS, TOLERANCE, Solver
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):
@@ -31,12 +41,15 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     kernel : {"precomputed"}
         Accepted so that this class can replace ``SVC`` word for word.
     solver : {"auto", "libsvm", "newton"}, default="auto"
-        "auto" takes LIBSVM where C·K_ii ≤ 100 for every sample, and Newton otherwise.
+        "auto" and "newton" both name this package's solver.
     tol : float, default=1e-3
         LIBSVM's stopping rule, checked on a gradient computed afresh from the solution.
     class_weight : dict, "balanced" or None
         Multiplies C for each class.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    max_iter : int, default=-1
+        The most pair steps and pivots for each pair of classes. With −1, only the solver's own
+        limits end a fit. LIBSVM's cap cannot be changed.
 
     Attributes
     ----------
@@ -47,6 +60,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     pair_coef_ : ndarray of shape (n_pairs, n_SV)
         ``K[:, support_] @ pair_coef_.T + intercept_`` is the "ovo" decision function. It leaves
         out the equal and opposite multipliers of identical samples, which only add rounding.
+    n_iter_ : ndarray of shape (n_pairs,)
+        The pair steps and pivots that each pair of classes took.
     violation_ : float
         The largest KKT violation over the pairs of classes.
     converged_ : bool
@@ -68,6 +83,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         tol: float = TOLERANCE,
         class_weight: dict[Any, float] | str | None = None,
         decision_function_shape: str = "ovr",
+        max_iter: int = -1,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -75,6 +91,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.class_weight = class_weight
         self.decision_function_shape = decision_function_shape
+        self.max_iter = max_iter
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,13 +117,16 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             solver=self.solver,
             class_weights=self.class_weight_,
             tolerance=self.tol,
+            max_steps=None if self.max_iter == -1 else self.max_iter,
         )
-        fits = problem.fit(np.ones(len(codes), bool), np.array([self.C]))
-        self._store(problem, fits)
+        fits = _interruptible_fit(problem, self.C)
+        self._store(problem.classes, fits)
         self.violation_ = float(fits.violations.max())
         self.converged_ = self.violation_ <= self.tol
         if not self.converged_:
             remedy = "solver='newton'" if self.solver == "libsvm" else "a smaller C"
+            if 0 < self.max_iter <= self.n_iter_.max():
+                remedy = "a larger max_iter"
             warnings.warn(
                 f"KernelSVC did not converge: the KKT violation is {self.violation_:.3g}, above "
                 f"tol={self.tol:g}. Try {remedy}, or normalise the kernel.",
@@ -115,24 +135,36 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             )
         return self
 
+    @property
+    def pair_coef_(self) -> Floats:
+        pairs = pairs_of(np.arange(len(self.classes_)))
+        functions = sparse_functions(self._net, self._support_classes, pairs).toarray()
+        return -functions if len(pairs) == 1 else functions
+
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return ``SVC``'s decision values for `X`, of shape (n_test, n_train)."""
-        decisions, n_classes = self._pair_decisions(X), len(self.classes_)
+        decisions = self._pair_decisions(X)
+        n_classes = len(self.classes_)
         if n_classes == 2:
-            return -decisions[:, 0]
+            return -np.vstack(list(decisions))[:, 0]
         if self.decision_function_shape == "ovo":
-            return decisions
-        pairs = list(combinations(range(n_classes), 2))
-        first, second = np.eye(n_classes)[np.transpose(pairs)]
-        confidence = decisions @ (first - second)
-        # Confidence is squeezed into (−1/3, 1/3), so that it only separates equal votes.
-        return count_votes(decisions, pairs, n_classes) + confidence / (3 * abs(confidence) + 3)
+            return np.vstack(list(decisions))
+        pairs, scores = pairs_of(np.arange(n_classes)), []
+        for block in decisions:
+            confidence = block @ sides(pairs, n_classes)
+            # Confidence is squeezed into (−1/3, 1/3), so that it only separates equal votes.
+            scores.append(
+                count_votes(block, pairs, n_classes) + confidence / (3 * abs(confidence) + 3)
+            )
+        return np.vstack(scores)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class with most votes for each row of `X`; ties go to the earlier class."""
-        decisions, n_classes = self._pair_decisions(X), len(self.classes_)
-        votes = count_votes(decisions, combinations(range(n_classes), 2), n_classes)
-        return self.classes_[votes.argmax(axis=1)]
+        decisions = self._pair_decisions(X)
+        n_classes = len(self.classes_)
+        pairs = pairs_of(np.arange(n_classes))
+        winners = [count_votes(block, pairs, n_classes).argmax(axis=1) for block in decisions]
+        return self.classes_[np.concatenate(winners)]
 
     def _check_parameters(self) -> None:
         for name, value in (("C", self.C), ("tol", self.tol)):
@@ -145,30 +177,67 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         ):
             if (word := getattr(self, name)) not in valid:
                 raise HaltingError(f"Unknown {name} {word!r}. {suggest(word, valid)}")
+        if not (isinstance(self.max_iter, Integral) and (self.max_iter > 0 or self.max_iter == -1)):
+            raise HaltingError(
+                f"max_iter must be -1 or a whole number from 1 up, not {self.max_iter!r}."
+            )
+        if self.solver == "libsvm" and self.max_iter != -1:
+            raise HaltingError(
+                "LIBSVM has a fixed cap on its iterations. For max_iter, use solver='auto'."
+            )
 
-    def _store(self, problem: OneAgainstOne, fits: Fits) -> None:
-        codes, n_classes = problem.classes, problem.n_classes
-        dual, net = np.zeros((n_classes - 1, len(codes))), np.zeros((len(fits.by_pair), len(codes)))
-        for row, ((first, second), binary) in zip(net, fits.by_pair.items(), strict=True):
-            own = problem.members[first, second]
-            row[own] = binary.coefficients[0]
-            # LIBSVM's layout: a sample has one row for each class but its own.
-            rival_row = np.where(codes[own] == first, second - 1, first)
-            dual[rival_row, own] = binary.coefficients[0] + self.C * binary.paired
+    def _store(self, codes: Indices, fits: Fits) -> None:
+        net, n_classes = fits.coefficients[0], len(self.classes_)
+        dual = net + self.C * fits.paired
         support = np.flatnonzero(dual.any(axis=0) | net.any(axis=0))
         self.support_ = support[np.argsort(codes[support], kind="stable")].astype(np.int32)
         self.n_support_ = np.bincount(codes[support], minlength=n_classes).astype(np.int32)
+        self._net = net[:, self.support_]
+        # LIBSVM's layout: a sample has one row for each class but its own.
+        rows = np.arange(n_classes - 1)[:, None]
         sign = -1.0 if n_classes == 2 else 1.0  # with two classes, SVC's positive is the second
-        self.dual_coef_ = sign * dual[:, self.support_]
-        self.pair_coef_ = sign * net[:, self.support_]
-        self.intercept_ = sign * np.array([binary.biases[0] for binary in fits.by_pair.values()])
+        self.dual_coef_ = sign * dual[rows + (rows >= self._support_classes), self.support_]
+        self.intercept_, self.n_iter_ = sign * fits.biases[:, 0], fits.steps[:, 0]
 
-    def _pair_decisions(self, X: ArrayLike) -> Floats:
-        """Return values of shape (n_test, n_pairs) that are positive for a pair's first class."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Open a pickle of version 0.1, which has no `max_iter` and holds `pair_coef_` in full."""
+        state = {"max_iter": -1} | state
+        functions = state.pop("pair_coef_", None)
+        super().__setstate__(state)
+        if functions is not None:
+            pairs, own = pairs_of(np.arange(len(self.classes_))), self._support_classes
+            self._net = np.zeros((len(self.classes_), len(own)))
+            for (first, second), row in zip(pairs, functions, strict=True):
+                self._net[second, own == first], self._net[first, own == second] = (
+                    row[own == first],
+                    row[own == second],
+                )
+            self._net *= -1.0 if len(pairs) == 1 else 1.0
+
+    @property
+    def _support_classes(self) -> Indices:
+        return np.repeat(np.arange(len(self.classes_)), self.n_support_)
+
+    def _pair_decisions(self, X: ArrayLike) -> Iterator[Floats]:
+        """Return values (n, n_pairs), positive for a pair's first class, for n rows at a time."""
         check_is_fitted(self)
         gram = validate_data(self, X, dtype=np.float64, reset=False)
-        decisions = gram[:, self.support_] @ self.pair_coef_.T + self.intercept_
-        return -decisions if len(self.classes_) == 2 else decisions
+        pairs, own = pairs_of(np.arange(len(self.classes_))), self._support_classes
+        biases = -self.intercept_ if len(pairs) == 1 else self.intercept_
+        return (
+            pair_decisions(self._net[None], own, pairs, gram[block, self.support_])[0] + biases
+            for block in blocks(len(gram), max(len(pairs), len(own)))
+        )
+
+
+def _interruptible_fit(problem: OneAgainstOne, cost: float) -> Fits:
+    """Fit all samples on another thread, because compiled code does not hear Ctrl-C."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(problem.fit, problem.classes >= 0, np.array([cost])).result()
+    finally:
+        problem.cancel()
+        pool.shutdown(wait=False)
 
 
 def _symmetric(gram: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from itertools import product
 
 import numpy as np
 from libsvm import svm
@@ -9,6 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 from halting.arrays import Floats
 from halting.errors import HaltingError
+from halting.svm.problem import Problem, at_zero, intercept, kkt_violation, moved_to
+from halting.svm.tables import Job, Tables, empty_tables
 
 ITERATION_CAP = 10_000_000
 _FINISHED = b"\noptimization finished, #iter = "
@@ -44,8 +47,8 @@ class NodeTable:
         self._nodes["value"][:, 0] = np.arange(1, n + 1)
         self._nodes["value"][:, 1:-1] = gram
 
-    def solve(self, low: Floats, high: Floats, tolerance: float) -> tuple[Floats, bool]:
-        """Return β, and whether LIBSVM stopped at its cap. Each class has one bound."""
+    def solve(self, low: Floats, high: Floats, tolerance: float) -> tuple[Floats, int]:
+        """Return β and the number of iterations. Each class has one bound."""
         train = np.flatnonzero(low < high)
         signs = np.where(high[train] > 0, 1.0, -1.0)
         rows = (self._nodes.ctypes.data + train * self._nodes.strides[0]).astype(np.uintp)
@@ -67,4 +70,27 @@ class NodeTable:
         beta = np.zeros(len(low))
         support = np.array(model.sv_indices[: model.l], dtype=np.int64) - 1
         beta[train[support]] = model.sv_coef[0][: model.l]
-        return beta, _latest.iterations >= ITERATION_CAP
+        return beta, _latest.iterations
+
+
+def fit_pairs(job: Job) -> Tables:
+    """Fit every pair of classes on every training set, at every cost, each from nothing."""
+    tables = empty_tables(job)
+    for p, (first, second) in enumerate(job.pairs):
+        own = np.flatnonzero(np.isin(job.classes, (first, second)) & (job.weights[0] > 0))
+        gram = job.gram if len(own) == len(job.gram) else job.gram[np.ix_(own, own)]
+        nodes, diagonal = NodeTable(gram), gram.diagonal().copy()
+        y = np.where(job.classes[own] == first, 1.0, -1.0)
+        for (s, weights), (c, cost) in product(enumerate(job.weights), enumerate(job.costs)):
+            low, high = (side(cost * y * weights[own], 0.0) for side in (np.minimum, np.maximum))
+            if not (low.any() and high.any() and job.max_steps[0]):
+                continue
+            beta, tables.steps[s, p, c] = nodes.solve(low, high, job.tolerance)
+            tables.coefficients[s, c, np.where(y > 0, second, first), own] = beta
+            # LIBSVM rounds the kernel to single precision, so its own verdict is not taken.
+            steps = np.zeros(1, np.int64)
+            problem = Problem(gram, diagonal, y, low, high, job.tolerance, steps, job.max_steps)
+            gradient = moved_to(gram, at_zero(y), beta).gradient
+            tables.biases[s, p, c] = intercept(problem, beta, gradient)
+            tables.violations[s, p, c] = kkt_violation(problem, beta, gradient)
+    return tables

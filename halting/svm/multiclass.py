@@ -1,43 +1,92 @@
 """One-against-one C-SVC, with LIBSVM's order of pairs and its tie rule."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from halting.arrays import Floats, Indices, Mask
-from halting.svm.binary import TOLERANCE, BinaryFits, BinaryProblem, Solver
+from halting.svm.options import TOLERANCE, Solver
+from halting.svm.pairs import fit_pairs
+from halting.svm.tables import Job, Tables
 
-Pair = tuple[int, int]
+# Decision values held at once: 17 MB. Three hundred classes have 44,850 for each sample and C.
+_BLOCK = 2**21
+# The solver's own limits end a fit long before this many steps.
+_UNLIMITED = 2**62
 
 
-def count_votes(decisions: Floats, pairs: Iterable[Pair], n_classes: int) -> Floats:
+def pairs_of(classes: Indices) -> Indices:
+    """Return the pairs of some rising classes in LIBSVM's order, of shape (n_pairs, 2).
+
+    >>> pairs_of(np.array([0, 2, 3])).tolist()
+    [[0, 2], [0, 3], [2, 3]]
+    """
+    return classes[np.column_stack(np.triu_indices(len(classes), 1))]
+
+
+def sides(pairs: ArrayLike, n_classes: int) -> csr_array:
+    """Return the matrix (n_pairs, n_classes) with 1 for a pair's first class, −1 for its second."""
+    columns = np.ravel(pairs)
+    signs, starts = np.resize([1.0, -1.0], len(columns)), np.arange(0, len(columns) + 1, 2)
+    return csr_array((signs, columns, starts), (len(columns) // 2, n_classes))
+
+
+def count_votes(decisions: Floats, pairs: ArrayLike, n_classes: int) -> Floats:
     """Turn decision values (…, n_pairs), positive for a pair's first class, into (…, n_classes)."""
-    first, second = np.eye(n_classes)[np.array(list(pairs), np.int64).reshape(-1, 2).T]
-    return (decisions > 0) @ first + (decisions <= 0) @ second
+    wins = (decisions > 0).reshape(-1, decisions.shape[-1])
+    # Each pair's vote goes to its second class, and is moved if the first wins.
+    votes = np.bincount(np.asarray(pairs)[:, 1], minlength=n_classes) + wins @ sides(
+        pairs, n_classes
+    )
+    return votes.reshape(*decisions.shape[:-1], n_classes)
+
+
+def pair_decisions(coefficients: Floats, classes: Indices, pairs: Indices, rows: Floats) -> Floats:
+    """Return each pair's decision values without its bias, of shape (n_costs, n_rows, n_pairs).
+
+    `coefficients` is laid out as in `Tables`. `rows` holds kernel values, a column per sample.
+    """
+    n_costs, n_classes, _ = coefficients.shape
+    if n_classes == 2:  # one product serves both classes, with no copy of their columns
+        return (rows @ coefficients.sum(axis=1).T).T[:, :, None]
+    parts = np.empty((n_classes, n_classes, n_costs, len(rows)))
+    for own, part in enumerate(parts):
+        members = np.flatnonzero(classes == own)
+        by_rival = coefficients[:, :, members].swapaxes(0, 1).reshape(n_classes * n_costs, -1)
+        np.matmul(by_rival, rows[:, members].T, out=part.reshape(len(by_rival), -1))
+    first, second = pairs.T
+    return np.moveaxis(parts[first, second] + parts[second, first], 0, -1)
+
+
+def sparse_functions(coefficients: Floats, classes: Indices, pairs: Indices) -> csr_array:
+    """Turn one cost's coefficients (n_classes, n_samples) into a row for each pair."""
+    numbers = np.zeros((len(coefficients), len(coefficients)), np.int64)
+    numbers[tuple(pairs.T)] = numbers[tuple(pairs.T[::-1])] = np.arange(len(pairs))
+    rivals, samples = np.nonzero(coefficients)
+    places = numbers[rivals, classes[samples]], samples
+    return csr_array((coefficients[rivals, samples], places), (len(pairs), len(classes)))
+
+
+def blocks(n_rows: int, values_per_row: int) -> Iterator[slice]:
+    """Yield runs of rows whose decision values take little memory."""
+    step = max(1, _BLOCK // values_per_row)
+    return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
 
 
 @dataclass(frozen=True)
 class Fits:
-    """The classifiers of one training subset: for each pair of its classes, one per cost."""
+    """The classifiers of one training set: for each pair of its classes, one per cost."""
 
-    by_pair: dict[Pair, BinaryFits]
-
-    @property
-    def violations(self) -> Floats:
-        """The KKT violation of every two-class fit, of shape (n_pairs, n_costs)."""
-        return np.array([fits.violations for fits in self.by_pair.values()])
-
-    @property
-    def pairs(self) -> list[Pair]:
-        """The pairs of classes that occur in the training subset, in LIBSVM's order."""
-        return list(self.by_pair)
-
-    @property
-    def capped(self) -> int:
-        """The number of two-class fits that stopped at LIBSVM's iteration cap."""
-        return sum(fits.capped for fits in self.by_pair.values())
+    pairs: Indices  # (n_pairs, 2)
+    coefficients: Floats  # (n_costs, n_classes, n_samples); see `Tables` for this and the next
+    paired: Floats  # (n_classes, n_samples)
+    biases: Floats  # (n_pairs, n_costs), like the next two
+    violations: Floats  # of the KKT conditions
+    steps: Indices
+    capped: int  # the two-class fits that stopped at LIBSVM's iteration cap
 
 
 class OneAgainstOne:
@@ -51,53 +100,59 @@ class OneAgainstOne:
         solver: Solver = "auto",
         class_weights: Floats | None = None,
         tolerance: float = TOLERANCE,
+        max_steps: int | None = None,
     ) -> None:
         self.gram = np.require(gram, np.float64, ["C", "W"])  # one compiled signature
-        self.classes, self.solver, self.n_classes = classes, solver, int(classes.max()) + 1
-        weights = np.ones(len(classes)) if class_weights is None else class_weights[classes]
-        self.members: dict[Pair, Indices] = {}
-        self._problems: dict[Pair, BinaryProblem] = {}
-        for pair in combinations(range(self.n_classes), 2):
-            own = self.members[pair] = np.flatnonzero(np.isin(classes, pair))
-            block = self.gram if len(own) == len(classes) else self.gram[np.ix_(own, own)]
-            signs = np.where(classes[own] == pair[0], 1.0, -1.0)
-            self._problems[pair] = BinaryProblem(block, signs, weights[own], float(tolerance))
+        self.classes, self.n_classes = np.array(classes, np.int64), int(classes.max()) + 1
+        self._weights = np.ones(len(classes)) if class_weights is None else class_weights[classes]
+        self._solver, self._tolerance = solver, float(tolerance)
+        self._max_steps = np.array([min(max_steps or _UNLIMITED, _UNLIMITED)], np.int64)
 
-    def fit(self, train: Mask, costs: Floats, start: Fits | None = None) -> Fits:
-        """Fit the rising `costs` on a subset with at least two classes.
+    def fit(self, train: Mask, costs: Floats) -> Fits:
+        """Fit the rising `costs` on a subset with at least two classes."""
+        return self.fit_nested([train], costs)[0]
 
-        `start`, the fits of the same costs on a superset, saves time. The optimum is the same.
-        """
-        present, costs = np.unique(self.classes[train]).tolist(), np.array(costs, np.float64)
-        starts = start.by_pair if start else {}
-        return Fits(
-            {
-                pair: self._problems[pair].fit(
-                    train[self.members[pair]], costs, self.solver, starts.get(pair)
-                )
-                for pair in combinations(present, 2)
-            }
-        )
+    def fit_nested(self, trains: Sequence[Mask], costs: Floats) -> list[Fits]:
+        """Fit several subsets, of which the first contains the others. Together they cost less."""
+        assert (np.diff(costs) >= 0).all(), "a solution is feasible only at higher costs"
+        pairs = pairs_of(np.unique(self.classes[trains[0]]))
+        weights, costs = np.array(trains) * self._weights.astype(float), np.array(costs, float)
+        job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, self._max_steps)
+        if self._solver != "libsvm":
+            tables, cap = fit_pairs(job), _UNLIMITED
+        else:
+            from halting.svm import libsvm  # its library is loaded only for those who use it
 
-    def decision_functions(self, fits: Fits) -> tuple[Floats, Floats]:
-        """Return coefficients (n_pairs, n_costs, n_samples) and biases (n_pairs, n_costs)."""
-        biases = np.array([binary.biases for binary in fits.by_pair.values()])
-        coefficients = np.zeros((*biases.shape, len(self.classes)))
-        for row, (pair, binary) in zip(coefficients, fits.by_pair.items(), strict=True):
-            row[:, self.members[pair]] = binary.coefficients
-        return coefficients, biases
+            tables, cap = libsvm.fit_pairs(job), libsvm.ITERATION_CAP
+        return [_fits_of(job, tables, number, cap) for number in range(len(trains))]
 
-    def decision_function(self, fits: Fits, cost_index: int) -> tuple[Floats, Floats]:
+    def cancel(self) -> None:
+        """End the fits that another thread is making. Their results must be thrown away."""
+        self._max_steps[0] = 0
+
+    def decision_function(self, fits: Fits, cost_index: int) -> tuple[csr_array, Floats]:
         """Return coefficients (n_pairs, n_samples) and biases (n_pairs,) at one cost."""
-        coefficients, biases = self.decision_functions(fits)
-        return coefficients[:, cost_index], biases[:, cost_index]
+        functions = sparse_functions(fits.coefficients[cost_index], self.classes, fits.pairs)
+        return functions, fits.biases[:, cost_index]
 
-    def decisions(self, fits: Fits, samples: Indices) -> Floats:
-        """Return values (n_costs, n_samples, n_pairs) that are positive for the first class."""
-        coefficients, biases = self.decision_functions(fits)
-        return np.moveaxis(coefficients @ self.gram[samples].T + biases[:, :, None], 0, -1)
+    def decisions(self, fits: Fits, samples: Indices) -> Iterator[Floats]:
+        """Yield values (n_costs, n, n_pairs), positive for the first class, n samples at a time."""
+        for block in blocks(len(samples), max(fits.biases.size, len(self.classes))):
+            rows = self.gram[samples[block]]
+            values = pair_decisions(fits.coefficients, self.classes, fits.pairs, rows)
+            yield values + fits.biases.T[:, None]
 
-    def predict(self, fits: Fits, samples: Indices) -> Indices:
-        """Return the class of each sample at each cost, of shape (n_costs, n_samples)."""
-        votes = count_votes(self.decisions(fits, samples), fits.by_pair, self.n_classes)
-        return votes.argmax(axis=-1)
+    def winners(self, fits: Fits, decisions: Floats) -> Indices:
+        """Return the classes with most votes, of shape (n_costs, n). A tie goes to the earlier."""
+        return count_votes(decisions, fits.pairs, self.n_classes).argmax(axis=-1)
+
+
+def _fits_of(job: Job, tables: Tables, number: int, cap: int) -> Fits:
+    """Return one training set's fits, without the pairs of a class that it lacks."""
+    present = np.isin(job.pairs, job.classes[job.weights[number] > 0]).all(axis=1)
+    rows = slice(None) if present.all() else present
+    coefficients, paired, biases, gaps, steps = (table[number] for table in tables)
+    capped = int((steps >= cap).sum())
+    return Fits(
+        job.pairs[rows], coefficients, paired, biases[rows], gaps[rows], steps[rows], capped
+    )

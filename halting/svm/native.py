@@ -1,6 +1,7 @@
-"""What the compiled solver needs from below numba: one BLAS routine and vector tricks.
+"""What the compiled solver needs from below numba: two BLAS routines and a vectorised argmax.
 
-SciPy's routine is linked by name, because code that holds its address cannot be cached.
+SciPy's routines are linked by name, because code that holds their addresses cannot be cached.
+Our matrices are stored by rows, so the upper triangle is what Fortran calls the lower.
 """
 
 from typing import Any
@@ -10,14 +11,22 @@ from llvmlite import binding, ir
 from numba import extending, types
 
 from halting.arrays import Floats
-from halting.jit import compiled, intrinsic
+from halting.jit import borrowing, compiled, intrinsic
 
-vectorised = compiled
+# `ranked` keeps an index in this many low bits. A Gram matrix with more rows would need 8 TB.
+MAX_SAMPLES = (1 << 20) - 2
+_INDEX_MASK = (1 << 20) - 1
+_ALL_BUT_SIGN = (1 << 63) - 1
+_LOWER, _LEFT, _PLAIN = np.uint8(ord("L")), np.uint8(ord("L")), np.uint8(ord("N"))
 
-binding.add_symbol(
-    "halting_dsyrk", extending.get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
-)
-_dsyrk: Any = types.ExternalFunction("halting_dsyrk", types.void(*[types.voidptr] * 10))
+
+def _blas(name: str, n_arguments: int) -> Any:
+    address = extending.get_cython_function_address("scipy.linalg.cython_blas", name)
+    binding.add_symbol(f"halting_{name}", address)
+    return types.ExternalFunction(f"halting_{name}", types.void(*[types.voidptr] * n_arguments))
+
+
+_dsyrk, _dsymm = _blas("dsyrk", 10), _blas("dsymm", 12)
 
 
 @intrinsic
@@ -33,7 +42,22 @@ def _ref(_context: Any, value: Any) -> Any:
     return types.voidptr(value), emit
 
 
-_INDEX_BITS = (1 << 20) - 1  # a Gram matrix with more rows would need 8 TB
+@borrowing
+def add_outer_products(matrix: Floats, rows: Floats, sign: float) -> None:
+    """Add sign·rowsᵀ·rows to the upper triangle of the top left corner of `matrix`."""
+    count, size = _ref(np.int32(rows.shape[0])), _ref(np.int32(rows.shape[1]))
+    source, target = rows.ctypes, matrix.ctypes
+    stride, one = _ref(np.int32(matrix.shape[1])), _ref(1.0)
+    _dsyrk(_ref(_LOWER), _ref(_PLAIN), size, count, _ref(sign), source, size, one, target, stride)
+
+
+@borrowing
+def add_symmetric_product(out: Floats, rows: Floats, matrix: Floats, sign: float) -> None:
+    """Add sign·rows·S to `out`, where S has the upper triangle of `matrix`'s top left corner."""
+    count, size = _ref(np.int32(rows.shape[0])), _ref(np.int32(rows.shape[1]))
+    side, half, stride = _ref(_LEFT), _ref(_LOWER), _ref(np.int32(matrix.shape[1]))
+    a, b, c = matrix.ctypes, rows.ctypes, out.ctypes
+    _dsymm(side, half, size, count, _ref(sign), a, stride, b, size, _ref(1.0), c, size)
 
 
 @compiled
@@ -43,18 +67,11 @@ def ranked(score: float, index: int) -> Any:
     A maximum of integers is vectorised by the compiler; a search for the best index is not.
     """
     bits = np.float64(score).view(np.int64)
-    return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX_BITS) | index
+    ordered = bits ^ ((bits >> 63) & _ALL_BUT_SIGN)  # negative floats sort backwards as integers
+    return (ordered & ~_INDEX_MASK) | index
 
 
 @compiled
 def index_of(rank: int) -> int:
     """Return the index that `ranked` packed."""
-    return rank & _INDEX_BITS
-
-
-@compiled
-def add_outer_products(matrix: Floats, rows: Floats, sign: float) -> None:
-    """Add sign·rowsᵀ·rows to the upper triangle of `matrix`, which Fortran sees as the lower."""
-    size, count = _ref(np.int32(len(matrix))), _ref(np.int32(len(rows)))
-    lower, plain = _ref(np.uint8(ord("L"))), _ref(np.uint8(ord("N")))
-    _dsyrk(lower, plain, size, count, _ref(sign), rows.ctypes, size, _ref(1.0), matrix.ctypes, size)
+    return rank & _INDEX_MASK

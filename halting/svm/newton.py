@@ -1,172 +1,69 @@
-"""One C-SVC fit by Newton's method: choose a working set, solve it, check everyone, repeat."""
-
-from typing import NamedTuple
+"""One fit by Newton's method: trace the homotopy, judge the result, and refine it if need be."""
 
 import numpy as np
 
-from halting.arrays import Floats, Indices, Mask
-from halting.svm.native import compiled, ranked
-from halting.svm.optimality import (
-    fresh_gradient,
+from halting.arrays import Floats
+from halting.jit import compiled
+from halting.svm.homotopy import trace
+from halting.svm.origin import Origin, plain_origin
+from halting.svm.problem import (
+    Problem,
+    Solution,
     intercept,
     kkt_violation,
-    rounding_matters,
-    subtract_rows,
+    moved_to,
+    out_of_steps,
 )
-from halting.svm.pivoting import Point, solve_working_set
-from halting.svm.tableau import Tableau, build_tableau, empty_tableau
+from halting.svm.starts import Start, from_other_samples
 
-_ROUNDS = 200
-_STALLS = 8
-_RIDGE = 1e-15
-_ENTRY_SLACK = 0.01  # of the margin
-_SMALL = 256  # up to this many samples, one tableau holds them all
-
-
-class Problem(NamedTuple):
-    """A dual problem at one cost, as `optimality` states it."""
-
-    gram: Floats
-    diagonal: Floats
-    y: Floats
-    low: Floats
-    high: Floats
-    tolerance: float
-    shift: float  # a typical diagonal entry, see `build_tableau`
-    workspace: Floats
+# One round is the rule and three are rare. Only fits at the edge of precision take more.
+_MAX_ROUNDS = 100
+# A round that gains nothing is tried again with ten times the ridge, up to this often.
+_MAX_STALLS = 8
+_FIRST_RIDGE = 1e-15  # a few units in the last place
+_NEAR = 1.0  # the margin
+# A change of the objective below this share of Σ|β|, which is its scale, may be rounding.
+_FLAT = 1e-9
 
 
 @compiled
-def slacks(problem: Problem, beta: Floats, gradient: Floats, bias: float) -> Floats:
-    """Return how far each sample is from wanting to move: negative if it does, inf if it cannot."""
-    slack = np.empty(len(beta))
-    for i in range(len(beta)):
-        rising = bias - gradient[i] if beta[i] < problem.high[i] else np.inf
-        falling = gradient[i] - bias if beta[i] > problem.low[i] else np.inf
-        slack[i] = min(rising, falling)
-    return slack
-
-
-@compiled
-def _working_set(problem: Problem, beta: Floats, slack: Floats, extra: int) -> tuple[Indices, Mask]:
-    """Return the free samples with the `extra` of least slack, and which should be basic."""
-    n = len(beta)
-    free, ranks = np.zeros(n, np.bool_), np.empty(n, np.int64)
-    n_free, n_movable, nearest = 0, 0, 0
-    for i in range(n):
-        free[i] = problem.low[i] < beta[i] < problem.high[i]
-        ranks[i] = ranked(-np.inf if free[i] else slack[i], i)
-        n_free += free[i]
-        n_movable += slack[i] < np.inf
-        nearest = i if abs(slack[i]) < abs(slack[nearest]) else nearest
-    size = n_movable if n_movable <= _SMALL else min(n_free + extra, n_movable)
-    below, above = ranked(-np.inf, 0) - 1, ranked(np.inf, 0) - 1
-    while size < n_movable and below + 1 < above:  # bisect for the size-th smallest rank
-        middle, count = (below >> 1) + (above >> 1) + ((below | above) & 1), 0
-        for i in range(n):
-            count += ranks[i] <= middle
-        below, above = (middle, above) if count < size else (below, middle)
-    members, count = np.empty(size, np.int64), 0
-    for i in range(n):
-        if ranks[i] <= above:
-            members[count] = i
-            count += 1
-    if n_free == 0:  # Σβ = 0 needs one basic sample, even at a bound
-        free[nearest if ranks[nearest] <= above else members[0]] = True
-    return members, free
-
-
-@compiled
-def _covers(tableau: Tableau, members: Indices, slack: Floats, tolerance: float) -> bool:
-    """Return whether a tableau holds every violator among `members`, and most of the others."""
-    held, missing = np.zeros(len(slack), np.bool_), 0
-    for i in tableau.members:
-        held[i] = True
-    for i in members:
-        if not held[i] and slack[i] < -tolerance:
-            return False
-        missing += not held[i]
-    return len(tableau.members) > 0 and 20 * missing <= len(members)
-
-
-@compiled
-def _round(
-    problem: Problem, tableau: Tableau, beta: Floats, gradient: Floats, bias: float, slack: Floats
-) -> Floats:
-    """Return β with the tableau's members optimised, starting as if they had the given slacks."""
-    size = len(tableau.members)
-    values, pretended, residual = np.zeros(size + 1), np.zeros(size + 1), np.zeros(size + 1)
-    low, high = np.zeros(size + 1), np.zeros(size + 1)
-    low[size], high[size] = -np.inf, np.inf
-    for a, i in enumerate(tableau.members):
-        values[a], low[a], high[a] = beta[i], problem.low[i], problem.high[i]
-        if not (tableau.basic[a] or low[a] < beta[i] < high[a]):
-            # Mirroring a violation makes the point optimal, and spreads out the entries.
-            pretended[a] = abs(slack[i]) if beta[i] == high[a] else -abs(slack[i])
-        residual[a] = gradient[i] - bias - pretended[a]
-    for i in range(len(beta)):
-        residual[size] -= beta[i]
-    point = Point(values, pretended, low, high, np.zeros(size + 1))
-    tolerance = problem.tolerance / 5
-    solve_working_set(tableau, point, residual, max(_ENTRY_SLACK, tolerance), tolerance)
-    moved = beta.copy()
-    for a, i in enumerate(tableau.members):
-        moved[i] = min(max(values[a], low[a]), high[a])
-    return moved
-
-
-@compiled
-def _update_gradient(problem: Problem, beta: Floats, gradient: Floats, moved: Floats) -> Floats:
-    if rounding_matters(problem.diagonal, moved, problem.tolerance) or rounding_matters(
-        problem.diagonal, beta, problem.tolerance
-    ):
-        return fresh_gradient(problem.gram, problem.y, moved)
-    change, updated = np.empty(len(beta)), gradient.copy()
-    for i in range(len(beta)):
-        change[i] = moved[i] - beta[i]
-    subtract_rows(problem.gram, change, updated)
-    return updated
+def _descent(problem: Problem, before: Solution, after: Solution) -> int:
+    """Return 1 if the objective fell, 0 if it stayed the same to rounding, and else −1."""
+    bias, gain, size = intercept(problem, before.beta, before.gradient), 0.0, 0.0
+    for i in range(len(before.beta)):
+        slope = (before.gradient[i] + after.gradient[i]) / 2 - bias
+        gain += (after.beta[i] - before.beta[i]) * slope
+        size += abs(before.beta[i])
+    return 1 if gain > _FLAT * size else 0 if gain >= -_FLAT * size else -1
 
 
 @compiled
 def newton_fit(
-    problem: Problem, beta: Floats, gradient: Floats, anchor: Floats, tableau: Tableau, extra: int
-) -> tuple[Floats, Floats, Tableau]:
-    """Return the optimal β, its gradient and its tableau, or the best that precision allows.
+    problem: Problem, origin: Origin, start: Start, known: Solution, space: Floats
+) -> Solution:
+    """Return the optimum, or the best point that precision allows.
 
-    `anchor` is the gradient with which the feasible start `beta` was optimal in a nearby problem.
-    The first working set takes the `extra` samples nearest that margin. `tableau` may be empty.
+    `known` is any point with its exact gradient; the nearer it is, the less of K is read.
     """
-    low, high, tolerance = problem.low, problem.high, problem.tolerance
-    ridge, stalls, stale, least = _RIDGE, 0, False, np.inf
-    for attempt in range(_ROUNDS):
-        violation = kkt_violation(gradient, beta, low, high)
-        if violation < 0.9 * tolerance or stalls == _STALLS:
-            break
-        bias = intercept(anchor, beta, low, high)
-        slack = slacks(problem, beta, anchor, bias)
-        if attempt > 0:
-            violators = 0
-            for i in range(len(slack)):
-                violators += slack[i] < -tolerance / 2
-            extra = min(4 * violators + 32, max(2 * extra, _SMALL))
-        members, wanted = _working_set(problem, beta, slack, extra)
-        if stale or not _covers(tableau, members, slack, tolerance / 4):
-            tableau = build_tableau(
-                problem.gram, members, wanted, problem.shift, ridge, problem.workspace
-            )
-        moved = _round(problem, tableau, beta, gradient, bias, slack)
-        updated = _update_gradient(problem, beta, gradient, moved)
-        gain, size = 0.0, 0.0  # the fall of the objective, and its scale
-        for i in range(len(beta)):
-            gain += (moved[i] - beta[i]) * ((gradient[i] + updated[i]) / 2 - bias)
-            size += abs(beta[i])
-        reached = kkt_violation(updated, moved, low, high)
-        if gain > 1e-9 * size or (gain > -1e-9 * size and reached < violation):
-            beta, gradient = moved, updated
-        # Neither measure improved: rounding has spoilt the tableau, so rebuild it more damped.
-        stale = not (gain > 1e-9 * size or (gain > -1e-9 * size and reached < least / 2))
-        if stale:
+    best, violation, least = known, np.inf, np.inf
+    ridge, stalls = _FIRST_RIDGE, 0
+    for attempt in range(_MAX_ROUNDS):
+        trial = moved_to(problem.gram, best, trace(problem, origin, start, ridge, space))
+        reached = kkt_violation(problem, trial.beta, trial.gradient)
+        if reached <= problem.tolerance:
+            return trial
+        if attempt == 0:  # the start is judged only if it may be the better point
+            best = trial if reached < _NEAR else moved_to(problem.gram, known, start.beta)
+            violation = kkt_violation(problem, best.beta, best.gradient)
+        descent = _descent(problem, best, trial)
+        if descent > 0 or (descent == 0 and reached < violation):
+            best, violation = trial, reached
+        if descent < 0 or (descent == 0 and not reached < least / 2):
+            # Rounding has spoilt the tableau. Go back to K itself, and then damp the steps.
+            origin = plain_origin(problem.gram, problem.diagonal)
             ridge, stalls = ridge * 10 if stalls else ridge, stalls + 1
-        anchor, least = gradient, reached if gain > 1e-9 * size else min(least, reached)
-    return beta, gradient, empty_tableau() if stalls else tableau
+        least = reached if descent > 0 else min(least, reached)
+        if stalls == _MAX_STALLS or out_of_steps(problem):
+            break
+        start = from_other_samples(problem, best.beta, best.gradient)
+    return best

@@ -1,55 +1,146 @@
-"""Pair steps (SMO, with the second-order choice of Fan, Chen and Lin, 2005) from any start.
+"""Pair steps (SMO) from any start, chosen as in Fan, Chen and Lin, "Working set selection using
+second order information for training support vector machines" (2005).
 
-On a well-conditioned kernel with thousands of free samples, these beat any factorisation.
+On a well-conditioned kernel with thousands of free samples, these beat any factorisation. Memory
+limits their speed, so they read K in single precision, as LIBSVM does. Their result is judged in
+full precision like any other, and they go on from there if rounding has misled them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
-from halting.arrays import Floats
-from halting.svm.native import index_of, ranked, vectorised
+from halting.arrays import Floats, Mask
+from halting.jit import borrowing, compiled, inlined
+from halting.svm.problem import Problem, intercept
+
+Singles = NDArray[np.float32]
+
+# Samples are ranked in blocks, with the place in the block packed into the low bits of the score.
+# Rows are padded to whole blocks, so that the compiler can unroll them.
+BLOCK = 128
+# The least curvature that ranks a pair, as a share of K's scale: single precision knows no less.
+_FLATTEST = np.float32(1e-7)
+_ALL_BUT_SIGN = (1 << 31) - 1
 
 
-@vectorised
-def pair_steps(
-    gram: Floats,
-    diagonal: Floats,
-    gradient: Floats,
-    beta: Floats,
-    low: Floats,
-    high: Floats,
-    tolerance: float,
-    budget: int,
-) -> None:
-    """Improve β and its gradient in place, up to the tolerance or `budget` steps."""
-    # Adding ±inf bars a sample from a side, with one load instead of three.
-    rising, falling = np.empty(len(beta)), np.empty(len(beta))
-    for k in range(len(beta)):
-        rising[k] = 0.0 if beta[k] < high[k] else -np.inf
-        falling[k] = 0.0 if beta[k] > low[k] else np.inf
-    i, j, step = 0, 0, 0.0
-    for steps in range(budget + 1):
-        first, second, top = gram[i], gram[j], ranked(-np.inf, 0)
-        for k in range(len(beta)):
+class Rows(NamedTuple):
+    """K·scale in single precision. A row is converted when it is first needed."""
+
+    matrix: Singles
+    ready: Mask
+    diagonal: Singles
+    scale: float
+
+
+@compiled
+def new_rows(diagonal: Floats, space: Singles) -> Rows:
+    n, largest = len(diagonal), 0.0
+    width = -(-n // BLOCK) * BLOCK
+    for value in diagonal:
+        largest = max(largest, abs(value))
+    scale, scaled = 1 / largest if largest > 0 else 1.0, np.zeros(width, np.float32)
+    for i in range(n):
+        scaled[i] = scale * diagonal[i]
+    return Rows(space[: n * width].reshape(n, width), np.zeros(n, np.bool_), scaled, scale)
+
+
+@compiled
+def _row(rows: Rows, gram: Floats, i: int) -> Singles:
+    row, scale = rows.matrix[i], rows.scale
+    if not rows.ready[i]:
+        source, rows.ready[i] = gram[i], True
+        for j in range(len(source)):
+            row[j] = scale * source[j]
+        for j in range(len(source), len(row)):
+            row[j] = 0.0
+    return row
+
+
+@inlined
+def _ranked(score: np.float32, place: int) -> np.int32:
+    """Do what `native.ranked` does, in 32 bits and within a block."""
+    bits = np.float32(score).view(np.int32)
+    return np.int32(((bits ^ ((bits >> 31) & _ALL_BUT_SIGN)) & -BLOCK) | place)
+
+
+@borrowing
+def _step_and_find_peak(
+    gradient: Singles, rising: Singles, step: np.float32, first: Singles, second: Singles
+) -> int:
+    """Update the gradient for a step, and return the sample that most wants to rise."""
+    best, peak = _ranked(np.float32(-np.inf), 0), 0
+    for block in range(len(gradient) // BLOCK):
+        top = best
+        for place in range(BLOCK):
+            k = np.uint64(block * BLOCK + place)
             gradient[k] -= step * (first[k] - second[k])
-            top = max(top, ranked(gradient[k] + rising[k], k))
-        i = index_of(top)
-        peak, own, first = gradient[i] + rising[i], diagonal[i], gram[i]
-        best, widest = 0, np.int64(0)
-        for k in range(len(beta)):
+            top = max(top, _ranked(gradient[k] + rising[k], place))
+        if top > best:
+            best, peak = top, block * BLOCK + int(top & (BLOCK - 1))
+    return peak
+
+
+@borrowing
+def _find_partner(
+    gradient: Singles, falling: Singles, diagonal: Singles, i: int, row: Singles
+) -> tuple[int, float]:
+    """Return the sample whose pair with i gains most, and the widest gap of any such pair."""
+    peak, own = gradient[i], diagonal[i]
+    best, partner, widest = np.int32(0), i, np.int32(0)
+    for block in range(len(gradient) // BLOCK):
+        top = best
+        for place in range(BLOCK):
+            k = np.uint64(block * BLOCK + place)
             gap = peak - (gradient[k] + falling[k])
-            curvature = own + diagonal[k] - 2 * first[k]
-            gain = gap * abs(gap) / (curvature if curvature > 1e-12 else 1e-12)
-            best = max(best, ranked(gain, k))
-            widest = max(widest, np.float64(gap).view(np.int64))
-        # Positive floats compare as their bits do, and integer maxima are vectorised.
-        if widest < np.float64(tolerance).view(np.int64) or steps == budget:
+            curvature = own + diagonal[k] - (row[k] + row[k])
+            gain = gap * abs(gap) / (curvature if curvature > _FLATTEST else _FLATTEST)
+            top = max(top, _ranked(gain, place))
+            # Positive floats compare as their bits do, and integer maxima are vectorised.
+            widest = max(widest, np.float32(gap).view(np.int32))
+        if top > best:
+            best, partner = top, block * BLOCK + int(top & (BLOCK - 1))
+    return partner, float(np.int32(widest).view(np.float32))
+
+
+@compiled
+def pair_steps(
+    problem: Problem, rows: Rows, beta: Floats, gradient: Floats, goal: float, budget: int
+) -> float:
+    """Improve β and its approximate gradient in place. Returns the gap that seems to be left.
+
+    It stops once that gap is below `goal`, or after `budget` steps.
+    """
+    gram, diagonal, low, high = problem.gram, problem.diagonal, problem.low, problem.high
+    n, width, bias = len(beta), len(rows.diagonal), intercept(problem, beta, gradient)
+    # Adding ±inf bars a sample from a side, with one load instead of three.
+    work = np.zeros((3, width), np.float32)
+    slopes, rising, falling = work[0], work[1], work[2]
+    for k in range(width):
+        slopes[k] = gradient[k] - bias if k < n else 0.0
+        rising[k] = 0.0 if k < n and beta[k] < high[k] else -np.inf
+        falling[k] = 0.0 if k < n and beta[k] > low[k] else np.inf
+    first, second, step, gap = rows.diagonal, rows.diagonal, 0.0, np.inf
+    for taken in range(budget + 1):
+        i = _step_and_find_peak(slopes, rising, np.float32(step / rows.scale), first, second)
+        if i >= n or rising[i] < 0:  # only a NaN outranks those who may rise
             break
-        j = index_of(best)
-        curvature = max(own + diagonal[j] - 2 * first[j], 1e-300)
+        first = _row(rows, gram, i)
+        j, gap = _find_partner(slopes, falling, rows.diagonal, i, first)
+        if gap < goal or j >= n or taken == budget or problem.steps[0] >= problem.max_steps[0]:
+            break
+        second = _row(rows, gram, j)
+        curvature = (diagonal[i] - gram[i, j]) + (diagonal[j] - gram[i, j])
         up, down = high[i] - beta[i], beta[j] - low[j]
-        step = min((peak - gradient[j]) / curvature, up, down)
+        step = (slopes[i] - slopes[j]) / curvature if curvature > 0 else np.inf
+        step = min(up, down, step)
         beta[i] = high[i] if step == up else beta[i] + step
         beta[j] = low[j] if step == down else beta[j] - step
         for k in (i, j):
             rising[k] = 0.0 if beta[k] < high[k] else -np.inf
             falling[k] = 0.0 if beta[k] > low[k] else np.inf
+        problem.steps[0] += 1
+    for k in range(n):
+        gradient[k] = slopes[k] + bias
+    return gap

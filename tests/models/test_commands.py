@@ -11,7 +11,6 @@ from molecule_files import write_molecules
 
 from halting.cli import main
 from halting.models import load_model
-from halting.svm.multiclass import Fits
 
 QUICK = "train synthetic -o m.npz -j 1 -k vertex-histogram -p C=1"
 
@@ -71,8 +70,7 @@ def test_synthetic_shows_halting(run):
 
 
 def test_unconverged_fits_are_flagged_in_training_and_in_prediction(run, monkeypatch):
-    violations = Fits.violations.fget
-    monkeypatch.setattr(Fits, "violations", property(lambda fits: violations(fits) + 1))
+    monkeypatch.setattr("halting.selection.svc._Machines.violations", np.ones((1, 1)))
     result = run(QUICK)
     assert "6 of 6 fits did not converge" in result.stdout
     assert "The saved model did not converge" in result.stderr

@@ -211,8 +211,9 @@ def test_each_kind_of_model_refuses_the_others_methods(fit):
 
 def test_many_classes_keep_sparse_coefficients(fit, monkeypatch):
     dense, _ = fit(["vertex-edge-histogram"])
-    for module in ("models.model", "models.prediction", "selection.svc"):
+    for module in ("models.model", "models.prediction"):
         monkeypatch.setattr(f"halting.{module}.BLOCK_ENTRIES", 10)
+    monkeypatch.setattr("halting.svm.multiclass._BLOCK", 10)
     sparse, _ = fit(["vertex-edge-histogram"])
     assert not isinstance(sparse.coefficients, np.ndarray)
     np.testing.assert_allclose(sparse.predict_proba(NEW), dense.predict_proba(NEW))

@@ -1,10 +1,15 @@
 import pickle
+import signal
+import threading
+import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
+from svm_problems import exact_violation, signed_multipliers
 
 from halting import HaltingError, KernelSVC
 from halting.svm.multiclass import OneAgainstOne
@@ -18,7 +23,7 @@ def blobs(n_classes, seed=0):
     return gram[:80, :80], np.array(list("dcab"))[codes[:80]], gram[80:, :80]
 
 
-@pytest.mark.parametrize("solver", ["auto", "newton", "libsvm"])
+@pytest.mark.parametrize("solver", ["auto", "libsvm"])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"c": 3.0}])
 @pytest.mark.parametrize(("n_classes", "shape"), [(2, "ovr"), (4, "ovr"), (4, "ovo")])
 def test_drop_in_for_svc(solver, class_weight, n_classes, shape):
@@ -53,6 +58,80 @@ def test_grid_search_and_pickle():
     assert np.array_equal(pickle.loads(pickle.dumps(search)).predict(new), search.predict(new))
 
 
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_pair_coefficients_give_the_decisions_and_open_a_released_pickle(n_classes):
+    gram, y, new = blobs(n_classes)
+    svc = KernelSVC(decision_function_shape="ovo").fit(gram, y)
+    expected = np.squeeze(new[:, svc.support_] @ svc.pair_coef_.T + svc.intercept_)
+    np.testing.assert_allclose(svc.decision_function(new), expected, atol=1e-12)
+
+    added = ("_net", "max_iter", "n_iter_")
+    state = {name: value for name, value in vars(svc).items() if name not in added}
+    released = KernelSVC.__new__(KernelSVC)
+    released.__setstate__(state | {"pair_coef_": svc.pair_coef_})
+    assert np.array_equal(released.decision_function(new), svc.decision_function(new))
+    assert released.get_params() == svc.get_params()
+
+
+def test_max_iter_ends_a_fit_with_a_warning():
+    gram, y, _ = blobs(4)
+    needed = KernelSVC(C=100).fit(gram, y).n_iter_
+    assert needed.shape == (6,) and needed.min() > 5
+    with pytest.warns(ConvergenceWarning, match="a larger max_iter"):
+        svc = KernelSVC(C=100, max_iter=5).fit(gram, y)
+    assert svc.n_iter_.tolist() == [5] * 6 and not svc.converged_
+    assert KernelSVC(C=100, max_iter=needed.max() + 1).fit(gram, y).converged_
+
+
+@pytest.mark.parametrize("power", [-300, -200, -40, -10, 0, 10, 20, 40, 200, 300])
+@pytest.mark.parametrize("kind", ["low-rank", "full-rank", "indefinite", "sigmoid"])
+def test_any_scale_ends_with_an_answer_or_a_warning(kind, power):
+    rng = np.random.default_rng(2)
+    x, y, z = rng.normal(size=(40, 2)), rng.integers(2, size=40), rng.normal(size=(40, 40))
+    grams = {"low-rank": x @ x.T, "full-rank": z @ z.T, "indefinite": z + z.T}
+    gram = grams.get(kind, np.tanh(x @ x.T + 1)) * 10.0**power
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        svc = KernelSVC().fit(gram, y)
+    assert [one.category for one in caught] == ([] if svc.converged_ else [ConvergenceWarning])
+    assert svc.converged_ or (power > 10 and kind != "full-rank")
+    if svc.converged_:
+        signs, beta = 2.0 * y - 1, signed_multipliers(svc, 40)
+        assert (
+            exact_violation(gram, signs, beta, np.minimum(signs, 0), np.maximum(signs, 0)) <= 1e-3
+        )
+
+
+def test_ctrl_c_reaches_the_caller_and_cancels_the_fit(monkeypatch):
+    returned, ended, fit, steps = threading.Event(), threading.Event(), OneAgainstOne.fit, []
+
+    def interrupted_fit(*arguments):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        returned.wait(60)
+        steps.append(fit(*arguments).steps.sum())
+        ended.set()
+
+    monkeypatch.setattr(OneAgainstOne, "fit", interrupted_fit)
+    with pytest.raises(KeyboardInterrupt):
+        KernelSVC().fit(*blobs(4)[:2])
+    returned.set()
+    assert ended.wait(300) and steps == [0]
+
+
+def test_memory_does_not_grow_as_pairs_times_samples():
+    x, y = np.random.default_rng(0).normal(size=(600, 20)), np.arange(600) % 150
+    gram = x @ x.T
+    KernelSVC().fit(gram[:3, :3], y[:3])  # the compiler's memory is not counted
+    tracemalloc.start()
+    svc = KernelSVC().fit(gram, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(svc.intercept_) * len(y) / 5
+    assert np.array_equal(
+        svc.predict(gram[:50]), SVC(kernel="precomputed").fit(gram, y).predict(gram[:50])
+    )
+
+
 def hopeless_for_libsvm():
     rng = np.random.default_rng(0)
     x = rng.poisson(3, (16, 2)) * 4096.0
@@ -84,6 +163,8 @@ def test_degenerate_matrices(gram):
     ("options", "gram", "y", "message"),
     [
         ({"C": 0}, np.eye(2), [0, 1], "C must be a positive number"),
+        ({"max_iter": 0}, np.eye(2), [0, 1], "max_iter must be -1 or a whole number"),
+        ({"max_iter": 5, "solver": "libsvm"}, np.eye(2), [0, 1], "fixed cap"),
         ({"solver": "newtn"}, np.eye(2), [0, 1], "Did you mean 'newton'"),
         ({"class_weight": {0: 0}}, np.eye(2), [0, 1], "class_weight must be positive"),
         ({}, np.eye(2), [1, 1], "only one class"),
