@@ -49,7 +49,7 @@ _ROWS = (
 )
 # Each is a sentence's opening, and the two rows that it compares. A run must have them all.
 _COMPARISONS = (
-    ("Banning backtracking changes K×ᵏ's accuracy by", _ONWARD, _STEPS),
+    ("Banning backtracking changes K×ᵏ's accuracy, in points, by", _ONWARD, _STEPS),
     ("The marginalized kernel differs from K_GR by", _MARGINALIZED, _GEOMETRIC),
     ("The node-centric kernel differs from K_GR by", _CENTRIC, _GEOMETRIC),
     ("It differs from K_WL by", _CENTRIC, _WL),
@@ -90,7 +90,7 @@ def walk_study(runs: Sequence[StoredRun]) -> Study | None:
             "kernel K_MG weighs a walk by its probability, so no largest degree holds its weights "
             "down. The node-centric kernel K_NC counts a pair of vertices by how alike their walks "
             "are. As in the reproduction, K_WL ignores edge labels and the others use them.",
-            *filter(None, map(_grid_edges, chosen)),
+            *_grid_edges(chosen),
         ],
         table=_table(columns),
         caption="Accuracy of the newer walk kernels beside the paper's",
@@ -127,11 +127,16 @@ def _sentence(
     return f"{opening} {wording.listed(parts)}."
 
 
-def _grid_edges(run: StoredRun) -> str:
-    found = {wording.symbol(kernel): edges_chosen(run, kernel) for kernel in kernels_of(run)}
-    return " ".join(
-        f"{wording.dataset_name(run)}, {symbol}: {text}" for symbol, text in found.items() if text
-    )
+def _grid_edges(runs: Sequence[StoredRun]) -> list[str]:
+    parts = [
+        f"{wording.listed(kernels)} on {wording.dataset_name(run)}"
+        for run in runs
+        if (kernels := [wording.symbol(k) for k in kernels_of(run) if edges_chosen(run, k)])
+    ]
+    return [
+        "A wider grid may do better where most folds chose a value at its edge: "
+        f"{'; '.join(parts)}. Each run's own table says which value."
+    ] * bool(parts)
 
 
 def _table(columns: Sequence[tuple[StoredRun, _Column]]) -> Table:

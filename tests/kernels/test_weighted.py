@@ -259,6 +259,15 @@ def test_a_series_ends_by_itself_where_walks_do():
     assert_allclose(kernel.fit_transform(path(40)), 4 * sum(terms) - 3 * terms[0], 1e-13)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_limit_is_found_beside_a_nearly_equal_eigenvalue():
+    weights = [1, 2, 4, 1, 2, 4 - 1e-6]
+    edges = [(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3)]
+    graphs = Graphs.from_edges([6], edges, weights=weights, directed=True)
+    with pytest.raises(HaltingError, match=r"usable lambda is 0\.249999\."):
+        GeometricRandomWalk(decay=0.2500001, weighted=True).fit(graphs)
+
+
 def test_either_walk_may_not_turn_back_alone():
     graphs = Graphs.concatenate([path(2), path(3)])
     two_steps = KStepRandomWalk(weights=[0, 0, 1], backtracking=False)

@@ -30,7 +30,7 @@ def test_the_report_has_both_studies(tmp_path):
     build_report(tmp_path)
     report = (tmp_path / "README.md").read_text()
     for sentence in [
-        "changes K×ᵏ's accuracy by +2.0 (2.0 to 2.0) on ENZYMES, +2.0 (2.0 to 2.0) on NCI1 and",
+        "in points, by +2.0 (2.0 to 2.0) on ENZYMES, +2.0 (2.0 to 2.0) on NCI1 and",
         "marginalized kernel differs from K_GR by -2.0 ",
         "node-centric kernel differs from K_GR by +15.0 ",
         "differs from K_WL by +5.0 ",

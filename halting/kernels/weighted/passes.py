@@ -33,7 +33,7 @@ from halting.kernels.weighted.stopping import Stops, sum_marginalized
 
 # Steps of power iteration for a quick bound on μ×, and for μ× itself where E is not symmetric.
 _QUICK_STEPS = 8
-_MOST_STEPS = 100_000
+_FIRST_STEPS, _MOST_STEPS = 1000, 50_000
 
 
 @dataclass(frozen=True)
@@ -239,8 +239,7 @@ class WeightedWalks:
             work = work_for(layout, self._diagonal[[graph]], spectrum.BOUND_VECTORS)
             bound = spectrum.symmetric_eigenvalue(layout, graph, work, bound)
         else:
-            loop = _bound_loop(layout, _MOST_STEPS, enough)
-            bound, done = self._on_diagonal(loop, [graph])[:, 0].tolist()
+            bound, done = self._iterate(graph, enough)
             if bound <= enough:
                 return bound
             if not done:
@@ -252,6 +251,22 @@ class WeightedWalks:
                 )
         self._eigenvalues[graph] = bound
         return bound
+
+    def _iterate(self, graph: int, enough: float) -> tuple[float, bool]:
+        """Return power iteration's bound on μ×, and whether it has come to rest.
+
+        If two parts of the product have nearly the same eigenvalue, the vector settles long after
+        the bound has. So a bound also counts if twice the steps leave it where it was. The first
+        try is long enough for a change to travel through the whole graph.
+        """
+        steps, before = _FIRST_STEPS + 4 * int(self._cycles.sizes[graph]), np.inf
+        while True:
+            loop = _bound_loop(self._cycles, steps, enough)
+            bound, done = self._on_diagonal(loop, [graph])[:, 0].tolist()
+            done = bool(done) or before - bound <= PRECISION * bound
+            if done or steps > _MOST_STEPS:
+                return bound, done
+            steps, before = 2 * steps, bound
 
     @cached_property
     def max_eigenvalue(self) -> float:
