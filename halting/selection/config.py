@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from halting.datasets import ReadOptions
-from halting.datasets.load import is_built_in
+from halting.datasets.load import SYNTHETIC, is_built_in
 from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
 from halting.selection.choice import PAPER_COSTS
@@ -132,7 +132,10 @@ class Config(BaseModel):
                     f"The datasets {other.dataset} and {source} would share the results folder "
                     f"{folder / name}. Rename one."
                 )
-            configs[folder / name] = self.model_copy(update={"dataset": source})
+            # The edition is for those of the list that are downloaded.
+            local = source == SYNTHETIC or (not is_built_in(source) and Path(source).exists())
+            own = {"dataset": source, "edition": None if local else self.edition}
+            configs[folder / name] = self.model_copy(update=own)
         return configs
 
     @property

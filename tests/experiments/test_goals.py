@@ -153,7 +153,7 @@ def test_whatever_changes_a_score_changes_the_key(tmp_path):
 
 def test_a_list_of_datasets(start, tmp_path):
     write_molecules(tmp_path, **{"class": lambda table: table["two"]})
-    start(BASE.replace("molecules.csv", "[molecules.csv, synthetic]"))
+    start(BASE.replace("molecules.csv", "[molecules.csv, synthetic]\nedition: tu"))
     folder = tmp_path / "results" / "small"
     assert pd.read_csv(folder / "scores.csv")["dataset"].tolist() == ["molecules", "synthetic"]
     assert load_run(folder / "molecules").entry.config["dataset"].endswith("molecules.csv")
