@@ -91,8 +91,16 @@ class Recurrence:
         block: np.ndarray,
         sources: Rows = EVERY,
         rows: Rows = EVERY,
+        steps: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Return (Σₖ cₖTₖ)[rows, sources] @ block for each series: (series, rows, columns)."""
+        """Return (Σₖ cₖTₖ)[rows, sources] @ block for each series: (series, rows, columns).
+
+        `steps` may give each vertex a lower bound on its distance from the `sources` and from the
+        `rows`, as far as these are arrays. Term k is zero beyond k steps from the sources, and the
+        result reads it only within (degree − k) steps of the rows, so the rest is skipped.
+        """
+        degree = max(map(len, series)) - 1
+        near = np.zeros(self.size) if steps is None else steps
         wanted, width = np.arange(self.size)[rows], lanes(self.dtype)
         result = np.empty((len(series), len(wanted), block.shape[1]))
         abandoned = Event()
@@ -103,11 +111,14 @@ class Recurrence:
             current, previous = (zero_lines(self.size, self.dtype, count) for _ in range(2))
             first_lanes(current, count)[sources] = columns
             totals = [zero_lines(len(wanted), self.dtype, count) for _ in series]
-            for k in range(max(map(len, series))):
+            for k in range(degree + 1):
                 if abandoned.is_set():
                     return
                 if k:
-                    _next_term(*self._twice, current, previous)
+                    reach = min(
+                        np.inf if sources is EVERY else k, np.inf if rows is EVERY else degree - k
+                    )
+                    _next_term(self._twice, current, previous, near <= reach)
                     current, previous = previous, current
                 if k == 1:
                     current /= 2  # T₁ = AT₀
@@ -128,16 +139,18 @@ class Recurrence:
 
 @compiled
 def _next_term(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    current: np.ndarray,
-    previous: np.ndarray,
+    matrix: tuple[np.ndarray, ...], current: np.ndarray, previous: np.ndarray, needed: np.ndarray
 ) -> None:
-    """Overwrite `previous` with M·current − previous, for M in CSR form. Both are `zero_lines`."""
+    """Overwrite the `needed` rows of `previous` with M·current − previous. Both are `zero_lines`.
+
+    `matrix` holds M's three arrays in CSR form.
+    """
+    indptr, indices, data = matrix
     # Unsigned positions spare the test for a negative index.
     ahead, last = np.uintp(_LOOKAHEAD), np.uintp(len(indices) - 1)
     for row in range(len(previous)):
+        if not needed[row]:
+            continue
         total = negated(load(previous, row))
         for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             # Neighbours are scattered in memory, and waiting for them would dominate the time.

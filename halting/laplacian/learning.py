@@ -225,7 +225,7 @@ def _learn(
     trains = task.splits(folds, seed) if len(candidates) > 1 else []
     if not trains:
         candidates = [without_choice(candidates, "labels")]
-    propagator = Propagator(task.graph, candidates, n_jobs)
+    propagator = Propagator(task.graph, candidates, n_jobs, among=task.known)
     columns = max(1, len(trains)) * task.targets.shape[1]
     solver = Ridge(propagator, task.known, ridge, columns=columns, progress=progress)
     best, qualities = _validate(task, solver, trains) if trains else (0, [])

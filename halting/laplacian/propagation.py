@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 from tqdm import tqdm
 
 from halting.errors import HaltingError
 from halting.laplacian.chebyshev import EVERY, Recurrence, Rows, shortened
-from halting.laplacian.graph import WeightedGraph
+from halting.laplacian.graph import WeightedGraph, null_space
 from halting.laplacian.kernels import FromRegularizer, LaplacianKernel
 from halting.laplacian.solvers import BlockMap
 from halting.resources import job_count
@@ -34,9 +36,11 @@ _BATCH_WIDTHS = (16, 256)  # enough for two threads, and few enough for a lively
 class Propagator:
     """Applies the `kernels`, which its methods name by their positions.
 
-    `vectors` says how many products are to come, if they are many. `errors` holds each product's
-    relative error, `peaks` each kernel's scale, which is ‖K‖ for those that fade with distance,
-    and `degrees` the sparse products that each series costs, or else 0.
+    `vectors` says how many products are to come, if they are many. `among` promises that every
+    array of sources or rows is among these vertices, which saves work far from them.
+
+    `errors` holds each product's relative error, `peaks` each kernel's scale, which is ‖K‖ for
+    those that fade with distance, and `degrees` the sparse products of each series, or else 0.
     """
 
     def __init__(
@@ -46,8 +50,9 @@ class Propagator:
         n_jobs: int | None = None,
         *,
         vectors: int = 0,
+        among: np.ndarray | None = None,
     ) -> None:
-        self.size, self.kernels, jobs = len(graph), kernels, job_count(n_jobs)
+        self.graph, self.size, self.kernels, jobs = graph, len(graph), kernels, job_count(n_jobs)
         self._is_busy = self.size <= min(_BUSY_DENSE_LIMIT, vectors / _BUSY_SHARE)
         self._spectrum = cache(graph.spectrum)
         self._recurrence = cache(
@@ -60,11 +65,21 @@ class Propagator:
             kernel._check_components(graph.n_components)
             if self.size <= DENSE_LIMIT or not self._plan_sparse(graph, index):
                 self._gains[index] = kernel._gains(self._spectrum(kernel.laplacian)[0])
+        self._steps = None
+        if among is not None and self._series:
+            self._steps = dijkstra(graph.weights, indices=among, unweighted=True, min_only=True)
         places = range(len(kernels))
         self.is_dense = len(self._gains) == len(kernels)
         self.errors = [_DENSE_ERROR if index in self._gains else TOLERANCE for index in places]
         self.peaks = [self._peak(graph, index) for index in places]
         self.degrees = [len(self._series[i][1]) - 1 if i in self._series else 0 for i in places]
+
+    def null_part(self, index: int) -> sparse.csr_array:
+        """Return U such that UUᵀ is a series' kernel on its Laplacian's null space, or else 0."""
+        kernel, gain = self.kernels[index], 0.0
+        if index in self._series:
+            gain = kernel._remap(np.array([0, self._series[index][0]]), self.size)[0]
+        return np.sqrt(gain) * null_space(self.graph, kernel.laplacian)
 
     def _peak(self, graph: WeightedGraph, index: int) -> float:
         """Return K's largest eigenvalue, or without the spectrum the larger of g's two ends."""
@@ -132,7 +147,8 @@ class Propagator:
                 dtype = np.float32 if single else np.float64
                 passes.setdefault((kind, bound, dtype), {})[index] = shortened(series, error)
         for key, shared in passes.items():
-            products = self._recurrence(*key).apply(list(shared.values()), block, sources, rows)
+            recurrence = self._recurrence(*key)
+            products = recurrence.apply(list(shared.values()), block, sources, rows, self._steps)
             found.update(zip(shared, products, strict=True))
         return [found[index] for index in which]
 

@@ -26,6 +26,7 @@ _FOLD_RESIDUAL, _FINAL_RESIDUAL = 1e-3, 1e-6
 # The iterations use rough products, which may err by this share of the ridge. Each round of them
 # ends with an exact product. The last rounds are exact throughout, in case the rough ones stall.
 _ROUGHNESS = (2e-3, 2e-3, 2e-3, 0.0, 0.0)
+_DAMPING = 1e-6
 
 
 class Ridge:
@@ -173,4 +174,22 @@ class _System:
         # they have, so the rest is left to the next round.
         aim = max(0.7 * allowed, roughness / 10 * float(np.linalg.norm(target)))
         operator = LinearOperator((left.size, left.size), multiply, dtype=float)
-        return conjugate_gradients(operator, target, aim).reshape(left.shape) * self.units
+        solution = conjugate_gradients(operator, target, aim, self._preconditioner(index))
+        return solution.reshape(left.shape) * self.units
+
+    def _preconditioner(self, index: int) -> LinearOperator:
+        """Invert the system as if K were only its part UUᵀ on the null space, up to a factor.
+
+        A steep kernel, whose products cost most, is little more than that. U has one column for
+        each component, and these do not overlap, so the Sherman-Morrison formula serves each.
+        """
+        part = self.propagator.null_part(index)[self.known]
+        part = part[:, np.unique(part.indices)]
+        # Where the ridge is lost beside UUᵀ, the exact inverse would cancel to rounding errors.
+        norms = (part.power(2).T @ self.mask) * (1 + _DAMPING) + self.ridge
+
+        def invert(flat: np.ndarray) -> np.ndarray:
+            block = flat.reshape(self.mask.shape)
+            return (block - self.mask * (part @ (part.T @ block / norms))).ravel()
+
+        return LinearOperator((self.mask.size,) * 2, invert, dtype=float)

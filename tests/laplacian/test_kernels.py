@@ -1,3 +1,5 @@
+from itertools import product
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from laplacian_graphs import (
     weighted,
 )
 from scipy import linalg, sparse
+from scipy.sparse.csgraph import dijkstra
 from sklearn.semi_supervised import LabelSpreading
 
 from halting import HaltingError
@@ -23,9 +26,10 @@ from halting.laplacian import (
     Pseudoinverse,
     PStep,
     Regularized,
+    WeightedGraph,
     solvers,
 )
-from halting.laplacian.chebyshev import Recurrence, coefficients
+from halting.laplacian.chebyshev import EVERY, Recurrence, coefficients
 
 
 @pytest.mark.parametrize(
@@ -247,3 +251,15 @@ def test_a_product_does_not_depend_on_the_columns_beside_it(dtype):
     assert_close(whole, laplacian @ (laplacian @ block), 1e-5)
     for count in range(1, 17):
         assert np.array_equal(recurrence.apply(square, block[:, :count])[0], whole[:, :count])
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2, 5, 12])
+def test_skipping_far_vertices_changes_nothing(degree):
+    graph = WeightedGraph.from_networkx(nx.disjoint_union(nx.grid_graph([3, 20]), weighted()))
+    near, rng = np.array([0, 7, 31]), np.random.default_rng(0)
+    steps = dijkstra(graph.weights, indices=near, unweighted=True, min_only=True)
+    recurrence, series = Recurrence(graph.laplacian(), 2), [rng.normal(size=degree + 1), np.ones(1)]
+    for sources, rows in product([near, near[1:], EVERY], repeat=2):
+        block = rng.normal(size=(len(graph), 2))[sources]
+        whole = recurrence.apply(series, block, sources, rows)
+        assert np.array_equal(recurrence.apply(series, block, sources, rows, steps), whole)
