@@ -1,7 +1,7 @@
 """The weighted product on one core: three ratios, the cost of a pair, and memory on D&D.
 
 Name parts as arguments to run only those. The first needs graphkit-learn, which nothing else does:
-``pip install --no-deps graphkit-learn``.
+``pip install --no-deps graphkit-learn control``.
 """
 
 import resource

@@ -119,7 +119,7 @@ def _with_edges(graphs: Graphs, edges: Indices, labels: Indices) -> Graphs:
 def _with_arcs(graphs: Graphs, sources: Indices, targets: Indices, labels: Indices) -> Graphs:
     """Return the same vertices with other arcs. A kernel that asks for their numbers is refused."""
     order = np.lexsort([targets, sources])
-    lost = {
+    lost: dict[str, str] = {
         name: f"Random edges have no {EXTRAS[name]}."
         for name in ("arc_attributes", "arc_weights")
         if name in graphs.extras

@@ -14,7 +14,8 @@ from halting.report.curves import draw, explain, run_title
 from halting.report.paper import most_complete
 from halting.report.significance import difference
 from halting.report.study import Study
-from halting.report.walk_study import is_plain_benchmark, run_note
+from halting.report.tables import csv_cells
+from halting.report.walk_study import STATISTICS, is_plain_benchmark, run_note
 
 _KINDS = {False: "Labels only", True: "With attributes"}
 
@@ -45,6 +46,14 @@ def attribute_study(runs: Sequence[StoredRun]) -> Study | None:
         table=_table(run, control),
         caption="Accuracy by the number of steps, with and without attributes",
         draw=partial(_figure, run),
+        numbers=(
+            ["steps", "attributes", *STATISTICS],
+            [
+                [k, kind, *csv_cells(_accuracy(run, [k], kind), STATISTICS)]
+                for kind in _KINDS
+                for k in steps
+            ],
+        ),
     )
 
 

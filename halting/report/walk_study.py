@@ -17,6 +17,7 @@ from halting.report.curves import explain, kernel_label, run_title
 from halting.report.paper import DATASETS, most_complete
 from halting.report.significance import difference
 from halting.report.study import Study
+from halting.report.tables import csv_cells
 
 
 class _Walk(NamedTuple):
@@ -54,6 +55,8 @@ _COMPARISONS = (
     ("The node-centric kernel differs from K_GR by", _CENTRIC, _GEOMETRIC),
     ("It differs from K_WL by", _CENTRIC, _WL),
 )
+
+STATISTICS = ("mean", "sd", "repetitions", "unconverged")
 
 _Column = Mapping[_Walk, Accuracy]
 
@@ -95,6 +98,14 @@ def walk_study(runs: Sequence[StoredRun]) -> Study | None:
         table=_table(columns),
         caption="Accuracy of the newer walk kernels beside the paper's",
         draw=partial(_figure, columns),
+        numbers=(
+            ["dataset", *_Walk._fields, *STATISTICS],
+            [
+                [run.entry.dataset.name, *row, *csv_cells(accuracy, STATISTICS)]
+                for run, column in columns
+                for row, accuracy in column.items()
+            ],
+        ),
     )
 
 

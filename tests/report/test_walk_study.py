@@ -41,6 +41,8 @@ def test_the_report_has_both_studies(tmp_path):
     ]:
         assert sentence in report
     assert "| K×ᵏ, no backtracking | 47.00 |" in (tmp_path / "walks.md").read_text("utf-8")
+    assert "NCI1,k-step,False,47.0," in (tmp_path / "walks.csv").read_text("utf-8")
+    assert "2,True,72.0," in (tmp_path / "attributes.csv").read_text("utf-8")
     assert "counts towards no verdict" not in report
 
 

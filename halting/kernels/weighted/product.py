@@ -80,7 +80,7 @@ def line_up(layout: Layout, graph: int, partner: int) -> Pair:
 
 
 @inlined
-def match_labels(traits: Traits, item: int, others: int) -> Lanes:
+def match_labels(traits: Traits, item: int | np.uint64, others: int) -> Lanes:
     """Return the labels' share of κ between an item and the eight from `others` on."""
     labels, value = traits.labels, spread(1.0)
     for k in range(len(labels)):
