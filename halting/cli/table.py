@@ -28,4 +28,4 @@ def command(folders: tuple[Path, ...], baseline: str | None, output: Path | None
     if output:
         require_new_output(output, *scoreboard.journals)
         scoreboard.write(output)
-    click.echo(f"Wrote {shown(output)}." if output else scoreboard.table().terminal())
+    click.echo(f"Wrote {shown(output)}." if output else scoreboard.terminal())

@@ -37,6 +37,11 @@ _LATEX |= {
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
     for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
 }
+# A table that is wider than the text is shrunk if graphicx is loaded, and else stays centred.
+_FITTED = (
+    r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+    r"\makebox[\linewidth]{\usebox0}",
+)
 _SUPERSCRIPT = re.compile("[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 # An underscore inside a word, as in K_GR, has no meaning in Markdown.
@@ -55,12 +60,16 @@ class Formula(str):
 
 
 class Bold(str):
-    """A cell that stands out, where the format has a way."""
+    """A cell that stands out. In the terminal it gets an asterisk."""
 
 
 def one_line(text: str) -> str:
     """Return text with a space in place of each line break or other control character."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _plain(text: str) -> str:
+    return f"* {one_line(text)}" if isinstance(text, Bold) else one_line(text)
 
 
 def markdown(text: str) -> str:
@@ -97,7 +106,7 @@ class Table:
     labels: int = 1
 
     def terminal(self) -> str:
-        rows = [[one_line(cell) for cell in row] for row in (self.header, *self.rows)]
+        rows = [list(map(_plain, row)) for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
             "  ".join(
@@ -125,9 +134,10 @@ class Table:
                 r"\begin{table}",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{latex(self.caption)}}}",
-                rf"\begin{{tabular}}{{{columns}}}",
+                rf"\smallskip\sbox0{{\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                r"\end{tabular}",
+                r"\end{tabular}}",
+                *_FITTED,
                 *(rf"\par\smallskip\raggedright {latex(note)}" for note in self.notes),
                 r"\end{table}",
             ]
@@ -137,7 +147,9 @@ class Table:
         """Return the content of a ``.md`` or a ``.tex`` file."""
         if suffix == ".md":
             return f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n"
-        return f"% {SIGNATURE}. Needs \\usepackage{{booktabs}}.\n{self.latex()}\n"
+        return (
+            f"% {SIGNATURE}. Needs booktabs, and graphicx to shrink a wide table.\n{self.latex()}\n"
+        )
 
     def write(self, stem: Path) -> None:
         """Write `stem`.md and `stem`.tex."""

@@ -65,7 +65,7 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str], same_axis: bool 
         curves = {k: {level: kernel_accuracy(run, k, level) for level in levels} for k in kernels}
         own = [one for curve in curves.values() for one in curve.values()]
         handles = draw_curves(axes, curves)
-        facts = fill(_facts(run, own, own), 115 // len(runs))
+        facts = "\n".join(fill(part, 125 // len(runs)) for part in _facts(own, own))
         axes.text(0.5, 1.02, facts, transform=axes.transAxes, ha="center", va="bottom", size=6.5)
         above = 7 + _SMALL_LINE * len(facts.splitlines())
         axes.set_title(run_title(run), y=1, pad=above, size=8, weight="bold")
@@ -88,14 +88,12 @@ def _printed_range(run: StoredRun, ranges: Mapping[str, tuple[int, int]]) -> tup
     return None if setup_departure(run) else ranges.get(run.entry.dataset.name)
 
 
-def _facts(run: StoredRun, shown: Sequence[Accuracy], fitted: Sequence[Accuracy]) -> str:
+def _facts(shown: Sequence[Accuracy], fitted: Sequence[Accuracy]) -> list[str]:
+    """Return a phrase on the repetitions and the trivial baseline, and one on the fits."""
     fullest = max(shown, key=lambda one: one.repetitions)
-    unit = " %" * (fullest.scale == 100)
-    baseline = (
-        f"{wording.baseline_name(fullest.metric)} {wording.number(fullest.baseline, fullest)}"
-    )
-    facts = wording.repetitions(shown), baseline + unit, wording.convergence(fitted)
-    return "; ".join(facts)
+    name = "largest class" if fullest.metric.name == "accuracy" else "baseline"
+    baseline = f"{name} {wording.number(fullest.baseline, fullest)}" + " %" * (fullest.scale == 100)
+    return [f"{wording.repetitions(shown)}; {baseline}", wording.convergence(fitted)]
 
 
 def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> list[Accuracy]:
@@ -132,7 +130,7 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
     # Counted by setting, since a curve may be partly there before its kernel is complete.
     fitted = [select(run, [one]) for kernel in kernels for one in grid(run, kernel)]
     figure.text(0.01, top - 0.18 * inch, run_title(run), size=8.5, weight="bold")
-    figure.text(0.01, top - 0.32 * inch, _facts(run, shown, fitted), size=7)
+    figure.text(0.01, top - 0.32 * inch, "; ".join(_facts(shown, fitted)), size=7)
     return shown
 
 

@@ -16,6 +16,7 @@ from halting.report.curves import kernel_label, lines_of, run_title
 
 _RATES = np.linspace(0, 1, 501)  # the false positive rates at which curves are averaged
 _COLUMNS = 4
+_CROWD = 1000  # more points than this are drawn small
 
 _Folds = Mapping[str, Sequence[Choice]]
 
@@ -66,8 +67,8 @@ def mean_roc(folds: Sequence[Predictions]) -> tuple[Floats, float]:
 
 
 def _roc_figure(run: StoredRun, folds: _Folds) -> Figure:
-    figure = Figure((0.7 * WIDTH, 3.7), layout="constrained")
-    axes = figure.add_subplot(aspect="equal")
+    figure = Figure((0.7 * WIDTH, 3.5), layout="constrained")
+    axes = figure.add_subplot()
     for kernel, line in lines_of(folds).items():
         rates, area = mean_roc(_said(folds[kernel]))
         label = f"{kernel_label(kernel)} ({area:.3f})"
@@ -100,7 +101,8 @@ def _predicted_figure(run: StoredRun, folds: _Folds) -> Figure:
         first = first or axes
         truth = [value for fold in _said(choices) for value in fold.truth]
         predicted = [value for fold in _said(choices) for value in fold.predicted]
-        axes.plot(truth, predicted, ".", color=BLUE, ms=2.5, mew=0, alpha=0.5, rasterized=True)
+        size = 2.5 if len(truth) > _CROWD else 5
+        axes.plot(truth, predicted, ".", color=BLUE, ms=size, mew=0, alpha=0.6, rasterized=True)
         ends = [min(truth + predicted), max(truth + predicted)]
         axes.plot(ends, ends, color=GREY, lw=0.7, ls="--")  # which also makes both axes alike
         score = metric.format(float(np.mean([one.value for one in choices])))

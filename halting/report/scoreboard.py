@@ -110,11 +110,15 @@ class Scoreboard:
         """Write the table in the format that the name ends in."""
         suffix = output_format(path, FORMATS)
         if suffix != ".csv":
-            return write_text(path, self.table().document(suffix))
+            return write_text(path, self._table("in bold").document(suffix))
         header = ["dataset", "kernel", "metric", "mean", "fold_sd", "folds", "best"]
         return write_rows(path, [*header, "against_baseline", "p_value"], self._csv_rows())
 
-    def table(self) -> Table:
+    def terminal(self) -> str:
+        """Return the table as plain text."""
+        return self._table("marked *").terminal()
+
+    def _table(self, emphasis: str) -> Table:
         """Return a row per kernel, and a column per dataset."""
         columns = self._columns
         metrics = [wording.measure(column.fullest.metric) for column in columns]
@@ -130,7 +134,7 @@ class Scoreboard:
         mixed = len(set(metrics)) > 1
         return Table(
             f"{'Scores' if mixed else metrics[0]}: mean ± SD over the test folds, with the best "
-            "of each column in bold.",
+            f"of each column {emphasis}.",
             ["Kernel", *(column.name for column in columns)],
             [["Metric", *metrics]] * mixed + rows,
             list(self._notes()),

@@ -30,9 +30,11 @@ def test_every_kind_of_table_compiles(tmp_path):
     tables = [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.tex")]
     assert {"table-1.tex", "lambda-c.tex", "replaced-edges.tex", "odd/scores.tex"} < set(tables)
     body = "".join(rf"\input{{{name}}}\clearpage" for name in tables)
-    (tmp_path / "all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False)
-    assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
+    for packages in ("booktabs", "booktabs,graphicx"):
+        preamble = rf"\documentclass{{article}}\usepackage{{{packages}}}"
+        (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False)
+        log = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, log[-2000:]
+    assert r"Overfull \hbox" not in log

@@ -91,6 +91,7 @@ def test_fits_that_fell_short_are_flagged(tmp_path):
     made_up(tmp_path, score=lambda *_: missed, kernels=KERNELS[:1], write=True)
     rows, text = cells(tmp_path)
     assert rows[KERNELS[0]] == ["**70.00 ± 0.00 †**"] and "10 of 100 fits did not converge" in text
+    assert "* 70.00 ± 0.00 †" in invoke("table", tmp_path)
 
 
 def test_refusals(tmp_path):
