@@ -87,5 +87,5 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     paths = [stem.with_name(f"{stem.name}.{kind}") for kind in _METADATA]
     for path in paths:
         save_as(figure, path)
-        figure.set_layout_engine("none")  # the layout is the slow part, and holds for both
+        figure.set_layout_engine(None)  # the layout is slow, and holds for both
     return paths

@@ -63,7 +63,8 @@ def _draw_costs(axes: Axes, sweep: Sweep) -> list[Accuracy]:
 
 
 def _draw_decays(axes: Axes, sweep: Sweep) -> list[Accuracy]:
-    shown, handles = [], []
+    shown: list[Accuracy] = []
+    handles = []
     for kernel, faint in (("geometric", SKY), ("histogram", ORANGE)):
         for costs, cap in ((ALL, sweep.cap), (PAPERS, PAPERS_CAP)):
             points = {

@@ -22,6 +22,7 @@ class Sweep:
     def __init__(self, run: StoredRun) -> None:
         self.run, self.name, self.costs = run, wording.dataset_name(run), run.entry.config["C"]
         self.cap = wording.power_of_two(self.costs[-1])
+        self._by_cost: dict[str, list[Accuracy]] = {}
 
     def series(self, kernel: str, decay: Any) -> list[Series]:
         return [one for one in grid(self.run, kernel) if one.params["lambda"] == decay]
@@ -32,7 +33,11 @@ class Sweep:
         return select(self.run, [self.series(kernel, one)[0] for one in decays], costs)
 
     def by_cost(self, series: Series) -> list[Accuracy]:
-        return [select(self.run, [series], slice(i, i + 1)) for i in range(len(self.costs))]
+        """Return a setting's accuracy at each fixed C."""
+        if series.key not in self._by_cost:
+            each = (slice(i, i + 1) for i in range(len(self.costs)))
+            self._by_cost[series.key] = [select(self.run, [series], one) for one in each]
+        return self._by_cost[series.key]
 
     @cached_property
     def walks_by_cost(self) -> dict[Any, list[Accuracy]]:
