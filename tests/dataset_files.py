@@ -1,7 +1,15 @@
 """Small dataset files for tests, and a plain description of what was read from them."""
 
+from contextlib import nullcontext
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+
+from halting import HaltingWarning
+
+INPUTS = Path(__file__).parent / "inputs"
 
 # A labelled path on three vertices, and one edge.
 TU = {
@@ -40,3 +48,19 @@ def describe(graphs):
         )
         for graph in (graph.to_networkx() for graph in graphs)
     ]
+
+
+def edges_of(graph):
+    """Return {"a b": weight} for a graph of `halting.laplacian`."""
+    weights, names = graph.weights.todok(), graph.vertices
+    return {" ".join(sorted((names[u], names[v]))): weight for (u, v), weight in weights.items()}
+
+
+def size_of(graphs):
+    """Return the numbers of graphs, vertices and edges."""
+    return len(graphs), graphs.sizes.sum(), graphs.edge_counts.sum()
+
+
+def warns(message):
+    """Expect a warning, or none if there is no message."""
+    return pytest.warns(HaltingWarning, match=message) if message else nullcontext()

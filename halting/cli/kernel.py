@@ -87,7 +87,7 @@ def command(
     format_ = f".{format_}" if format_ else export.matrix_format(output)
     for path in filter(None, (output, rows)):
         require_new_output(path)
-    data = load()
+    data = load().supervised(regression=False) if format_ == ".libsvm" else load()
     notice_unused(data.graphs, [setting.estimator()], data.name)
     labels = export.libsvm_labels(data.require_classes()) if format_ == ".libsvm" else {}
     if no_cache:

@@ -204,7 +204,8 @@ def _smi_layout(file: File, *, is_named: bool) -> Header:
     rows = (line for _, line in file.filled_lines() if not COMMENT.match(line))
     # A SMILES holds none of the separators, so the first that comes is the file's.
     line = next((line for line in rows if re.search(r"[\s,;]", line)), "")
-    separator = "\t" if "\t" in line else next(iter(re.findall("[ ,;]", line)), SPACE)
+    mark = re.match(r"[^\s,;]*\s*([,;])", line)
+    separator = "\t" if "\t" in line else mark[1] if mark else SPACE
     width = 2 if separator == SPACE and not is_named else max(len(split_line(line, separator)), 2)
     return Header.numbered(file.place, separator, width)
 

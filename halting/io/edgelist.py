@@ -125,7 +125,8 @@ def _with_other_header(
     """Read a table whose header is a comment, has names of its own, or is absent."""
     filled = ((at, line.strip()) for at, line in enumerate(lines, 1) if line.strip(" \t\n,;"))
     top = list(islice(filled, _TITLES_WITHIN)) or [(0, "")]
-    titles = first_rows.titles(top, _separator(top[-1][1]), place)
+    body = top[-1][1]
+    titles = first_rows.titles(top, "\t" if "\t" in body else _separator(body), place)
     separator = _separator(top[len(titles)][1])
     rows = _rows(lines, place, separator, max(titles, default=0))
     names = trimmed(rows[0].cells) if rows else ()

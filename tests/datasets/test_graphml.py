@@ -89,3 +89,10 @@ def test_refusal_names_the_option_that_converts(load, kind, option):
 def test_inconsistent_files_are_refused(load, files, message):
     with pytest.raises(HaltingError, match=message):
         load(FILES | files)
+
+
+def test_classes_and_targets_from_the_graphs_own_attributes(tmp_path):
+    for number, name in enumerate("ab"):
+        nx.write_graphml(nx.Graph([(0, 1)], y=number / 2, Class=name), tmp_path / f"{name}.graphml")
+    assert load_dataset(tmp_path).classes.tolist() == ["a", "b"]
+    assert load_dataset(tmp_path, target_column="y").targets.tolist() == [0, 0.5]

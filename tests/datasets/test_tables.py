@@ -94,3 +94,16 @@ def test_likely_slips_are_pointed_out(load, changes, message):
 def test_inconsistent_tables_are_refused(load, changes, message):
     with pytest.raises(HaltingError, match=rf"{next(iter(changes))}\.csv.*{message}"):
         load(**changes)
+
+
+def test_a_table_of_edges_may_repeat_each_graphs_class(tmp_path):
+    text = "graph;source;target;label;class;d\ng;a;b;1;x;0,5\ng;b;c;1;x;2\nh;a;b;1;y;1\n"
+    data = load_dataset(write_files(tmp_path, {"t.csv": text}) / "t.csv", edge_attributes="d")
+    assert (data.ids, data.classes.tolist()) == (("g", "h"), ["x", "y"])
+    assert data.graphs.arc_attributes.ravel().tolist() == [0.5, 0.5, 2, 2, 1, 1]
+
+
+def test_two_columns_of_weights_are_not_chosen_between(tmp_path):
+    write_files(tmp_path, {"edges.csv": "graph,source,target,weight,weight\ng,a,b,2,3\n"})
+    with pytest.warns(HaltingWarning, match="share a name"):
+        assert load_dataset(tmp_path).graphs.extras == ()

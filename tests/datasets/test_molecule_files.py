@@ -1,0 +1,92 @@
+import pytest
+from dataset_files import INPUTS, describe, size_of, warns, write_files
+from rdkit import Chem
+
+from halting import HaltingError, load_dataset
+from halting.datasets import load_batches
+
+pytestmark = pytest.mark.filterwarnings("error::halting.errors.HaltingWarning")
+
+MOLECULES = INPUTS / "molecules"
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda name, text, **how: load_dataset(write_files(tmp_path, {name: text}) / name, **how)
+
+
+def record(smiles, title="", **properties):
+    block = Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(smiles)))
+    fields = "".join(f">  <{key}>\n{value}\n\n" for key, value in properties.items())
+    return f"{title}{block}{fields}$$$$\n"
+
+
+@pytest.mark.parametrize("name", ["plain.smi", "header.smi", "two.sdf"])
+def test_formats(name):
+    data = load_dataset(MOLECULES / name)
+    assert size_of(data.graphs) == (2, 6, 4)
+    assert data.ids == (("1", "2") if name == "two.sdf" else ("ethanol", "ethylamine"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "ids", "classes"),
+    [
+        ("CCO\nCCN\n", {}, ("CCO", "CCN"), None),
+        ("CCO ethyl alcohol\nCCN 1,2-x\n", {}, ("ethyl alcohol", "1,2-x"), None),
+        ("smiles zinc_id\nCCO Z1\nCCN Z2\n", {}, ("Z1", "Z2"), None),
+        ("smiles class\nCCO 1\nCCN 0\n", {}, ("CCO", "CCN"), [1, 0]),
+        ("CCO a 1\nCCN b 0\n", {"class_column": "3"}, ("a", "b"), [1, 0]),
+        ("CCO\ta b\t1\nCCN\tc\t0\n", {"class_column": "3"}, ("a b", "c"), [1, 0]),
+    ],
+)
+def test_layouts_of_smi(load, text, options, ids, classes):
+    data = load("m.smi", text, **options)
+    assert (size_of(data.graphs), data.ids) == ((2, 6, 4), ids)
+    assert classes == (None if data.classes is None else data.classes.tolist())
+
+
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_properties_of_sdf_are_columns(load, between):
+    records = [record("c1ccccc1", "ring", Active=1, y=0.5), record("CO", "CH3OH", Active=0, y=2)]
+    text = between.join(records)
+    data = load("m.sdf", text, class_column="active")
+    assert (data.ids, data.classes.tolist()) == (("ring", "CH3OH"), [1, 0])
+    assert describe(data.graphs) == describe(load("m.smi", "c1ccccc1\nCO").graphs)
+    data = load("m.sdf", text, target_column="y", vertex_attributes="coordinates")
+    assert (data.targets.tolist(), data.graphs.vertex_attributes.shape) == ([0.5, 2], (8, 3))
+
+
+def test_a_table_needs_no_suffix(load):
+    assert load("piped", "smiles,class\nCCO,a\n").ids == ("CCO",)
+
+
+def test_hydrogens_are_never_vertices(load):
+    assert load_dataset(MOLECULES / "hydrogens.csv").graphs.sizes.tolist() == [3] * 5
+    assert load("m.smi", "[H+].[Cl-]\n[H][H]").graphs.sizes.tolist() == [1, 2]
+
+
+def test_atom_details(load):
+    graphs = load("m.smi", "C[NH3+]\nc1cc[nH]c1", atom_details=True).graphs
+    assert graphs.vertex_alphabet == ("[CH3]", "[NH3+1]", "[cH1]", "[nH1]")
+
+
+def test_ids_that_are_blank_or_repeated(load):
+    with warns("2 rows have no id"):
+        assert load_dataset(MOLECULES / "blank-names.csv").ids == ("CCO", "CCN", "ASPIRIN")
+    with warns(r"1 rows repeat an id \(line 3 has that of line 2\)"):
+        load("m.csv", "id,smiles\na,C\na,N\n")
+
+
+def test_no_value_is_no_class(load):
+    with pytest.raises(HaltingError, match="none for 2 of 4 graphs"):
+        load_dataset(MOLECULES / "nan-class.csv").require_classes()
+    with warns("'#N/A' is read as a class"):
+        load("m.csv", "smiles,class\nC,a\nN,b\nO,#N/A\n")
+
+
+def test_batches_add_up_to_the_whole():
+    path = MOLECULES / "one-bad.csv"
+    with warns("skipped 1 of 4"):
+        batches = list(load_batches(path, 2, skip_invalid=True))
+    assert [batch.ids for batch in batches] == [("a",), ("c", "d")]
+    assert [batch.positions.tolist() for batch in batches] == [[0], [2, 3]]

@@ -1,0 +1,233 @@
+"""Edge lists, Matrix Market, GraphML and labels, under both halves of the product."""
+
+import csv
+from warnings import catch_warnings
+
+import pytest
+from click.testing import CliRunner
+from dataset_files import INPUTS, describe, edges_of, size_of, warns, write_files
+
+from halting import HaltingError, load_dataset
+from halting.cli import main
+from halting.laplacian import read_graph, read_labels
+
+pytestmark = pytest.mark.filterwarnings("error::halting.errors.HaltingWarning")
+
+TRIANGLE = {"10 20": 1, "20 30": 2, "10 30": 3}
+PATH = {"1 2": 1, "2 3": 1}
+MATRIX = "%%MatrixMarket matrix coordinate"
+
+
+@pytest.fixture
+def save(tmp_path):
+    return lambda text, name="g.txt": write_files(tmp_path, {name: text}) / name
+
+
+def graphml(body, keys=""):
+    return f'<graphml>{keys}<graph edgedefault="undirected">{body}</graph></graphml>'
+
+
+@pytest.mark.parametrize(
+    ("name", "edges", "warning"),
+    [
+        ("edges/id-column.txt", TRIANGLE, None),
+        ("edges/id-column.csv", TRIANGLE, None),
+        ("edges/one-percent.mtx", PATH, None),
+        ("edges/standard.mtx", PATH, None),
+        ("edges/path.txt.gz", {"0 1": 1, "1 2": 1}, None),
+        ("edges/hash-name.tsv", {"#python alice": 1, "#python bob": 1, "alice bob": 1}, None),
+        ("edges/look-alike.csv", {"anna carl": 1, "CARL bob": 1}, "'carl' and 'CARL'"),
+        ("edges/tiny-weights.txt", {"a b": 1e-320, "a c": 1e-320}, None),
+        ("graphml/capital-weight.graphml", {"a b": 5, "b c": 2}, None),
+        ("graphml/default-for-all.graphml", {"a b": 3, "b c": 2}, None),
+        ("graphml/nested.graphml", {"x y": 1, "a x": 1}, None),
+        ("graphml/empty-default.graphml", {}, None),
+        ("graphml/mixed.graphml", {"a b": 1, "b c": 1}, "Directions are ignored"),
+    ],
+)
+def test_both_halves_read_the_same_graph(name, edges, warning, save):
+    with warns(warning):
+        graph = read_graph(INPUTS / name)
+    assert edges_of(graph) == edges
+    path = INPUTS / name
+    if path.suffix in (".txt", ".csv", ".tsv", ".gz"):
+        path = save(path.read_bytes(), "g.edges.gz" if path.suffix == ".gz" else "g.edges")
+    with catch_warnings(action="ignore"):
+        graphs = load_dataset(path, undirected=True).graphs
+    assert size_of(graphs) == (1, len(graph), len(edges))
+    assert graphs.weights.tolist() == graph.weights.sorted_indices().data.tolist()
+
+
+def test_strings_export():
+    path = INPUTS / "edges/hash-header.tsv"
+    edges = edges_of(read_graph(path, weight="combined_score"))
+    assert edges == {"P1 P2": 0.9, "P2 P3": 0.8, "P3 P4": 0.7}
+    assert edges_of(read_graph(path, header=True, weight=None)) == dict.fromkeys(edges, 1)
+    with warns("other, combined_score. None is named 'weight'"):
+        read_graph(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "warning"),
+    [
+        ("# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n", "snap.txt", None),
+        ("protein1 protein2\n1 2\n2 1\n2 3\n3 2\n", "string.txt", None),
+        ("% sym unweighted\n% 2 3 3\n1 2\n2 3\n", "out.konect", None),
+        (",source,target\n0,1,2\n1,2,3\n", "pandas.csv", None),
+        ('"","V1","V2"\n"7",1,2\n"8",2,3\n', "r.csv", None),
+        (
+            "Source,Target,Type,Id,Weight\n1,2,Undirected,0,1\n2,3,Undirected,1,1\n",
+            "gephi.csv",
+            None,
+        ),
+        ("sep=;\n1;2\n2;3\n", "excel.csv", None),
+        ("1|2\n2|3\n", "bars.txt", None),
+        ("My network,,\n,,\n1,2,1\n2,3,1\n", "title.csv", "line 1: 'My network,,' .* a title"),
+        ("An export of STRING\n#node1\tnode2\n1\t2\n2\t3\n", "title.tsv", "read as a title"),
+        ("% 3 3 2\n1 2\n2 3\n", "plain.mtx", None),
+        (f"% by hand\n{MATRIX} pattern symmetric\n3 3 2\n2 1\n3 2\n", "matrix.txt", None),
+        (f"{MATRIX} real general\n3 3 3\n1 2 1\n2 3 1\n3 1 0\n", "upper.mtx", "is directed"),
+        ("%%MatrixMarket matrix array real symmetric\n3 3\n0\n1\n0\n0\n1\n0\n", "dense.mtx", None),
+    ],
+)
+def test_other_programs_exports(save, text, name, warning):
+    with warns(warning):
+        assert edges_of(read_graph(save(text, name))) == PATH
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Network 2024\na b\nb c\n", "line 1: .* unlike the other rows"),
+        ("0,1\na,b\nb,c\n", "line 1: .* unlike the other rows"),
+        ("9 9 2\n1 2 1\n2 3 1\n", "line 1: .* may count the vertices and edges"),
+        ("a\tb\n#c\td\n", "line 2: .* may be an edge, but is read as a comment"),
+        ("# SRC DST UNIXTS\n1 2 1217567877\n", "'UNIXTS' is read as the weights"),
+    ],
+)
+def test_a_guess_is_pointed_out(save, text, message):
+    with warns(message):
+        read_graph(save(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("1 10 20\n2 20 30\n3 30 10\n", "g.edges", "--from-column and --to-column, by number"),
+        ("id,u,v\n7,1,2\n9,2,3\n12,3,1\n", "g.edges", "--from-column and --to-column"),
+        ("Edges of my network\na b\nb c\n", "g.edges", "line 1: .* put # before it"),
+        ("0,1,1\n1,0,1\n1,1,0\n", "g.edges", "adjacency matrix"),
+        ("3 3 2\n1 2 1\n2 3 1\n", "g.mtx", "does not start as a Matrix Market file"),
+        (f"{MATRIX} real general\n2 3 1\n1 2 1\n", "g.mtx", "not square"),
+        (f"{MATRIX} real general\n2 2 1\n1 2 0,5\n", "g.mtx", "line 3"),
+        (f"{MATRIX} real general\n2 2 1\n% a note\n1 5 1\n", "g.mtx", "line 4"),
+        ("1 2\n", "g.edges.gz", "cannot be unpacked"),
+        (graphml('<node id="a"/><hyperedge/>'), "g.graphml", "hyperedge"),
+        ("<graphml><graph/><graph/></graphml>".encode("utf-16"), "g.graphml", "several graphs"),
+        (
+            graphml('<node id="a"><data key="k">1</data></node><node id="a"/>', '<key id="k"/>'),
+            "g.graphml",
+            "two nodes have the id 'a'",
+        ),
+        ((INPUTS / "graphml/same-edge-id.graphml").read_text(), "g.graphml", "is a multigraph"),
+    ],
+)
+@pytest.mark.parametrize("read", [read_graph, load_dataset])
+def test_both_halves_refuse_alike(save, read, text, name, message):
+    with pytest.raises(HaltingError, match=f"{name}.*{message}"):
+        read(save(text, name))
+
+
+def test_flags_name_the_columns(save):
+    path = save("1 10 20 1\n2 20 30 2\n3 30 10 3\n")
+    columns = {"from_column": "2", "to_column": "3", "weight": "4"}
+    assert edges_of(read_graph(path, **columns)) == TRIANGLE
+    with warns("read as one graph|--edge-label"):
+        assert load_dataset(path, **columns).graphs.weights.tolist() == [1, 3, 1, 2, 3, 2]
+    flags = "--from-column 2 --to-column 3 --weight 4 --clusters 1 -o -"
+    result = CliRunner().invoke(main, f"laplacian cluster {path} {flags}")
+    assert result.stdout.split() == ["node,cluster", "10,0", "20,0", "30,0"]
+
+
+def test_a_missing_weight_is_refused_where_weights_are_used():
+    path, message = INPUTS / "graphml/missing-weight.graphml", "edge 'a'–'c'.* weight"
+    with pytest.raises(HaltingError, match=message):
+        read_graph(path)
+    with warns("unlabelled"):
+        graphs = load_dataset(path).graphs
+    with pytest.raises(HaltingError, match=message):
+        graphs.using(["arc_weights"])
+
+
+@pytest.mark.parametrize(
+    ("default", "label"), [("<default>N</default>", "N"), ("<default/>", None)]
+)
+def test_default_labels(save, default, label):
+    keys = f'<key id="l" for="all" attr.name="label">{default}</key>'
+    path = save(graphml('<node id="a"><data key="l">C</data></node><node id="b"/>', keys), "g.xml")
+    with warns(None if label else "1 unlabelled vertices"):
+        assert describe(load_dataset(path).graphs) == [(["C", label], {})]
+
+
+@pytest.mark.parametrize("read", [read_graph, load_dataset])
+def test_graphml_repairs_are_reported(save, read):
+    with warns("not declared .*'z'"):
+        read(save(graphml('<node id="a"/><edge source="a" target="z"/>'), "g.graphml"))
+    with warns("nodes with one id count once"):
+        read(save(graphml('<node id="a"/><node id="a"/>'), "g.graphml"))
+
+
+def test_an_unused_attribute_may_be_badly_typed(save):
+    keys = '<key id="l" attr.name="label"/><key id="n" attr.name="age" attr.type="int"/>'
+    node = '<node id="a"><data key="l">C</data><data key="n">old</data></node>'
+    path = save(graphml(node, keys), "g.graphml")
+    assert (len(read_graph(path)), describe(load_dataset(path).graphs)) == (1, [(["C"], {})])
+    with pytest.raises(HaltingError, match="the age 'old' is not of the type"):
+        load_dataset(path, vertex_label="age")
+
+
+def test_vertices_are_matched_by_name():
+    graph = read_graph(INPUTS / "graphml/named.graphml")
+    graph, labels = read_labels(graph, INPUTS / "graphml/named.labels.csv")
+    assert (graph.vertices, labels) == (("ash", "elm", "oak"), {"ash": "x", "oak": "y"})
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "warning"),
+    [
+        ("gephi.csv", {"anna": "red", "bob": "red", "carl": "blue"}, "'class', not from 'Label'"),
+        ("no-header.txt", {"anna": "0", "dora": "1"}, None),
+        (
+            "look-alike.csv",
+            {"anna": "red", "bob": "Red", "carl": "1", "dora": "1.0"},
+            "'red' and 'Red'",
+        ),
+    ],
+)
+def test_labels(name, labels, warning):
+    with warns(warning):
+        graph = read_graph(INPUTS / "edges/people.csv")
+        assert read_labels(graph, INPUTS / "labels" / name)[1] == labels
+
+
+def test_gephis_labels_may_repeat_numeric_ids(save):
+    table = save("Id,Label,class\n1,1,a\n2,2,a\n3,3,b\n", "nodes.csv")
+    with warns("'class', not from 'Label'"):
+        assert read_labels(read_graph(save("1 2\n2 3\n")), table)[1] == dict(
+            zip("123", "aab", strict=True)
+        )
+
+
+def test_one_class_points_to_ranking():
+    files = f"{INPUTS}/edges/people.csv --labels {INPUTS}/labels/one-class.csv"
+    result = CliRunner().invoke(main, f"laplacian classify {files} -o -")
+    assert result.exit_code == 1
+    assert "laplacian rank" in result.stderr
+
+
+def test_a_carriage_return_stays_in_its_cell(tmp_path):
+    path, output = INPUTS / "graphml/carriage-return.graphml", tmp_path / "out.csv"
+    with catch_warnings(action="ignore"):
+        CliRunner().invoke(main, f"laplacian cluster {path} --clusters 1 -o {output}")
+    with output.open(newline="") as file:
+        assert [row[0] for row in csv.reader(file)] == ["node", "a\r=1+1", "' =2", "c"]
