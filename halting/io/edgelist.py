@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from halting.errors import HaltingError
 from halting.io import first_rows
@@ -65,15 +66,15 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
     ends = _ends(header, columns, given)
     data = _edge_data(header, columns, ends, given.weight, is_comment=header.line in comments)
     sources, targets = (columns[end] for end in ends)
-    position: dict[str, int] = {}
-    pairs = zip(sources.cells, targets.cells, strict=True)
-    numbers = [position.setdefault(name, len(position)) for pair in pairs for name in pair]
-    if "" in position:
-        row = numbers.index(position[""]) // 2
+    both = np.array([sources.cells, targets.cells], object).ravel(order="F")
+    numbers, names = pd.factorize(both)
+    vertices = names.tolist()
+    if "" in vertices:
+        row = int(np.argmax(numbers == vertices.index(""))) // 2
         raise HaltingError(f"{sources.place_of(row)}: a vertex has no name.")
-    warn_of_look_alikes(position, file.place, "vertices")
-    edges = np.array(numbers, np.int64).reshape(-1, 2)
-    return Network(file.place, list(position), edges, edge_data=data, lines=sources.lines)
+    warn_of_look_alikes(vertices, file.place, "vertices")
+    edges = numbers.astype(np.int64).reshape(-1, 2)
+    return Network(file.place, vertices, edges, edge_data=data, lines=sources.lines)
 
 
 def _apart_from_comments(file: File) -> tuple[list[str], dict[int, str]]:

@@ -148,7 +148,7 @@ def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
             f"{weights[edge]}, but {elsewhere} with weight {weights[earlier]}. "
             "Edges are undirected, so give each pair one weight."
         )
-    if len(first) < len(low) and (repeats := len(low) - len(np.unique(sources * size + targets))):
+    if repeats := np.count_nonzero(np.diff(np.sort(sources * size + targets)) == 0):
         warn(network.place, f"repeated edges count once ({repeats:,} left out)")
     upper = sparse.csr_array((weights[first], (low[first], high[first])), shape=(size, size))
     return upper + sparse.triu(upper, 1).T
