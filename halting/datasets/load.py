@@ -19,7 +19,7 @@ from halting.io.cells import warn
 from halting.io.ends import end_names
 from halting.io.matrix_market import is_matrix_market
 from halting.io.tables import Header, Name, find_header
-from halting.io.text import MEMORY_PER_BYTE, File
+from halting.io.text import MEMORY_PER_BYTE, File, without_cycle_collection
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
@@ -157,6 +157,7 @@ def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) 
             raise HaltingError(f"{name} has no {EXTRAS[field]} named {wanted!r}.")
 
 
+@without_cycle_collection()
 def _read_path(path: Path, options: ReadOptions) -> Dataset:
     if path.is_dir() or path.suffix.lower() == ".zip":
         with Archive(path) as archive:

@@ -1,5 +1,6 @@
 """A file to read, wherever it lies: on disk, in a zip, gzipped, or behind a pipe."""
 
+import gc
 import gzip
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,13 +17,27 @@ from halting.resources import available_memory, format_bytes
 
 # Characters. The longest real lines list a graph's classes, or the neighbours of a hub.
 MAX_LINE = 10_000_000
-# Bytes of memory that reading takes for each byte of text, on short rows such as "1, 2".
+# Bytes of memory that reading takes for each byte of text.
 MEMORY_PER_BYTE = 20
 # What zipfile and gzip raise for damaged, encrypted and unsupported archives.
 UNPACKING_ERRORS = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 
 _BLOCK = 1 << 16
+# However short a row is, holding it takes as much memory as if it had this length.
+_LEAST_BYTES_PER_LINE = 30
 _SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+
+
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """Read rows, which form no cycles, without the collector walking them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def plain_name(name: str) -> str:
@@ -69,13 +84,16 @@ class File:
         if not self.is_gzipped:
             return
         # The size that gzip states is that of its last part, modulo 4 GB, so it must be counted.
-        room = int(available_memory() / per_byte)
+        room, size, lines = available_memory() / per_byte, 0, 0
         with self.open() as stream:
-            if stream.seek(room) == room:
-                raise HaltingError(
-                    f"{self.place} unpacks to more than {format_bytes(room)}, which is as much as "
-                    "can be read into the free memory. Split it, or use a larger machine."
-                )
+            while block := stream.read(_BLOCK):
+                size, lines = size + len(block), lines + block.count(b"\n")
+                if max(size, lines * _LEAST_BYTES_PER_LINE) > room:
+                    raise HaltingError(
+                        f"{self.place} unpacks to more than {format_bytes(size)} in {lines:,} "
+                        "lines, which is as much as can be read into the free memory. Split it, "
+                        "or use a larger machine."
+                    )
 
     def lines(self) -> Iterator[str]:
         """Yield the lines of UTF-8 text, ending in ``\\n`` whatever the file's own line ends."""
