@@ -13,12 +13,13 @@ ifdef MIRROR
 export HALTING_MIRROR := $(value MIRROR)
 endif
 WORKERS := $(if $(JOBS),--jobs $(JOBS)) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
-COMPILED_TESTS := tests/graphs tests/kernels tests/laplacian tests/svm
+COMPILED_TESTS := tests/analysis tests/graphs tests/kernels tests/laplacian tests/svm \
+	tests/models/test_explanation.py
 INSTALLED := .venv/installed$(if $(SCHEDULER),-dask)
 RUN_PAPER := $(HALTING) run $(PAPER:%=--config %.yaml) --results-dir "$(RESULTS)" \
 	$(WORKERS) $(if $(REPETITIONS),--repetitions $(REPETITIONS))
 
-.PHONY: demo test bounds lint lowest install quick cost reproduce
+.PHONY: demo test bounds others lint lowest install quick cost reproduce
 
 demo: $(INSTALLED)
 	$(HALTING) run --config synthetic.yaml --results-dir build/demo $(WORKERS)
@@ -31,12 +32,17 @@ test: .venv/installed-dev
 bounds: .venv/installed-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider $(COMPILED_TESTS)
 
-# Every direct dependency at its lower bound, in an environment of its own.
+# The tests that `bounds` leaves out.
+others: .venv/installed-dev
+	$(BIN)/pytest -q $(COMPILED_TESTS:%=--ignore=%)
+
+# Every direct dependency at its lower bound, in an environment of its own. A later pyparsing
+# makes that Matplotlib warn, which fails the tests that allow no warning.
 lowest: .venv/installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--requirement pyproject.toml --all-extras --editable .
-	NUMBA_CACHE_DIR=build/lowest/compiled build/lowest/bin/pytest -q $(TESTS)
+		--requirement pyproject.toml --all-extras --editable . 'pyparsing>=3.1,<3.3'
+	NUMBA_CACHE_DIR=build/lowest-compiled build/lowest/bin/pytest -q $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
