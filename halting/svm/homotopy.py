@@ -20,10 +20,10 @@ from halting.svm.working_set import build, earliest, event_times, exchange, list
 # Up to this many samples, one tableau holds them all.
 _SMALL = 128
 # Candidates per stage. Building anew costs more with each basic sample, so it is done less often.
-_CANDIDATES, _CANDIDATES_PER_BASIC = 160, 0.5
-# A stage goes this far past the first event that is foreseen among the others, and at least
-# this share of the way.
-_OVERRUN, _SHORTEST_STAGE = 1.3, 0.02
+_CANDIDATES, _CANDIDATES_PER_BASIC = 130, 0.5
+# A stage goes this far past the first event that is foreseen among the others: further if the next
+# has to be built anew. It goes at least this share of the way.
+_OVERRUN, _OVERRUN_SHARED, _SHORTEST_STAGE = 1.8, 1.1, 0.02
 # After so many stages the working set grows by this factor in each, until it holds everyone and
 # the way ends. That takes at most 40 more.
 _PATIENCE, _GROWTH, _MAX_STAGES = 16, 1.3, 60
@@ -211,7 +211,8 @@ def trace(problem: Problem, origin: Origin, start: Start, ridge: float, space: F
                 for i in tableau.members:
                     times[i] = -1.0
             chosen, following = earliest(times, int(most))
-            stop = min(max(1 - _OVERRUN * following, 0.0), 1 - _SHORTEST_STAGE)
+            overrun = _OVERRUN_SHARED if origin.shared else _OVERRUN
+            stop = min(max(1 - overrun * following, 0.0), 1 - _SHORTEST_STAGE)
             if origin.shared and _count(chosen) <= len(tableau.matrix):
                 tableau = exchange(origin, tableau, chosen, ridge)
             else:

@@ -25,7 +25,7 @@ _LAST_RESORT, _EASY = 1000, 1e4
 # Sharing an origin pays from this many free samples on, if free² · fits is this share of n².
 _FEWEST_SHARED, _SHARING_PAYS = 400, 1 / 12
 # It is brought up to date once this share of the free samples disagree with it.
-_STALE = 0.05
+_STALE = 0.15
 
 
 class Space(NamedTuple):

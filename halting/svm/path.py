@@ -19,15 +19,13 @@ from halting.svm.methods import (
 )
 from halting.svm.newton import newton_fit
 from halting.svm.origin import plain_origin
-from halting.svm.problem import Problem, Solution, at_zero, census, is_solved
+from halting.svm.problem import Problem, Solution, at_zero, census, is_solved, moved_to
 from halting.svm.smo import new_rows
 from halting.svm.starts import Start, from_lower_cost, from_other_samples
 from halting.svm.subsets import Results, Subsets, at_cost, has_both_classes, new_results, record
 
-# The whole has far to go, so it gets this many pair steps for each sample on top of its budget.
-_HEAD_START = 2
 # A fold's own solution is far from a shared origin, which makes each pivot this much dearer.
-_FAR_FROM_ORIGIN = 1.7
+_FAR_FROM_ORIGIN = 1.3
 
 
 @compiled
@@ -45,6 +43,20 @@ def _own_start(
     if pairs and capped <= free:
         return from_other_samples(problem, beta, gradient)
     return from_lower_cost(problem, before, costs[c] / costs[c - 1], beta, gradient)
+
+
+@compiled
+def _whole_start(problem: Problem, whole: Solution, shared: bool) -> tuple[Start, Solution]:
+    """Start from the whole's solution. Also returns a nearby point with its exact gradient.
+
+    Moving that point to the start reads the held-out rows once instead of twice. A `shared` origin
+    is better off without it, because it would have to undo the change in every free sample.
+    """
+    start = from_other_samples(problem, whole.beta, whole.gradient)
+    if shared:
+        return start, whole
+    known = moved_to(problem.gram, whole, start.beta)
+    return Start(start.beta, start.anchor, start.beta, known.gradient), known
 
 
 @compiled
@@ -68,13 +80,13 @@ def fit_subsets(subsets: Subsets, space: Space) -> Results:
                 far = _FAR_FROM_ORIGIN if origin.shared and not pairs else 1.0
                 own = c > 0 and (s == 0 or far * results.steps[0, c] < from_whole)
                 if own:
-                    start = _own_start(subsets, results, s, c, problem, pairs)
+                    start, found = _own_start(subsets, results, s, c, problem, pairs), whole
                 else:
-                    start = from_other_samples(problem, whole.beta, whole.gradient)
-                found, comparable = whole, s > 0 and not own
+                    start, found = _whole_start(problem, whole, origin.shared and not pairs)
+                comparable = s > 0 and not own
                 if pairs:
-                    budget = break_even(n, n_subsets, 0 if s else _HEAD_START * n)
-                    found = by_pair_steps(problem, rows, start, whole, budget)
+                    budget = break_even(n, n_subsets, 0 if s else n)  # the whole has further to go
+                    found = by_pair_steps(problem, rows, start, found, budget)
                     if not is_solved(problem, found):
                         start = from_other_samples(problem, found.beta, found.gradient)
                         pairs, pairs_serve_whole = False, s > 0
