@@ -1,5 +1,6 @@
 """What the walk kernels share: the options of the weighted product, and the choice of a core."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,10 +8,12 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from halting.arrays import Floats
-from halting.errors import HaltingError
+from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.collection import Graphs
+from halting.graphs.statistics import extra_statistics
 from halting.kernels.base import GraphKernel
 from halting.kernels.core.passes import Walks
 from halting.kernels.core.series import Series
@@ -108,6 +111,12 @@ class WalkKernel(GraphKernel):
             if (gamma := self._checked(f"{kind}_gamma"))
         }
 
+    def _after_fitted(self, X: Any) -> Graphs:
+        check_is_fitted(self, "graphs_")
+        new = self._read(X)
+        _compare_numbers(self.graphs_, new)
+        return Graphs.concatenate([self.graphs_, new])
+
     def _walks(self, graphs: Graphs, scales: Mapping[str, Any] | None = None) -> AnyWalks:
         """Prepare graphs that `_read` returned, with the given scales or else with their own."""
         if self._is_plain and not graphs.directed:
@@ -156,6 +165,26 @@ class WalkKernel(GraphKernel):
         itself = np.arange(len(graphs)).repeat(2).reshape(-1, 2)
         matrix = walks.block(series, slice(split, None), slice(split))
         return matrix, walks.pairs([series], itself)[:, 0]
+
+
+def _compare_numbers(fitted: Graphs, new: Graphs) -> None:
+    """Refuse new graphs with other attributes than the fitted ones, and warn of absent weights."""
+    before, now = extra_statistics(fitted), extra_statistics(new)
+    for kind, items in (("vertex", new.vertex_labels), ("edge", new.targets)):
+        key = f"{kind}_attributes"
+        if len(items) and before[key] not in (0, now[key]):
+            raise HaltingError(
+                f"The kernel was fitted on {before[key]} {kind} attributes, but the new graphs "
+                f"have {now[key]}. Give them the same ones; in a file, name them with "
+                f"--{kind}-attributes."
+            )
+    if len(new.targets) and before["weighted"] and not now["weighted"]:
+        warnings.warn(
+            "The kernel was fitted on edge weights, but the new graphs have none, so each of "
+            "their edges weighs 1. In a file, name the weights with --weight.",
+            HaltingWarning,
+            stacklevel=2,
+        )
 
 
 class WalkPass(RowPass):

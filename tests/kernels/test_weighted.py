@@ -13,6 +13,7 @@ from halting import (
     GeometricRandomWalk,
     Graphs,
     HaltingError,
+    HaltingWarning,
     Histogram,
     KStepRandomWalk,
     MarginalizedWalk,
@@ -315,10 +316,16 @@ def test_missing_or_unlike_attributes_are_refused():
         KStepRandomWalk(edge_gamma=1).fit(path(3))
     kernel = KStepRandomWalk(vertex_gamma=1).fit(path(2, vertex_attributes=[1, 2]))
     for new, count in [(path(2), 0), (path(2, vertex_attributes=np.eye(2)), 2)]:
-        with pytest.raises(HaltingError, match=f"1 vertex attributes, but later ones have {count}"):
+        with pytest.raises(HaltingError, match=f"1 vertex attributes, but the new .* {count}"):
             kernel.transform(new)
     with pytest.raises(HaltingError, match="no explicit features"):
         Histogram(vertex_mismatch=0.5).fit(path(2)).features()
+
+
+def test_new_graphs_without_the_fitted_weights_get_a_warning():
+    kernel = KStepRandomWalk(steps=1, weighted=True).fit(path(2, weights=[3]))
+    with pytest.warns(HaltingWarning, match="each of their edges weighs 1"):
+        assert kernel.transform(path(2)) == 4 + 4 * 3
 
 
 @pytest.mark.parametrize(
