@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from halting.experiments.draws import draws_of
 from halting.journal.file import JOURNAL
 from halting.journal.records import DatasetFacts, Record, RunEntry, Scores, Series, SurveyEntry
 from halting.journal.runs import select
@@ -53,16 +54,16 @@ def survey(name, **changes):
 def made_up(folder, name="MUTAG", score=None, survey=None, write=False, **options):
     """Return a run. `score(series, repetition, fold)` gives Scores, or None for a missing task."""
     config = Config(**{"dataset": name, "repetitions": 1} | options)
-    grid = [(level, one) for level in sorted({0, *config.added_edges}) for one in config.settings]
     series = [
         Series(
-            key=f"{config.seed} {level} {one}",
+            key=f"{config.seed} {draw} {one}",
             kernel=one.kernel,
             params=one.params,
-            added_edges=level,
             decay=0.0625 if (decay := one.params.get("lambda")) == "max" else decay,
+            **draw._asdict(),
         )
-        for level, one in grid
+        for draw in draws_of(config)
+        for one in config.settings
     ]
     facts = DatasetFacts(
         name=name,
@@ -80,7 +81,7 @@ def made_up(folder, name="MUTAG", score=None, survey=None, write=False, **option
         for one in series
         for r in range(config.repetitions)
         for fold in range(config.outer_folds)
-        if (found := score(one, r, fold))
+        if one.serves(r) and (found := score(one, r, fold))
     ]
     if survey:
         entries.append(SurveyEntry(run=run_id, digest=name, survey=survey))

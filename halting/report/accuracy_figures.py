@@ -161,7 +161,7 @@ def _parameter_axis(axes: Axes, run: StoredRun, name: str, values: list[float]) 
         axes.xaxis.set_major_locator(MaxNLocator(11 if high <= 10 else 5, integer=True))
         axes.set_xlim(low - 0.05 * (high - low), high + 0.05 * (high - low))
     else:
-        axes.set(xscale="log", xlim=(low / 1.6, high * 1.6))
+        axes.set(xscale="log", xlim=(low / 1.5, high * 1.5))
         axes.xaxis.set_minor_locator(NullLocator())
         if high < 100 * low:  # too few powers of ten to read the axis by
             axes.set_xticks([low, high], [f"{low:.3g}", f"{high:.3g}"])
