@@ -103,9 +103,9 @@ def _falls(sweep: Sweep) -> str:
             cause = "Some of those fits did not converge, which may be the cause."
         elif effect is not None and effect < _NEGLIGIBLE_SHARE * fall:
             cause = (
-                "Every fit there converged, and summing the series less exactly moves no point by "
-                "a quarter of that fall. So the cause is overfitting or chance, and not the "
-                "series' tolerance or rounding."
+                "Every fit there converged, and summing the series less exactly changes accuracy "
+                "by less than a quarter of the fall. That points to overfitting or chance, and not "
+                "to the series' tolerance or rounding."
             )
         else:
             cause = "These records do not rule out the series' tolerance or rounding as the cause."

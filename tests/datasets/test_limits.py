@@ -12,7 +12,10 @@ ROWS = "1, 2\n" * 2_000_000
 ENTITIES = "".join(f'<!ENTITY e{i} "{f"&e{i - 1};" * 10}">' for i in range(1, 10))
 TOO_LARGE = {
     "t.zip": (zipped(TU | {"T_A.txt": ROWS}), "unpacks to 10 MB"),
-    "g.edges.gz": (gzip.compress(ROWS.encode(), 1), "unpacks to more than 1 MB in 1[0-9,]{6} lines"),
+    "g.edges.gz": (
+        gzip.compress(ROWS.encode(), 1),
+        "unpacks to more than 1 MB in 1[0-9,]{6} lines",
+    ),
     "class.csv": ("smiles,class\nC,a\nN," + "x" * 1001, "line 3: .* at most 1,000 characters"),
     "vertices.mtx": (
         "%%MatrixMarket matrix coordinate pattern general\n999999999 999999999 1\n1 1\n",
