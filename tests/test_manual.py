@@ -124,3 +124,14 @@ def test_links(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert not [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme]
+
+
+def test_the_readme_quotes_the_stored_accuracies():
+    [table] = re.findall(r"(?m)^\| Kernel .*(?:\n\|.*)+", (ROOT / "README.md").read_text("utf-8"))
+    stored = (ROOT / "results" / "accuracy.md").read_text("utf-8").splitlines()
+    assert not set(table.splitlines()) - set(stored)

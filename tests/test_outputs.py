@@ -27,6 +27,7 @@ COMMANDS = [
     ("diagnose set", ".pdf", "set/edges.csv"),
     (TRAIN, ".npz", "set/classes.csv"),
     ("predict model.npz set", ".csv", "model.npz"),
+    ("explain model.npz set", ".csv", "set/edges.csv"),
     ("laplacian kernel g.edges", ".npy", "g.edges"),
     ("laplacian classify g.edges --labels labels.csv", ".csv", "labels.csv"),
     ("laplacian regress g.edges --labels labels.csv", ".csv", "g.edges"),
