@@ -95,7 +95,8 @@ def command(
     save_model(model, output)
 
     click.echo("\n".join(summarise(problem, model, candidates)))
-    click.echo(f"Wrote {shown(output)}: {model.setting}, C={model.training['C']:g}")
+    setting = f"{model.setting}{', normalised' * model.normalize}"
+    click.echo(f"Wrote {shown(output)}: {setting}, C={model.training['C']:g}")
     if best(candidates).tally.unconverged or not model.converged:
         what = "The saved model" if not model.converged else "Some fits behind this choice"
         message = f"{what} did not converge. Train again with --normalize, or with smaller C."

@@ -25,12 +25,16 @@ _ATOM_RADIUS = 0.45  # in RDKit's units, where a bond is about 1.5 long
 # Past this many vertices, labels would overlap and Kamada and Kawai's layout would take seconds.
 _SMALL_GRAPH = 100
 _NAME_LENGTH = 60
+_ROUNDING = 1e-10  # as a share of the constant
+_BOND_PIXELS = 130  # at most, or a lone atom would fill the picture
 
 
 def draw(folder: Path, data: Dataset, index: int, explanation: Explanation) -> None:
     """Write one graph's picture, named by its row in the input and its id."""
     parts, name = explanation.contributions, data.ids[index]
-    reach = float(abs(parts).max(initial=0)) or 1.0
+    reach = float(abs(parts).max(initial=0))
+    if reach <= _ROUNDING * abs(explanation.constant):  # nothing to show, so all stay white
+        reach = abs(explanation.constant) or 1.0
     scale = ScalarMappable(Normalize(-reach, reach), _COLOURS)
     with print_style():
         figure = Figure(figsize=_INCHES, layout="constrained")
@@ -42,9 +46,9 @@ def draw(folder: Path, data: Dataset, index: int, explanation: Explanation) -> N
             axes.imshow(_molecule_image(data.molecule(index), scale.to_rgba(parts)))
         total = explanation.constant + parts.sum()
         if explanation.favoured is None:
-            title, meaning = f"{total:.4g}", "Contribution to the value"
+            title, meaning = f"value {total:.4g}", "Contribution to the value"
         else:
-            title = f"{short(str(explanation.predicted))} (score {total:.3g})"
+            title = f"class {short(str(explanation.predicted))}, score {total:.3g}"
             meaning = f"Contribution to the score of the class {short(str(explanation.favoured))}"
         axes.set_title(literal(fill(f"{short(name)}: {title}", _NAME_LENGTH)))
         figure.colorbar(
@@ -65,7 +69,7 @@ def _molecule_image(molecule: Any, colours: np.ndarray) -> np.ndarray:
     options = canvas.drawOptions()
     options.useBWAtomPalette()  # colour is for the contributions alone
     options.atomHighlightsAreCircles, options.highlightRadius = True, _ATOM_RADIUS
-    options.addAtomIndices, options.padding = True, 0.08
+    options.addAtomIndices, options.padding, options.fixedBondLength = True, 0.08, _BOND_PIXELS
     by_atom = dict(zip(atoms, map(tuple, colours.tolist()), strict=True))
     canvas.DrawMolecule(flat, highlightAtoms=atoms, highlightBonds=[], highlightAtomColors=by_atom)
     canvas.FinishDrawing()
