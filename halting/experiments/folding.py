@@ -1,7 +1,6 @@
 """The folds of every task of an experiment."""
 
 import warnings
-from itertools import product
 
 import numpy as np
 from tqdm import tqdm
@@ -10,6 +9,10 @@ from halting.arrays import Indices
 from halting.errors import HaltingWarning
 from halting.selection.folds import check_folds, fold_seeds, nested_folds
 from halting.selection.problem import Problem
+
+# So many groups take seconds to deal out, and fill the folds alike in every repetition. Only the
+# first is then drawn and checked beforehand, and the others when their turn comes.
+_MANY_GROUPS = 500
 
 
 class Folding:
@@ -31,26 +34,29 @@ class Folding:
         self.config = config
         if not (problem.metric.regression or config.splits):
             check_folds(problem.data.name, problem.truth, config.outer_folds, config.inner_folds)
+        self._drawn: dict[int, list[np.ndarray]] = {}
         # The sizes of the classes vouch for the paper's folds. Others are drawn to be checked.
-        self._drawn = {} if problem.is_papers else self._draw_all()
+        groups = problem.splits.groups
+        many = groups is not None and groups.max() >= _MANY_GROUPS
+        for repetition in range(0 if problem.is_papers else 1 if many else config.repetitions):
+            self._draw(repetition)
 
     def folds(self, repetition: int, fold: int) -> Indices:
         """Return each graph's inner fold, or its mark."""
-        if self._drawn:
-            return self._drawn[repetition, fold].astype(np.int64)
+        if not self._problem.is_papers:
+            return self._draw(repetition)[fold].astype(np.int64)
         config, seeds = self.config, fold_seeds(self.config.seed, repetition, fold)
         return nested_folds(
             self._problem.truth, config.outer_folds, config.inner_folds, fold, seeds
         )
 
-    def _draw_all(self) -> dict[tuple[int, int], np.ndarray]:
-        config, splits, drawn = self.config, self._problem.splits, {}
-        narrow = np.min_scalar_type(-len(splits.truth))
-        tasks = list(product(range(config.repetitions), range(config.outer_folds)))
-        for repetition, fold in tqdm(tasks, "Folds", leave=False, disable=None, delay=2):
-            outer_seed, inner_seed = fold_seeds(config.seed, repetition, fold)
-            if fold == 0:
-                outer = splits.outer(config.outer_folds, outer_seed)
-            folds = splits.nested(outer[fold], config.inner_folds, inner_seed, f"fold {fold + 1}")
-            drawn[repetition, fold] = folds.astype(narrow)
-        return drawn
+    def _draw(self, repetition: int) -> list[np.ndarray]:
+        if repetition not in self._drawn:
+            config, splits, drawn = self.config, self._problem.splits, []
+            outer = splits.outer(config.outer_folds, fold_seeds(config.seed, repetition, 0)[0])
+            for fold, marks in enumerate(tqdm(outer, "Folds", leave=False, disable=None, delay=2)):
+                seed = fold_seeds(config.seed, repetition, fold)[1]
+                folds = splits.nested(marks, config.inner_folds, seed, f"fold {fold + 1}")
+                drawn.append(folds.astype(np.min_scalar_type(-len(folds))))
+            self._drawn[repetition] = drawn
+        return self._drawn[repetition]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
+from sklearn.utils.extmath import row_norms
 
 from halting.arrays import Floats, Indices, Mask
 from halting.selection.learners import ClassWeight, class_weights
@@ -17,6 +18,8 @@ _NEWTON_STEPS = 1000  # LinearSVC's default; a fit takes some dozens
 _LSQR_STEPS = 10_000
 # LSQR's bound on the relative residual. Predictions then match kernel ridge to about five digits.
 _LSQR_TOLERANCE = 1e-9
+# The share of its largest possible length below which a gradient at zero counts as none.
+_NEGLIGIBLE = 1e-9
 
 
 def winners(scores: Floats) -> Indices:
@@ -49,8 +52,10 @@ class _Planes:
         return self.weights[cost_index], self.biases[cost_index]
 
 
-def _relative(gradients: Floats, at_zero: Floats) -> Floats:
-    lengths, first = np.linalg.norm(gradients, axis=0), np.linalg.norm(at_zero, axis=0)
+def _relative(gradients: Floats, at_zero: Floats, rows: Any, forces: Floats) -> Floats:
+    """`at_zero` is rowsᵀ·forces, which is only rounding if the features say nothing."""
+    floor = _NEGLIGIBLE * np.linalg.norm(forces, axis=0) * np.linalg.norm(row_norms(rows))
+    lengths, first = np.linalg.norm(gradients, axis=0), np.linalg.norm(at_zero, axis=0) + floor
     return lengths / np.where(first > 0, first, 1.0)
 
 
@@ -92,7 +97,7 @@ def _hinge_violation(svm: LinearSVC, rows: Any, signs: Floats, shares: Floats) -
 
     slacks = np.maximum(0, 1 - signs * svm.decision_function(rows))
     gradient = np.append(svm.coef_, svm.intercept_) - pull(slacks)
-    return float(_relative(gradient, pull(np.ones(len(signs)))))
+    return float(_relative(gradient, pull(np.ones(len(signs))), rows, 2 * svm.C * shares))
 
 
 class LinearRidge:
@@ -117,7 +122,7 @@ class LinearRidge:
             self._features,
             weights.T[:, None],
             np.reshape(mean + ridge.intercept_, (-1, 1)),
-            _relative(gradients, rows.T @ centred)[None],
+            _relative(gradients, rows.T @ centred, rows, centred)[None],
             0 if ridge.n_iter_ is None else int((ridge.n_iter_ >= _LSQR_STEPS).sum()),
             regression=True,
         )

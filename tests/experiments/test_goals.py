@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 import halting
 from halting.experiments.experiment import Experiment, Task
 from halting.journal.runs import load_run
+from halting.kernels.catalog import KERNELS, PAPER_KERNELS, Setting
 from halting.report.tables import write_tables
 from halting.selection.config import read_config
 from halting.selection.folds import TEST
@@ -176,6 +177,17 @@ def test_large_sets_go_without_a_gram_matrix_and_say_so(start, tmp_path, monkeyp
         exact, abs=1e-5
     )
     assert "no explicit features" in start(text + "method: features", code=1)
+
+
+@pytest.mark.parametrize("method", ["gram", "landmarks"])
+def test_the_kernels_beyond_the_paper_learn(start, tmp_path, method):
+    names = [name for name in KERNELS if name not in PAPER_KERNELS and "edge" not in name]
+    grids = names if method == "gram" else {name: Setting.create(name).params for name in names}
+    text = f"dataset: molecules.csv\ntarget_column: value\nkernels: {grids}\nmethod: {method}\n"
+    start(text + "landmarks: 30\nouter_folds: 2\ninner_folds: 2\nrepetitions: 1")
+    scores = pd.read_csv(tmp_path / "results/small/scores.csv")
+    assert scores["kernel"].tolist() == names
+    assert (scores["mean"] < 0.8 * scores["baseline"]).all()
 
 
 def test_skip_invalid(start, tmp_path):

@@ -149,6 +149,17 @@ def test_a_saved_regressor_is_the_same_by_every_method(fit, method, normalize):
     np.testing.assert_allclose(other, exact, rtol=1e-5)
 
 
+@pytest.mark.parametrize("name", [k for k in KERNELS if KERNELS[k].estimator().has_features])
+def test_saved_weights_find_their_features_beside_unseen_labels(fit, name):
+    kernels, new = {name: Setting.create(name).params}, rich_graphs(8, 1, directed=False)
+    new = Graphs.concatenate([new.using(()), NEW])
+    models = [
+        fit(kernels, TARGETS, C=[1], normalize=True, method=m)[0] for m in ("gram", "features")
+    ]
+    with pytest.warns(HaltingWarning, match="labels"):
+        np.testing.assert_allclose(*(model.predict(new) for model in models), rtol=1e-5)
+
+
 def test_few_landmarks_give_the_nystroem_model_and_larger_deviations(fit):
     kernels = {"weisfeiler-lehman": {"iterations": 2}}
     trained, _ = fit(kernels, TARGETS, C=[1], method="landmarks", landmarks=12)

@@ -43,6 +43,14 @@ def test_no_group_crosses_an_outer_or_inner_fold(folding, splits, column, read):
     assert len(partitions) > 1
 
 
+def test_many_groups_are_dealt_out_later_and_alike(folding, monkeypatch):
+    early = folding({"groups": "lab"}, repetitions=3)[0]
+    monkeypatch.setattr("halting.experiments.folding._MANY_GROUPS", 10)
+    late = folding({"groups": "lab"}, repetitions=3)[0]
+    assert (len(early._drawn), len(late._drawn)) == (3, 1)
+    assert (late.folds(2, 1) == early.folds(2, 1)).all()
+
+
 def test_a_fold_column_gives_the_outer_folds_and_the_inner_ones(folding):
     drawn, table = folding({"folds": "fold"}, inner_folds=10, outer_folds=10)
     assert (drawn.config.outer_folds, drawn.config.repetitions) == (3, 1)

@@ -121,6 +121,14 @@ def test_linear_fits_that_stop_early_are_flagged(monkeypatch):
         assert scores.unconverged > 0 and scores.capped == scores.fits
 
 
+def test_features_that_say_nothing_are_not_flagged():
+    constant = csr_array(np.full((130, 2), 0.3))
+    assert run(constant, TARGETS, "rmse", method="features").unconverged == 0
+    assert (
+        run(constant, TWO, "accuracy", method="features", class_weight="balanced").unconverged == 0
+    )
+
+
 @pytest.mark.parametrize("solver", ["auto", "libsvm"])
 def test_scores_of_three_classes_are_mean_margins(solver):
     scores = run(GRAM, THREE, "roc-auc", solver, predictions=True)
