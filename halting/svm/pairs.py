@@ -3,7 +3,7 @@
 import numpy as np
 
 from halting.arrays import Floats, Indices
-from halting.jit import compiled
+from halting.jit import borrowing, compiled
 from halting.svm.methods import Space
 from halting.svm.path import fit_subsets
 from halting.svm.smo import BLOCK
@@ -13,29 +13,45 @@ from halting.svm.tables import Job, Tables, empty_tables
 
 def fit_pairs(job: Job) -> Tables:
     """Fit every pair of classes on every training set, at every cost."""
-    n = int(np.sort(np.bincount(job.classes[job.weights[0] > 0]))[-2:].sum())
+    train = np.flatnonzero(job.weights[0])
+    by_class, sizes = (
+        train[np.argsort(job.classes[train], kind="stable")],
+        np.bincount(job.classes[train]),
+    )
+    n = int(np.sort(sizes)[-2:].sum())
     space = Space(
         tableau=np.empty((n + 1) ** 2),
         origin=np.empty((n + 1) ** 2 if len(job.weights) > 1 else 0),
         rows=np.empty(n * (n + BLOCK), np.float32),
     )
     tables = empty_tables(job)
-    _fit_each(job, space, np.empty(n * n if n < len(job.gram) else 0), tables)
+    room = np.empty(n * n if n < len(job.gram) else 0)
+    _fit_each(job, by_class, np.cumsum([0, *sizes]), space, room, tables)
     return tables
 
 
 @compiled
-def _fit_each(job: Job, space: Space, room: Floats, tables: Tables) -> None:
-    classes, whole, found = job.classes, job.weights[0], np.empty(len(job.classes), np.int64)
+def _fit_each(
+    job: Job, by_class: Indices, starts: Indices, space: Space, room: Floats, tables: Tables
+) -> None:
+    """Fill in `tables`. Class c's training samples are ``by_class[starts[c] : starts[c + 1]]``."""
     for p in range(len(job.pairs)):
-        first, second, count = job.pairs[p, 0], job.pairs[p, 1], 0
-        for i in range(len(classes)):
-            if (classes[i] == first or classes[i] == second) and whole[i] > 0:
-                found[count], count = i, count + 1
-        results = fit_subsets(_two_classes(job, first, found[:count], room), space)
-        _write(job, p, found[:count], results, tables)
+        a, b = job.pairs[p, 0], job.pairs[p, 1]
+        members = _merged(by_class[starts[a] : starts[a + 1]], by_class[starts[b] : starts[b + 1]])
+        _write(job, p, members, fit_subsets(_two_classes(job, a, members, room), space), tables)
         if job.max_steps[0] == 0:
             break
+
+
+@compiled
+def _merged(first: Indices, second: Indices) -> Indices:
+    """Merge two rising lists."""
+    merged, a = np.empty(len(first) + len(second), np.int64), 0
+    for k in range(len(merged)):
+        takes_first = a < len(first) and (k - a == len(second) or first[a] < second[k - a])
+        merged[k] = first[a] if takes_first else second[k - a]
+        a += takes_first
+    return merged
 
 
 @compiled
@@ -56,7 +72,7 @@ def _two_classes(job: Job, first: int, members: Indices, room: Floats) -> Subset
     return Subsets(gram, diagonal, y, weights, job.costs, job.tolerance, job.max_steps)
 
 
-@compiled
+@borrowing
 def _write(job: Job, p: int, members: Indices, results: Results, tables: Tables) -> None:
     for s in range(len(job.weights)):
         for a, i in enumerate(members):

@@ -24,6 +24,8 @@ from halting.svm.smo import new_rows
 from halting.svm.starts import Start, from_lower_cost, from_other_samples
 from halting.svm.subsets import Results, Subsets, at_cost, has_both_classes, new_results, record
 
+# The whole has far to go, so it gets this many pair steps for each sample on top of its budget.
+_HEAD_START = 2
 # A fold's own solution is far from a shared origin, which makes each pivot this much dearer.
 _FAR_FROM_ORIGIN = 1.3
 
@@ -85,7 +87,7 @@ def fit_subsets(subsets: Subsets, space: Space) -> Results:
                     start, found = _whole_start(problem, whole, origin.shared and not pairs)
                 comparable = s > 0 and not own
                 if pairs:
-                    budget = break_even(n, n_subsets, 0 if s else n)  # the whole has further to go
+                    budget = break_even(n, n_subsets, 0 if s else _HEAD_START * n)
                     found = by_pair_steps(problem, rows, start, found, budget)
                     if not is_solved(problem, found):
                         start = from_other_samples(problem, found.beta, found.gradient)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from halting.arrays import Floats, Mask
 from halting.jit import borrowing, compiled, inlined
-from halting.svm.problem import Problem, intercept
+from halting.svm.problem import Problem, intercept, out_of_steps
 
 Singles = NDArray[np.float32]
 
@@ -32,6 +32,7 @@ class Rows(NamedTuple):
     ready: Mask
     diagonal: Singles
     scale: float
+    scratch: Singles  # three rows
 
 
 @compiled
@@ -43,11 +44,12 @@ def new_rows(diagonal: Floats, space: Singles) -> Rows:
     scale, scaled = 1 / largest if largest > 0 else 1.0, np.zeros(width, np.float32)
     for i in range(n):
         scaled[i] = scale * diagonal[i]
-    return Rows(space[: n * width].reshape(n, width), np.zeros(n, np.bool_), scaled, scale)
+    matrix, scratch = space[: n * width].reshape(n, width), np.empty((3, width), np.float32)
+    return Rows(matrix, np.zeros(n, np.bool_), scaled, scale, scratch)
 
 
-@compiled
-def _row(rows: Rows, gram: Floats, i: int) -> Singles:
+@borrowing
+def _convert(rows: Rows, gram: Floats, i: int) -> None:
     row, scale = rows.matrix[i], rows.scale
     if not rows.ready[i]:
         source, rows.ready[i] = gram[i], True
@@ -55,7 +57,6 @@ def _row(rows: Rows, gram: Floats, i: int) -> Singles:
             row[j] = scale * source[j]
         for j in range(len(source), len(row)):
             row[j] = 0.0
-    return row
 
 
 @inlined
@@ -104,7 +105,7 @@ def _find_partner(
     return partner, float(np.int32(widest).view(np.float32))
 
 
-@compiled
+@borrowing
 def pair_steps(
     problem: Problem, rows: Rows, beta: Floats, gradient: Floats, goal: float, budget: int
 ) -> float:
@@ -115,8 +116,7 @@ def pair_steps(
     gram, diagonal, low, high = problem.gram, problem.diagonal, problem.low, problem.high
     n, width, bias = len(beta), len(rows.diagonal), intercept(problem, beta, gradient)
     # Adding ±inf bars a sample from a side, with one load instead of three.
-    work = np.zeros((3, width), np.float32)
-    slopes, rising, falling = work[0], work[1], work[2]
+    slopes, rising, falling = rows.scratch[0], rows.scratch[1], rows.scratch[2]
     for k in range(width):
         slopes[k] = gradient[k] - bias if k < n else 0.0
         rising[k] = 0.0 if k < n and beta[k] < high[k] else -np.inf
@@ -126,11 +126,13 @@ def pair_steps(
         i = _step_and_find_peak(slopes, rising, np.float32(step / rows.scale), first, second)
         if i >= n or rising[i] < 0:  # only a NaN outranks those who may rise
             break
-        first = _row(rows, gram, i)
+        _convert(rows, gram, i)
+        first = rows.matrix[i]
         j, gap = _find_partner(slopes, falling, rows.diagonal, i, first)
-        if gap < goal or j >= n or taken == budget or problem.steps[0] >= problem.max_steps[0]:
+        if gap < goal or j >= n or taken == budget or out_of_steps(problem):
             break
-        second = _row(rows, gram, j)
+        _convert(rows, gram, j)
+        second = rows.matrix[j]
         curvature = (diagonal[i] - gram[i, j]) + (diagonal[j] - gram[i, j])
         up, down = high[i] - beta[i], beta[j] - low[j]
         step = (slopes[i] - slopes[j]) / curvature if curvature > 0 else np.inf
