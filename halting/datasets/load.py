@@ -19,7 +19,7 @@ from halting.io.cells import warn
 from halting.io.ends import end_names
 from halting.io.matrix_market import is_matrix_market
 from halting.io.tables import Header, Name, find_header
-from halting.io.text import MEMORY_PER_BYTE, File, without_cycle_collection
+from halting.io.text import MEMORY_PER_BYTE, File, plain_name, without_cycle_collection
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
@@ -165,19 +165,26 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
     if path.suffix.lower() == ".mat":
         return read_matlab(path, options)
     file = File.at(path)
-    suffix = file.name.suffix.lower()
     if any(Path(file.name.name.lower()).match(pattern) for pattern in tu.PATTERNS):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
+    return _read_file(file, options)
+
+
+def _read_file(file: File, options: ReadOptions) -> Dataset:
+    suffix = file.name.suffix.lower()
     if suffix in _SPREADSHEET_SUFFIXES:
-        raise HaltingError(f'{path} is a spreadsheet. Save it as "CSV UTF-8".')
-    file.require_room(
-        _MEMORY_PER_BYTE_OF_SDF if suffix in molecules.SDF_SUFFIXES else MEMORY_PER_BYTE
-    )
+        raise HaltingError(f'{file.place} is a spreadsheet. Save it as "CSV UTF-8".')
+    file.require_room(_memory_per_byte(file.place))
     if suffix in _ONE_GRAPH_SUFFIXES:
         return networks.read_one_network(file, options)
     if _holds_molecules(file, options):
         return molecules.read_molecules(file, options)
     return _read_text(file, options)
+
+
+def _memory_per_byte(name: str) -> int:
+    is_sdf = plain_name(name).lower().endswith(molecules.SDF_SUFFIXES)
+    return _MEMORY_PER_BYTE_OF_SDF if is_sdf else MEMORY_PER_BYTE
 
 
 def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
@@ -187,6 +194,9 @@ def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
         return tables.read_tables(archive, options)
     if archive.find(*networks.PATTERNS):
         return networks.read_networks(archive, options)
+    # Databases such as ChEMBL zip the one file that they export.
+    if len(names := archive.names) == 1 and archive.path.is_file():
+        return _read_file(archive.file(names[0], _memory_per_byte(names[0])), options)
     raise HaltingError(f"{archive.shown} holds no dataset. {_FORMATS}")
 
 

@@ -76,7 +76,7 @@ def graph_names(options: ReadOptions) -> Name:
 
 def _read(name: str, edge_file: File, vertex_file: File | None, options: ReadOptions) -> Dataset:
     edge_table = _edge_table(edge_file, options)
-    vertex_table = vertex_file and _vertex_table(vertex_file, options)
+    vertex_table = _vertex_table(vertex_file, options) if vertex_file else None
     if not vertex_table and options.vertex_label != "label":
         raise HaltingError(f"{edge_file.place} comes with no vertices.csv to take labels from.")
     skipped = unreadable_graphs(edge_table, vertex_table, options)

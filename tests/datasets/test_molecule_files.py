@@ -1,5 +1,5 @@
 import pytest
-from dataset_files import INPUTS, describe, size_of, warns, write_files
+from dataset_files import INPUTS, describe, size_of, warns, write_files, zipped
 from rdkit import Chem
 
 from halting import HaltingError, load_dataset
@@ -58,6 +58,10 @@ def test_properties_of_sdf_are_columns(load, between):
 
 def test_a_table_needs_no_suffix(load):
     assert load("piped", "smiles,class\nCCO,a\n").ids == ("CCO",)
+
+
+def test_a_zip_of_one_file(load):
+    assert load("export.zip", zipped({"m.csv": "smiles,class\nCCO,a\n"})).ids == ("CCO",)
 
 
 def test_hydrogens_are_never_vertices(load):
