@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -136,6 +137,7 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         return {}
 
     @classmethod
+    @cache
     def _options(cls) -> dict[str, Option]:
         """Return the parameters that configs may set, by their names there, its own first."""
         bases = [options_of(base) for base in cls.__mro__[1:] if issubclass(base, GraphKernel)]

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 from halting.jit import compiled
+from halting.kernels.numbering import offsets_of
 from halting.kernels.threads import run_chunks
 
 # Doubles hold every whole number below this. Sums that stay below it are the same in any order.
@@ -26,8 +27,23 @@ class _Sparse(NamedTuple):
     values: Floats
 
 
-def _sparse(matrix: csr_array) -> _Sparse:
-    return _Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
+def _sparse(offsets: NDArray, places: NDArray, values: Floats) -> _Sparse:
+    return _Sparse(offsets.astype(np.int64), places.astype(np.uint32), values)
+
+
+def _split(matrix: csr_array, common: Mask) -> tuple[_Sparse, _Sparse]:
+    """Return the common columns, numbered anew, and the others with their own numbers."""
+    chosen = common[matrix.indices]
+    offsets, numbers = offsets_of(chosen)[matrix.indptr], offsets_of(common)
+    return (
+        _sparse(offsets, numbers[matrix.indices[chosen]], matrix.data[chosen]),
+        _sparse(matrix.indptr - offsets, matrix.indices[~chosen], matrix.data[~chosen]),
+    )
+
+
+def _may_round(matrix: csr_array) -> bool:
+    """Return whether a product of two rows can pass 2⁵³. The first test is the quicker one."""
+    return (matrix.data**2).sum() >= EXACT_BELOW and squared_norms(matrix).max() >= EXACT_BELOW
 
 
 def squared_norms(matrix: csr_array) -> Floats:
@@ -44,12 +60,13 @@ class DotProducts:
         holders = columns.T.tocsr()
         shares = np.diff(holders.indptr) / max(columns.shape[0], 1)
         common = shares > 1 / _COMMON
-        if max(squared_norms(one).max(initial=0) for one in (rows, columns)) >= EXACT_BELOW:
+        if _may_round(rows) or _may_round(columns):
             # Adding strictly in the order of the features keeps rounded sums symmetric.
             common[:] = False
         self.additions = float((shares * np.where(common, 1 / _COMMON, shares)).sum())
-        self._common, self._dense = _sparse(rows[:, common]), holders[common].toarray()
-        self._rare, self._holders = _sparse(rows[:, ~common]), _sparse(holders[~common])
+        self._common, self._rare = _split(rows, common)
+        self._dense = holders[np.flatnonzero(common)].toarray()
+        self._holders = _sparse(holders.indptr, holders.indices, holders.data)
 
     def add(self, rows: Indices, out: Floats) -> None:
         """Add the products of some rows with the first columns to `out`, as far as it reaches."""

@@ -6,7 +6,7 @@ So nothing here assumes that a code is below the number of vertices, or that cod
 
 import numpy as np
 
-from halting.arrays import Indices
+from halting.arrays import Indices, Mask
 
 LARGEST_KEY = np.iinfo(np.int64).max
 
@@ -52,7 +52,7 @@ def run_starts(*columns: Indices) -> Indices:
     return np.flatnonzero(differs)
 
 
-def offsets_of(sizes: Indices) -> Indices:
+def offsets_of(sizes: Indices | Mask) -> Indices:
     """Return where each range starts, and where the last one ends, if they lie end to end."""
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from halting.arrays import Indices, Mask
+from halting.arrays import Floats, Indices, Mask
 from halting.kernels.core import packing
 from halting.kernels.core.layout import Batches, Quotients
 from halting.kernels.core.series import Job
@@ -26,7 +26,7 @@ _ZERO = np.zeros(1, np.int64)
 LOOP = packing.single_loop(_ZERO, _ZERO)
 
 
-def suits(vertices: Indices, arcs: Indices) -> Mask:
+def suits(vertices: Floats, arcs: Floats) -> Mask:
     """Return which graphs have such a product with themselves, given its vertices and arcs.
 
     The product of two such graphs is written out. By Cauchy–Schwarz, it has no more arcs than
