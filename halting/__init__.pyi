@@ -18,6 +18,7 @@ from .kernels import GaussianEdgeHistogram as GaussianEdgeHistogram
 from .kernels import GaussianVertexEdgeHistogram as GaussianVertexEdgeHistogram
 from .kernels import GaussianVertexHistogram as GaussianVertexHistogram
 from .kernels import GeometricRandomWalk as GeometricRandomWalk
+from .kernels import Graphlet as Graphlet
 from .kernels import Histogram as Histogram
 from .kernels import KStepRandomWalk as KStepRandomWalk
 from .kernels import MarginalizedWalk as MarginalizedWalk

@@ -1,7 +1,7 @@
 """Graph kernels written straight from their definitions, on NetworkX graphs."""
 
 from collections import Counter
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import networkx as nx
 import numpy as np
@@ -21,6 +21,17 @@ def random_graphs(seed, count=7, vertex_labels="abc", edge_labels="xy", largest=
             if u <= v and rng.random() < density * (0.2 if u == v else 1):
                 graph.add_edge(u, v, label=edge_labels[rng.integers(len(edge_labels))])
         graphs.append(graph)
+    return graphs
+
+
+def random_digraphs(seed, *arguments, **options):
+    """The same with arcs that go one way or both, and then perhaps with two different labels."""
+    rng = np.random.default_rng(seed)
+    graphs = [graph.to_directed() for graph in random_graphs(seed, *arguments, **options)]
+    for graph in graphs:
+        labels = [label for *_, label in graph.edges(data="label")]
+        nx.set_edge_attributes(graph, {e: str(rng.choice(labels)) for e in graph.edges}, "label")
+        graph.remove_edges_from([edge for edge in graph.edges if rng.random() < 0.35])
     return graphs
 
 
@@ -94,6 +105,20 @@ def paths(g):
     return Counter(
         (label(g, u), far[u][v], label(g, v)) for u, v in permutations(g, 2) if v in far[u]
     )
+
+
+def graphlets(g, size):
+    """Count connected induced subgraphs, each written down in the least of its vertex orders."""
+
+    def written(order):
+        arcs = [g.get_edge_data(u, v) for u, v in permutations(order, 2)]
+        if size == 4:
+            return repr([arc is not None for arc in arcs])
+        return repr([[label(g, v) for v in order], arcs])
+
+    joined = nx.Graph(g)
+    connected = (some for some in combinations(g, size) if nx.is_connected(joined.subgraph(some)))
+    return Counter(min(map(written, permutations(some))) for some in connected)
 
 
 def linear(g, h, count):

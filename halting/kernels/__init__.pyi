@@ -1,4 +1,5 @@
 from .base import GraphKernel
+from .graphlet import Graphlet
 from .histogram import (
     EdgeHistogram,
     GaussianEdgeHistogram,
@@ -29,6 +30,7 @@ __all__ = [
     "GaussianVertexHistogram",
     "GeometricRandomWalk",
     "GraphKernel",
+    "Graphlet",
     "Histogram",
     "KStepRandomWalk",
     "MarginalizedWalk",

@@ -87,6 +87,7 @@ KERNELS = _PAPER | {
         "weisfeiler_lehman:WeisfeilerLehmanOptimalAssignment", r"K_\mathrm{WLOA}", _ROUNDS
     ),
     "shortest-path": KernelSpec("shortest_path:ShortestPath", r"K_\mathrm{SP}"),
+    "graphlet": KernelSpec("graphlet:Graphlet", r"K_\mathrm{GL}", {"size": (3, 4)}),
     "marginalized": KernelSpec("marginalized:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS),
     "node-centric": KernelSpec("node_centric:NodeCentricWalk", r"K_\mathrm{NC}", _CENTRIC),
 }

@@ -3,6 +3,7 @@
 from functools import partial
 
 import literal_kernels as literal
+import literal_walks
 import networkx as nx
 import numpy as np
 import pytest
@@ -11,6 +12,17 @@ from sklearn.base import clone
 
 import halting
 from halting.kernels.catalog import KERNELS
+
+
+def on_product(name, **params):
+    """A definition from `literal_walks`, which needs numbered vertices that all have labels."""
+
+    def definition(g, h):
+        g, h = (graph.to_networkx() for graph in halting.as_graphs([g, h]))
+        return getattr(literal_walks.Product([], standardize=False), name)(g, h, **params)
+
+    return definition
+
 
 CASES = [
     (halting.VertexHistogram(), partial(literal.linear, count=literal.vertices)),
@@ -48,6 +60,13 @@ CASES = [
         partial(literal.optimal_assignment, iterations=1, edge_labels=True),
     ),
     (halting.ShortestPath(), partial(literal.linear, count=literal.paths)),
+    (halting.Graphlet(), partial(literal.linear, count=partial(literal.graphlets, size=3))),
+    (halting.Graphlet(size=4), partial(literal.linear, count=partial(literal.graphlets, size=4))),
+    (halting.MarginalizedWalk(stop=0.2, tolerance=1e-13), on_product("marginalized", stop=0.2)),
+    (
+        halting.NodeCentricWalk(steps=2, alpha=0.1, beta=1),
+        on_product("node_centric", steps=2, alpha=0.1, beta=1),
+    ),
 ]
 every_case = pytest.mark.parametrize(
     ("kernel", "definition"), CASES, ids=[str(k) for k, _ in CASES]

@@ -13,7 +13,14 @@ from halting.analysis.degrees import product_degrees
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
 from halting.kernels.numbering import number_tuples
 
-every_kernel = pytest.mark.parametrize("name", KERNELS)
+# Each kernel, and the options that lead to code of their own.
+VARIANTS = {name: (name, {}) for name in KERNELS} | {
+    "graphlet on four": ("graphlet", {"size": 4}),
+    "no backtracking": ("geometric", {"backtracking": False}),
+    "mismatches": ("k-step", {"vertex_mismatch": 0.5, "edge_mismatch": 0.2}),
+    "weisfeiler-lehman with edges": ("weisfeiler-lehman", {"edges": "labelled"}),
+}
+every_kernel = pytest.mark.parametrize("name", VARIANTS)
 seeded = settings(
     max_examples=25,
     derandomize=True,
@@ -27,16 +34,17 @@ RTOL = 3e-10
 ALPHABET = tuple(range(5000))
 
 
-def fixed_kernel(name, vertices="labelled"):
+def fixed_kernel(variant, vertices="labelled"):
     """Return the kernel in the middle of its default grid, which `max` never is."""
-    grid = expand_grid(name, {"vertices": vertices})
+    name, options = VARIANTS[variant]
+    grid = expand_grid(name, options | {"vertices": vertices})
     params = grid[(len(grid) - 1) // 2].params
     assert "max" not in params.values()
     return Setting.create(name, params).estimator(n_jobs=1)
 
 
 @st.composite
-def collections(draw):
+def collections(draw, directed=False):
     """Up to six graphs, with self loops and empty graphs, that use few labels of very many."""
     sizes = draw(st.lists(st.integers(0, 6), min_size=1, max_size=6))
     edges = []
@@ -49,7 +57,9 @@ def collections(draw):
         used = draw(st.lists(st.sampled_from(ALPHABET), min_size=1, max_size=3, unique=True))
         return draw(st.lists(st.sampled_from(used), min_size=count, max_size=count))
 
-    graphs = Graphs.from_edges(sizes, edges, labels(sum(sizes)), labels(len(edges)))
+    graphs = Graphs.from_edges(
+        sizes, edges, labels(sum(sizes)), labels(len(edges)), directed=directed
+    )
     return recoded(graphs, graphs.vertex_alphabet, graphs.edge_alphabet, ALPHABET)
 
 
@@ -63,6 +73,11 @@ def recoded(graphs, vertex_codes, edge_codes, alphabet):
     )
 
 
+def collections_for(variant):
+    both = st.booleans().flatmap(collections)
+    return collections() if variant == "graphlet on four" else both
+
+
 def selections(graphs):
     """Positions in any order, with gaps and repeats."""
     return st.lists(st.integers(0, len(graphs) - 1), min_size=1, max_size=7)
@@ -73,7 +88,9 @@ def relabelled(graphs, seed):
     rng = np.random.default_rng(seed)
     order = np.lexsort((rng.random(len(graphs.owners)), graphs.owners))
     ends = np.argsort(order)[np.column_stack([graphs.sources, graphs.targets])]
-    moved = Graphs.from_edges(graphs.sizes, ends, graphs.vertex_labels[order], graphs.arc_labels)
+    moved = Graphs.from_edges(
+        graphs.sizes, ends, graphs.vertex_labels[order], graphs.arc_labels, directed=graphs.directed
+    )
     alphabets = (moved.vertex_alphabet, moved.edge_alphabet)
     codes = (rng.choice(len(ALPHABET), len(used), replace=False) for used in alphabets)
     return recoded(moved, *codes, ALPHABET)
@@ -81,8 +98,9 @@ def relabelled(graphs, seed):
 
 @every_kernel
 @seeded
-@given(graphs=collections(), data=st.data())
-def test_any_selection_gives_its_block(name, graphs, data):
+@given(data=st.data())
+def test_any_selection_gives_its_block(name, data):
+    graphs = data.draw(collections_for(name))
     kernel = fixed_kernel(name, data.draw(st.sampled_from(["labelled", "unlabelled", "degree"])))
     kernel.normalize = data.draw(st.booleans())
     rows, columns = data.draw(selections(graphs)), data.draw(selections(graphs))
@@ -97,9 +115,9 @@ def test_any_selection_gives_its_block(name, graphs, data):
 
 @every_kernel
 @seeded
-@given(graphs=collections(), seed=st.integers(0, 1000))
-def test_relabelling_changes_nothing(name, graphs, seed):
-    kernel = fixed_kernel(name)
+@given(data=st.data(), seed=st.integers(0, 1000))
+def test_relabelling_changes_nothing(name, data, seed):
+    kernel, graphs = fixed_kernel(name), data.draw(collections_for(name))
     assert_allclose(
         kernel.fit_transform(relabelled(graphs, seed)), kernel.fit_transform(graphs), RTOL
     )
