@@ -1,6 +1,7 @@
 """``halting kernel``"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from halting.cli.outputs import OUTPUT, output_option, require_new_output
 
 if TYPE_CHECKING:
     from halting.kernels.catalog import Setting
+    from halting.kernels.sharing import Compute
 
 
 class _Command(click.Command):
@@ -44,6 +46,19 @@ def _setting(kernel: str, assignments: tuple[str, ...]) -> "Setting":
     return Setting.create(kernel, assigned_values(kernel, parse_assignments(assignments)))
 
 
+@contextmanager
+def _computing(scheduler: str | None) -> Iterator["Compute"]:
+    from halting.kernels.sharing import compute_here
+
+    if not scheduler:
+        yield compute_here
+        return
+    from halting.experiments.cluster import cluster_executor
+
+    with cluster_executor(scheduler, "Nothing was written; run the same command again.") as workers:
+        yield workers.matrices
+
+
 @click.command("kernel", cls=_Command)
 @click.option(
     "--kernel",
@@ -65,6 +80,7 @@ def _setting(kernel: str, assignments: tuple[str, ...]) -> "Setting":
 @click.option("--rows", type=OUTPUT, help="Also write a CSV of each row's graph id and class.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="Compute walk kernels on this Dask cluster.")
 @dataset_options
 def command(
     load: Callable[[], Any],
@@ -76,10 +92,12 @@ def command(
     rows: Path | None,
     no_cache: bool,
     jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Write the Gram matrix of a kernel on DATASET."""
     from halting.datasets import data_directory, export
     from halting.io.files import shown, write_rows
+    from halting.kernels.base import normalize_matrix
     from halting.kernels.cache import GramCache
     from halting.kernels.unused import notice_unused
 
@@ -90,13 +108,16 @@ def command(
     data = load().supervised(regression=False) if format_ == ".libsvm" else load()
     notice_unused(data.graphs, [setting.estimator()], data.name)
     labels = export.libsvm_labels(data.require_classes()) if format_ == ".libsvm" else {}
-    if no_cache:
-        matrix = setting.estimator(normalize, jobs).fit_transform(data.graphs)
-    else:
-        directory = data_directory(load.data_dir) / "cache"  # type: ignore[attr-defined]
-        cache = GramCache(data.graphs, directory, jobs)
-        cache.prepare([setting], progress=True)
-        matrix = cache.get(setting, normalize)
+    directory = data_directory(load.data_dir) / "cache"  # type: ignore[attr-defined]
+    cache = GramCache(data.graphs, directory, jobs)
+    with _computing(scheduler) as compute:
+        if no_cache:
+            matrix = cache.fresh(setting, progress=True, compute=compute)
+        else:
+            cache.prepare([setting], progress=True, compute=compute)
+            matrix = cache.get(setting)
+    if normalize:
+        normalize_matrix(matrix, matrix.diagonal(), matrix.diagonal())
     export.write_matrix(output, matrix, data, format_)
     if rows:
         columns = {"graph": data.ids} | ({} if data.classes is None else {"class": data.classes})

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     "--skip-invalid", is_flag=True, help="Leave out rows that cannot be read, or have no class."
 )
 @jobs_option
-@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster.")
+@click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster.")
 @results_dir_option
 @click.option("--dry-run", is_flag=True, help="Say what is left and what it will cost, and stop.")
 @click.option(
@@ -72,7 +72,7 @@ def command(
         if total and len(experiments) > 1:
             click.echo(f"In all: roughly {format_duration(total)}.")
         if total and scheduler:
-            click.echo("Times are for this machine. A cluster divides the fits among its threads.")
+            click.echo("Times are for this machine. A cluster divides the work among its threads.")
         return
     runs = [
         _run(experiment, folder, scheduler, sample) for folder, experiment in experiments.items()

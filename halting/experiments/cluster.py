@@ -1,8 +1,8 @@
-"""Running tasks on a Dask cluster, with no shared file system."""
+"""Running tasks, and blocks of Gram matrices, on a Dask cluster, with no shared file system."""
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache, partial
@@ -11,9 +11,12 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
+from halting.experiments.blocks import in_blocks
 from halting.experiments.executors import Workers
 from halting.experiments.provenance import library_versions, numerical_sources
+from halting.kernels.sharing import Pass, RowPass
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
@@ -33,7 +36,10 @@ def _on_worker(expected: dict[str, str], function: Callable, *args: Any, **kwarg
     """Refuse to compute with other code than that which the journal will name."""
     for name, own in _installation().items():
         if own != expected[name]:
-            raise HaltingError(f"it has {name} {own}, and this machine has {expected[name]}")
+            raise HaltingError(
+                f"It has {name} {own}, and this machine has {expected[name]}. Install the same "
+                "versions on every machine."
+            )
     _limit_blas()
     return function(*args, **kwargs)
 
@@ -45,8 +51,8 @@ def _hold(value: Any) -> Any:
 class _Cluster(Workers):
     remote = True
 
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
+    def __init__(self, client: Any, address: str, resume: str) -> None:
+        self._client, self._address, self._resume = client, address, resume
         self._executor = client.get_executor(pure=False)
         self._slots, self._counted = -1, -float("inf")
 
@@ -81,14 +87,22 @@ class _Cluster(Workers):
         if isinstance(error, KilledWorker):
             raise HaltingError(
                 f"Dask gave up on a task after losing {error.allowed_failures + 1} workers that "
-                f"held it. {_RESUME} If the workers ran out of memory, give them more, or fewer "
-                "threads; --dry-run states the need. If they are often stopped from outside, start "
-                "the scheduler with DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=100."
+                f"held it. {self._resume} If the workers ran out of memory, give them more, or "
+                "fewer threads. If they are often stopped from outside, start the scheduler "
+                "with DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=100."
             )
+        if isinstance(error, HaltingError):
+            raise HaltingError(f"A worker of {self._address} stopped: {error}")
         raise HaltingError(
             f"A worker of {self._address} failed: {error}. Workers need this machine's versions "
-            "of halting and its libraries, and the memory that --dry-run states."
+            "of halting and its libraries, and enough memory."
         )
+
+    def matrices(self, shared: Pass, kernels: Sequence[Any], progress: bool) -> Iterator[Floats]:
+        if isinstance(shared, RowPass):
+            return in_blocks(self, shared, kernels, progress)
+        # The other kernels take less time than sending their matrices would.
+        return super().matrices(shared, kernels, progress)
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -96,13 +110,16 @@ class _Cluster(Workers):
             yield
         except Exception as error:  # Dask reports a lost scheduler in many ways
             raise HaltingError(
-                f"Lost the Dask scheduler at {self._address} ({error}). {_RESUME}"
+                f"Lost the Dask scheduler at {self._address} ({error}). {self._resume}"
             ) from error
 
 
 @contextmanager
-def cluster_executor(address: str) -> Iterator[Workers]:
-    """Connect to a running scheduler. Workers may join and leave at any time."""
+def cluster_executor(address: str, resume: str = _RESUME) -> Iterator[Workers]:
+    """Connect to a running scheduler. Workers may join and leave at any time.
+
+    `resume` tells the user how to go on after the cluster has failed.
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -110,7 +127,7 @@ def cluster_executor(address: str) -> Iterator[Workers]:
             "--scheduler needs Dask. In halting's checkout, run: pip install '.[dask]'"
         ) from None
     # The client logs a traceback for each failure that is reported here in one line.
-    for name in ("distributed", "distributed.client"):
+    for name in ("distributed", "distributed.client", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -120,4 +137,4 @@ def cluster_executor(address: str) -> Iterator[Workers]:
             "and give the address that it prints."
         ) from None
     with client:
-        yield _Cluster(client, address)
+        yield _Cluster(client, address, resume)

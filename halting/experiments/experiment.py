@@ -20,6 +20,7 @@ from halting.graphs.statistics import statistics
 from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
+from halting.kernels.sharing import Compute
 from halting.kernels.unused import notice_unused
 from halting.selection.config import Config
 from halting.selection.folds import fold_seeds
@@ -218,10 +219,12 @@ class Experiment:
             groups.setdefault(self.draw(key), []).append(key)
         return groups
 
-    def prepare(self, draw: Draw, keys: list[str]) -> Matrices:
+    def prepare(self, draw: Draw, keys: list[str], compute: Compute) -> Matrices:
         """Compute the matrices of some series of one draw, and check that the solver takes them."""
         matrices = self.matrices(draw)
-        matrices.prepare({self.setting(key): self.method(key) for key in keys}, progress=True)
+        matrices.prepare(
+            {self.setting(key): self.method(key) for key in keys}, progress=True, compute=compute
+        )
         libsvm = self.config.solver == "libsvm" and not self.problem.metric.regression
         for key in keys if libsvm and not self.problem.is_large else []:
             require_single_precision(self.matrix(matrices, key), str(self.setting(key)))
@@ -231,7 +234,9 @@ class Experiment:
         """Return a series' Gram matrix or features."""
         return matrices.get(self.setting(key), self.normalize(key), self.method(key)).values
 
-    def with_matrices(self, tasks: list[Task]) -> Iterator[tuple[list[Task], Any]]:
+    def with_matrices(
+        self, tasks: list[Task], compute: Compute
+    ) -> Iterator[tuple[list[Task], Any]]:
         """Yield each stretch of tasks of one series, with its Gram matrix or features.
 
         The matrices of a draw that serves one repetition are computed when its turn comes and
@@ -240,7 +245,7 @@ class Experiment:
         for draw, stretch in groupby(tasks, lambda task: self.draw(task.key)):
             by_key = [(key, list(own)) for key, own in groupby(stretch, lambda task: task.key)]
             passing, keys = draw.repetition is not None, [key for key, _ in by_key]
-            matrices = self.prepare(draw, keys) if passing else self.matrices(draw)
+            matrices = self.prepare(draw, keys, compute) if passing else self.matrices(draw)
             for key, own in by_key:
                 yield own, self.matrix(matrices, key)
             for setting in self.config.settings if passing else []:

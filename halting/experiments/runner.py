@@ -1,7 +1,7 @@
 """Running an experiment's missing tasks into its journal."""
 
 from collections.abc import Hashable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,6 @@ from halting.journal.records import Entry, Record, RunEntry, Scores, SurveyEntry
 from halting.journal.runs import StoredRun, run_folders, select
 from halting.selection.config import Config
 from halting.selection.validation import evaluate
-
-# Waking up this often notices workers that have joined, or a lost scheduler.
-_WAKE_SECONDS = 1
 
 
 def stored_so_far(experiment: Experiment, folder: Path) -> StoredRun:
@@ -113,7 +110,7 @@ def _records(
         yield from copies(record)
     for draw, keys in experiment.by_draw(distinct).items():
         if draw.repetition is None:
-            experiment.prepare(draw, keys)
+            experiment.prepare(draw, keys, workers.matrices)
     waiting = [twin for task in distinct for twin in alike[experiment.computation(task)]]
     progress = Progress(experiment.dataset.name, waiting, stored.records.values())
     with progress.bar:
@@ -129,21 +126,13 @@ def _compute(
     experiment: Experiment, tasks: list[Task], workers: Workers
 ) -> Iterator[tuple[Task, Scores]]:
     """Yield scores as they finish. Few tasks wait at a time, so few Gram matrices are held."""
-    running: dict[Future, Task] = {}
 
-    def collect(timeout: float) -> Iterator[tuple[Task, Scores]]:
-        for future in wait(running, timeout, FIRST_COMPLETED).done:
-            yield running.pop(future), workers.result(future)
+    def submissions() -> Iterator[tuple[Task, Future]]:
+        for own, matrix in experiment.with_matrices(tasks, workers.matrices):
+            shared = workers.share(matrix)
+            for task in own:
+                arguments = experiment.truth, experiment.folds(task), experiment.costs
+                solver, goal = experiment.config.solver, experiment.goal(task)
+                yield task, workers.submit(evaluate, shared, *arguments, solver, goal)
 
-    for own, matrix in experiment.with_matrices(tasks):
-        shared = workers.share(matrix)
-        for task in own:
-            yield from collect(0)
-            while len(running) >= 2 * workers.slots() + 2:
-                yield from collect(_WAKE_SECONDS)
-            arguments = experiment.truth, experiment.folds(task), experiment.costs
-            solver, goal = experiment.config.solver, experiment.goal(task)
-            running[workers.submit(evaluate, shared, *arguments, solver, goal)] = task
-    while running:
-        workers.slots()  # says so if the cluster is gone, or has no workers
-        yield from collect(_WAKE_SECONDS)
+    return workers.completed(submissions())

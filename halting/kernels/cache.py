@@ -25,7 +25,7 @@ from halting.io.locks import locked
 from halting.kernels.base import GraphKernel, normalize_matrix, require_matrix
 from halting.kernels.catalog import Setting
 from halting.kernels.core.triangle import unfold
-from halting.kernels.sharing import Pass
+from halting.kernels.sharing import Compute, Pass, compute_here
 from halting.resources import available_memory
 
 # Raise this when the layout or any kernel's values change: it is part of every key.
@@ -61,7 +61,9 @@ class GramCache:
         require_matrix(len(self.graphs), len(self.graphs))
         self._plan(setting for setting in settings if not self.is_cached(setting))
 
-    def prepare(self, settings: Iterable[Setting], progress: bool = False) -> None:
+    def prepare(
+        self, settings: Iterable[Setting], progress: bool = False, compute: Compute = compute_here
+    ) -> None:
         """Compute every matrix that is missing, with as few passes over the pairs as fit."""
         wanted = [setting for setting in dict.fromkeys(settings) if not self.is_cached(setting)]
         if not wanted:
@@ -70,7 +72,7 @@ class GramCache:
         with self._lock(wanted[0]):
             missing = [setting for setting in wanted if not self.is_cached(setting)]
             hidden = None if progress and len(missing) > 1 else True
-            matrices = self._compute(missing, progress)
+            matrices = self._compute(missing, progress, compute)
             for setting, matrix in tqdm(
                 matrices, "Kernels", len(missing), leave=False, unit="matrix", disable=hidden
             ):
@@ -87,6 +89,14 @@ class GramCache:
                     matrix = self._replace(setting)
         if normalize:
             normalize_matrix(matrix, matrix.diagonal(), matrix.diagonal())
+        return matrix
+
+    def fresh(
+        self, setting: Setting, progress: bool = False, compute: Compute = compute_here
+    ) -> Floats:
+        """Compute an unnormalised Gram matrix, and neither read nor write its entry."""
+        require_matrix(len(self.graphs), len(self.graphs))
+        [(_, matrix)] = self._compute([setting], progress, compute)
         return matrix
 
     def _key(self, setting: Setting) -> bytes:
@@ -112,20 +122,22 @@ class GramCache:
             plan.setdefault(self._passes[key], {})[setting] = kernel
         return plan
 
-    def _compute(self, settings: list[Setting], progress: bool) -> Iterator[tuple[Setting, Floats]]:
+    def _compute(
+        self, settings: list[Setting], progress: bool, compute: Compute
+    ) -> Iterator[tuple[Setting, Floats]]:
         for shared, kernels in self._plan(settings).items():
             # The triangles of one pass may take half of the memory.
             width = max(1, available_memory() // (16 * self._entries))
             for start in range(0, len(kernels), width):
                 group = list(kernels)[start : start + width]
-                matrices = shared.matrices([kernels[setting] for setting in group], progress)
+                matrices = compute(shared, [kernels[setting] for setting in group], progress)
                 yield from zip(group, matrices, strict=True)
 
     def _replace(self, setting: Setting) -> Floats:
         if self.path(setting).exists():
             message = f"{self.path(setting)} is damaged, so it is computed again."
             warnings.warn(message, HaltingWarning, stacklevel=3)
-        [(_, matrix)] = self._compute([setting], progress=False)
+        matrix = self.fresh(setting)
         self._write(setting, matrix)
         return matrix
 

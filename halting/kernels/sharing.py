@@ -5,7 +5,7 @@ kernels with one key to one pass.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from halting.arrays import Floats
@@ -30,6 +30,14 @@ class Pass(ABC):
         """
 
 
+# Does what `Pass.matrices` does, perhaps on other machines.
+Compute = Callable[[Pass, Sequence[Any], bool], Iterator[Floats]]
+
+
+def compute_here(shared: Pass, kernels: Sequence[Any], progress: bool) -> Iterator[Floats]:
+    return shared.matrices(kernels, progress)
+
+
 class OneByOne(Pass):
     """The pass of kernels that share nothing."""
 
@@ -47,8 +55,13 @@ class RowPass(Pass):
     """A pass whose work can be cut into blocks of rows, which other machines can compute.
 
     The pass chooses what a row is, such as a graph against all the graphs before it. The rows
-    depend on the collection alone, and their values do not depend on where blocks are cut.
+    depend on the collection alone, and their values do not depend on where blocks are cut. The pass
+    reaches other machines as a pickle.
     """
+
+    @abstractmethod
+    def use_threads(self, n_jobs: int) -> None:
+        """Compute rows on this many threads from now on."""
 
     @abstractmethod
     def row_costs(self) -> Floats:

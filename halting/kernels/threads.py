@@ -18,14 +18,14 @@ _SMALLEST_CHUNK = 1e6
 _SECONDS_BETWEEN_UPDATES = 0.5
 
 
-def cut(costs: NDArray, count: int, smallest: float) -> list[slice]:
-    """Cut items into at most `count` slices of about equal cost, or fewer that cost `smallest`.
+def cut(costs: NDArray, count: int) -> list[slice]:
+    """Cut items into about `count` slices of equal cost, or fewer if those would be too short.
 
-    >>> cut(np.array([1, 1, 2, 4]), 2, smallest=1)
+    >>> cut(np.array([1e9, 1e9, 2e9, 4e9]), 2)
     [slice(0, 3, None), slice(3, 4, None)]
     """
     spent = np.concatenate([[0], np.cumsum(costs, dtype=float)])
-    slice_of = spent[:-1] // max(spent[-1] / count, smallest)
+    slice_of = spent[:-1] // max(spent[-1] / count, _SMALLEST_CHUNK)
     bounds = [*run_starts(slice_of).tolist(), len(costs)]
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
@@ -56,7 +56,7 @@ def run_chunks(
     have not started and sets ``cancel[0]``, which long loops can poll. While one slice
     takes long, the bar named `progress` keeps showing the time and what `status` returns.
     """
-    chunks = cut(costs, _CHUNKS, _SMALLEST_CHUNK)
+    chunks = cut(costs, _CHUNKS)
     bar = progress_bar(progress, len(chunks))
     with bar, ThreadPoolExecutor(job_count(n_jobs)) as pool:
         try:

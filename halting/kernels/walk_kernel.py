@@ -196,6 +196,9 @@ class WalkPass(RowPass):
     def check(self, kernel: WalkKernel) -> None:
         require_finite(self.walks, kernel._series(self.walks))
 
+    def use_threads(self, n_jobs: int) -> None:
+        self.walks.n_jobs = n_jobs
+
     def row_costs(self) -> Floats:
         return self.walks.row_costs()
 

@@ -23,6 +23,7 @@ from halting.graphs import Graphs
 from halting.kernels.base import GraphKernel
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
+from halting.kernels.sharing import Compute, compute_here
 from halting.selection.learners import Method
 
 # Graphs in one block against the landmarks. Each block prepares the landmarks anew.
@@ -92,9 +93,14 @@ class Matrices:
             except HaltingError as error:
                 raise HaltingError(f"{setting}: {error}") from None
 
-    def prepare(self, methods: dict[Setting, Method], progress: bool = False) -> None:
+    def prepare(
+        self,
+        methods: dict[Setting, Method],
+        progress: bool = False,
+        compute: Compute = compute_here,
+    ) -> None:
         """Compute the Gram matrices that the cache lacks."""
-        self.cache.prepare(_dense(methods), progress)
+        self.cache.prepare(_dense(methods), progress, compute)
 
     def get(self, setting: Setting, normalize: bool, method: Method) -> Matrix:
         """Return a setting's matrix."""

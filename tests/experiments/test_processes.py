@@ -8,12 +8,15 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
-from experiment_runs import SMALL, outcomes, run, start, wait_for_lines, write_config
+from experiment_runs import SMALL, invoke, outcomes, run, start, wait_for_lines, write_config
 from molecule_files import write_molecules
 
 from halting import HaltingError
-from halting.experiments.cluster import cluster_executor
+from halting.experiments.cluster import _Cluster, cluster_executor
+from halting.kernels import threads
+from halting.resources import job_count
 
 LONG = SMALL.replace("repetitions: 2", "repetitions: 15").replace(
     "inner_folds: 3", "inner_folds: 10"
@@ -104,6 +107,37 @@ def test_dask_regresses_on_features_and_landmarks(cluster, tmp_path, monkeypatch
         assert here.read_text() == there.read_text()
 
 
+def test_gram_blocks_with_a_worker_killed(cluster, tmp_path, monkeypatch):
+    (address, processes), result, blocks = cluster, _Cluster.result, []
+
+    def losing_one(self, future):
+        value = result(self, future)
+        if isinstance(value, np.ndarray):
+            blocks.append(value)
+            if len(blocks) == 10:
+                processes[1].kill()
+        return value
+
+    with cluster_executor(address) as workers:
+        workers._client.wait_for_workers(2)
+    monkeypatch.setattr(_Cluster, "result", losing_one)
+    monkeypatch.setattr(threads, "_SMALLEST_CHUNK", 1)
+    kernel = ["kernel", "synthetic", "-k", "marginalized", "--normalize", "--no-cache", "-o"]
+    invoke(*kernel, tmp_path / "here.npy")
+    invoke(*kernel, tmp_path / "there.npy", "--scheduler", address)
+    assert len(blocks) > 30 and processes[1].poll() is not None
+    assert (tmp_path / "there.npy").read_bytes() == (tmp_path / "here.npy").read_bytes()
+
+    blocks.clear()
+    config, entries = write_config(tmp_path), []
+    for place, options in {"here": [], "there": ["--scheduler", address]}.items():
+        run(config, tmp_path / place, "--data-dir", tmp_path / place, *options)
+        cached = (tmp_path / place).glob("cache/*/*.gram")
+        entries.append({path.name: path.read_bytes() for path in cached})
+    assert len(blocks) > 30 and len(entries[0]) == 5
+    assert entries[0] == entries[1]
+
+
 def test_losing_the_scheduler_is_one_message(cluster, tmp_path):
     address, processes = cluster
     with start(write_config(tmp_path, LONG), tmp_path, "--scheduler", address) as process:
@@ -119,6 +153,8 @@ def test_failures_on_workers_say_how_to_go_on(cluster):
         assert workers.result(workers.submit(sum, workers.share([1, 2]))) == 3
         with pytest.raises(HaltingError, match=r"A worker of .* failed: invalid literal"):
             workers.result(workers.submit(int, "one"))
+        with pytest.raises(HaltingError, match=r"A worker of .* stopped: n_jobs is 0"):
+            workers.result(workers.submit(job_count, 0))
         with pytest.raises(HaltingError, match=r"after losing 2 workers.*again to resume"):
             workers.result(workers.submit(os._exit, 1))
 
