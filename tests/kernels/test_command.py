@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from experiment_runs import invoke, write_config
 from libsvm.svmutil import svm_predict, svm_read_problem, svm_train
 from numpy.testing import assert_array_equal
 
@@ -12,7 +13,7 @@ import halting
 from halting import resources
 from halting.cli import main
 from halting.kernels.cache import GramCache
-from halting.kernels.catalog import KERNELS
+from halting.kernels.catalog import KERNELS, KernelSpec
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +100,17 @@ def test_help_lists_every_kernel():
 def test_help_on_one_kernel_lists_its_defaults():
     words = " ".join(run("-k geometric --help").output.split())
     assert "lambda max tolerance 1e-10" in words
+
+
+def test_a_new_kernel_takes_one_file_and_one_line(monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/computing.md").read_text("utf-8")
+    source = manual.partition("```python\n")[2].partition("print(")[0]
+    Path("degrees.py").write_text(source, "utf-8")
+    monkeypatch.setattr(halting.kernels, "__path__", [*halting.kernels.__path__, str(Path.cwd())])
+    spec = KernelSpec("degrees:DegreeHistogram", r"K_\mathrm{D}", {"cap": (2, 5)})
+    monkeypatch.setitem(KERNELS, "degrees", spec)
+    assert run("rings.csv -k degrees -p cap=1 -o -").stdout == "36.0,18.0\n18.0,9.0\n"
+    settings = "dataset: synthetic\nkernels: [degrees]\nC: [1]\nrepetitions: 1\nouter_folds: 2\n"
+    assert "degrees" in invoke("run", "--config", write_config(Path(), settings))
+    invoke("train", "synthetic", "-k", "degrees", "-o", "model.npz")
+    assert invoke("predict", "model.npz", "synthetic", "-o", "-").startswith("graph,class")
