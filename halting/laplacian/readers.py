@@ -15,7 +15,7 @@ from halting.io.cells import missing_classes, warn, warn_of_look_alikes, with_de
 from halting.io.edgelist import EdgeColumns
 from halting.io.formats import read_network
 from halting.io.network import Network, find_attribute
-from halting.io.text import File
+from halting.io.text import File, without_cycle_collection
 from halting.io.vertex_values import read_vertex_labels, read_vertex_weights
 from halting.laplacian.graph import WeightedGraph
 from halting.parameters import as_float
@@ -154,6 +154,7 @@ def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
     return upper + sparse.triu(upper, 1).T
 
 
+@without_cycle_collection()
 def read_labels(
     graph: WeightedGraph,
     path: Path | str,
@@ -195,6 +196,7 @@ def read_labels(
     return graph, labels
 
 
+@without_cycle_collection()
 def read_seeds(
     graph: WeightedGraph,
     path: Path | str,
