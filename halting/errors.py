@@ -16,6 +16,12 @@ class UnusedDataWarning(HaltingWarning):
     """The graphs have attributes, weights or edge labels that the kernel does not read."""
 
 
+def listed(words: Iterable[str]) -> str:
+    """Return "a", "a and b" or "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def suggest(word: object, valid: Iterable[str]) -> str:
     """Return a sentence that offers the nearest valid word, or lists them all if none is near.
 

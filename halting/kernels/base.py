@@ -17,7 +17,7 @@ from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.parameters import Option, check_edges, check_vertices, option, options_of
 from halting.kernels.sharing import OneByOne, Pass
-from halting.kernels.unused import notice_unused
+from halting.kernels.unused import has_edge_labels, notice_unused
 from halting.resources import require_memory
 
 
@@ -129,7 +129,9 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         graphs = self._read(given)
         self._scales = self._measure(graphs) if settled is None else dict(settled)
         if self._notices_unused:
-            notice_unused(given, [self])
+            ignored = self._checked("edges") == self._options()["edges"].default == "unlabelled"
+            unread = ignored and has_edge_labels(X, self.edge_label)
+            notice_unused(given, [self], unread_labels=unread)
         return graphs
 
     def _measure(self, graphs: Graphs) -> dict[str, Any]:

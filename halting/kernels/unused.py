@@ -1,12 +1,12 @@
 """The notice that some graphs hold more than the chosen kernels read."""
 
 import warnings
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from halting.errors import UnusedDataWarning
+from halting.errors import UnusedDataWarning, listed
 from halting.graphs.collection import EXTRAS, Graphs
 
 if TYPE_CHECKING:
@@ -21,33 +21,45 @@ _OPTIONS = {
 }
 
 
-def notice_unused(graphs: Graphs, kernels: Iterable["GraphKernel"], name: str = "") -> None:
+def notice_unused(
+    graphs: Graphs, kernels: Iterable["GraphKernel"], name: str = "", *, unread_labels: bool = False
+) -> None:
     """Warn once, of all the attributes, weights and edge labels that none of the kernels reads.
 
-    `name` is the dataset's.
+    `name` is the dataset's. `unread_labels` says that edge labels were left out of `graphs`.
     """
-    unused = _held(graphs)
+    unused = _held(graphs, unread_labels)
     for kernel in kernels:
         # Whoever turns edge labels off knows that they are not used.
         declined = kernel._checked("edges") != kernel._options()["edges"].default
         known = {*kernel._uses(), *[_LABELS] * (declined or kernel._reads_edge_labels)}
         if not (unused := [field for field in unused if field not in known]):
             return
-    listed = " and ".join(_NAMES[field] for field in unused)
-    text = f"The {listed} of {name or 'these graphs'} are not used."
+    text = (
+        f"The {listed(_NAMES[field] for field in unused)} of {name or 'these graphs'} are not used."
+    )
     if options := [_OPTIONS[field] for field in unused if field in _OPTIONS]:
-        text += f" Walk kernels, such as k-step, use such numbers with {' and '.join(options)}."
+        text += f" Walk kernels, such as k-step, use such numbers with {listed(options)}."
     if _LABELS in unused:
         text += " Walk and Weisfeiler-Lehman kernels use edge labels with edges=labelled."
     warnings.warn(text, UnusedDataWarning, stacklevel=2)
 
 
-def _held(graphs: Graphs) -> list[str]:
+def has_edge_labels(X: Any, key: Hashable) -> bool:
+    """Return whether the NetworkX graphs in X have several edge labels, which need not be valid."""
+    graphs = () if isinstance(X, Graphs) or key is None else X
+    edges = (graph.edges(data=True) for graph in graphs if hasattr(graph, "is_multigraph"))
+    labels = (str(data.get(key)) for own in edges for *_, data in own)
+    first = next(labels, None)
+    return any(label != first for label in labels)
+
+
+def _held(graphs: Graphs, unread_labels: bool) -> list[str]:
     """Return the fields that say something. Weights of 1 and a single edge label do not."""
     says = {
         "vertex_attributes": graphs.vertex_attributes is not None,
         "arc_attributes": graphs.arc_attributes is not None,
         "arc_weights": graphs.arc_weights is not None and (graphs.arc_weights != 1).any(),
-        _LABELS: np.any(graphs.arc_labels != graphs.arc_labels[:1]),
+        _LABELS: unread_labels or np.any(graphs.arc_labels != graphs.arc_labels[:1]),
     }
     return [field for field, found in says.items() if found or field in graphs.faults]

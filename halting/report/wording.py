@@ -6,6 +6,7 @@ from math import floor, log2, log10
 from pathlib import PurePath
 from typing import Any
 
+from halting.errors import listed as listed
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
@@ -75,12 +76,6 @@ def power_of_two(cost: float) -> str:
 def power(base: int, exponent: float) -> str:
     """Return a whole power, such as "10⁻³"."""
     return f"{base}" + f"{exponent:z.0f}".translate(_SUPERSCRIPTS)
-
-
-def listed(words: Iterable[str]) -> str:
-    """Return "a", "a and b" or "a, b and c"."""
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def measure(metric: Metric) -> str:

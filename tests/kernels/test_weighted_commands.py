@@ -121,7 +121,7 @@ def test_each_command_gives_one_notice_of_what_no_kernel_uses(run):
     config |= {"vertex_attributes": "a,b,c", "edge_attributes": "d,e"}
     kernels = {"weisfeiler-lehman": {"iterations": 1}, "k-step": {"steps": 1, "edge_gamma": [0, 1]}}
     Path("both.yaml").write_text(json.dumps(config | {"kernels": kernels}))
-    everything = "vertex attributes and edge attributes and edge weights and edge labels (such as"
+    everything = "vertex attributes, edge attributes, edge weights and edge labels (such as"
     for line, unused in [
         (f"kernel mine {COLUMNS} -k shortest-path --no-cache -o K.csv", everything),
         ("run --config both.yaml", "The vertex attributes and edge weights of mine are not used"),
@@ -129,6 +129,10 @@ def test_each_command_gives_one_notice_of_what_no_kernel_uses(run):
     ]:
         said = run(line).stderr
         assert unused in said and said.count("not used") == 1
+
+
+def bonds(*labels):
+    return [nx.Graph([(0, 1, {"label": label})]) for label in labels]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +145,10 @@ def test_each_command_gives_one_notice_of_what_no_kernel_uses(run):
         (halting.WeisfeilerLehman(), ["CC=O"], "bond types"),
         (halting.VertexHistogram(), ["CC=O"], "bond types"),
         (halting.WeisfeilerLehman(), ["CCO"], None),
+        (halting.WeisfeilerLehman(), bonds("-", "="), "edge labels"),
+        (halting.ShortestPath(), bonds([1], [2]), "edge labels"),
+        (halting.WeisfeilerLehman(), bonds("-", "-"), None),
+        (halting.WeisfeilerLehman(edge_label=None), bonds("-", "="), None),
         (halting.WeisfeilerLehman(edges="labelled"), ["CC=O"], None),
         (halting.KStepRandomWalk(edges="unlabelled"), ["CC=O"], None),
     ],
