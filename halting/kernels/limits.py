@@ -4,13 +4,14 @@ By Cauchy–Schwarz the largest product degree, eigenvalue and kernel value all 
 paired with itself, so none of these checks passes over pairs.
 """
 
+import warnings
 from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
 
 from halting.arrays import Indices
-from halting.errors import HaltingError
+from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.convert import as_graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.core.passes import Walks
@@ -26,6 +27,8 @@ AnyWalks = Walks | WeightedWalks
 SMALLEST_GAP = 1e-9
 # Leaves room for the rounding of a pair whose value is close to its bound.
 _LARGEST_VALUE = 1e308
+# A node-centric term that rounding can change by more than this share gets a warning.
+_BLURRED = 0.01
 
 
 def plain_walks(graphs: Any, n_jobs: int | None = None) -> AnyWalks:
@@ -89,11 +92,26 @@ def require_finite(walks: AnyWalks, series: Sum, new_from: int | None = None) ->
         _require_no_overflow(walks, series, _may_overflow(walks, series), new_from)
     else:
         _require_no_overflow(walks, series, every, new_from)
+    if isinstance(series, NodeCentric) and isinstance(walks, WeightedWalks):
+        _warn_of_rounding(walks, series)
+
+
+def _warn_of_rounding(walks: WeightedWalks, series: NodeCentric) -> None:
+    if series.alpha * walks.resolution(series.steps) > _BLURRED:
+        warnings.warn(
+            "The node-centric walk counts are so large that rounding hides differences which alpha "
+            "would weigh, so vertices with nearly the same walks count as alike. To avoid that, "
+            "use fewer steps, a smaller alpha or smaller edge weights.",
+            HaltingWarning,
+            stacklevel=2,
+        )
 
 
 def _require_convergence(walks: AnyWalks, decay: float, new_from: int | None) -> None:
     ceiling = (1 - SMALLEST_GAP) / decay
-    if walks.radii.max() <= ceiling or walks.max_eigenvalue <= ceiling:
+    if walks.radii.max() <= ceiling:
+        return
+    if (walks.max_eigenvalue if isinstance(walks, Walks) else walks.eigenvalue_bound) <= ceiling:
         return
     limit = Context(prec=6, rounding=ROUND_FLOOR).create_decimal(
         (1 - 2 * SMALLEST_GAP) / walks.max_eigenvalue

@@ -10,6 +10,7 @@ import numpy as np
 
 from halting.arrays import Floats
 from halting.jit import compiled
+from halting.kernels.weighted.centric import HARMLESS, distance_and_noise, exact_below
 from halting.models.walk_product import Walks, product_of
 
 
@@ -19,6 +20,7 @@ class Centric(NamedTuple):
     alpha: float
     beta: float
     own: Floats
+    exact_below: float
 
 
 def centric_of(kernel: Any, walks: Walks) -> Centric:
@@ -26,7 +28,8 @@ def centric_of(kernel: Any, walks: Walks) -> Centric:
     counts = np.empty((len(walks.coefficients), walks.offsets[-1]))
     for graph, (first, last) in enumerate(pairwise(walks.offsets)):
         counts[:, first:last] = _counts(walks, graph, graph)[:, :: last - first + 1]
-    return Centric(kernel._checked("alpha"), kernel._checked("beta"), counts.cumsum(axis=0))
+    exact = exact_below(kernel.graphs_, (walks.vertices.mismatch, walks.arcs.mismatch))
+    return Centric(kernel._checked("alpha"), kernel._checked("beta"), counts.cumsum(axis=0), exact)
 
 
 @compiled
@@ -53,8 +56,10 @@ def _shares(walks: Walks, centric: Centric, graph: int, partner: int) -> Floats:
         if vertices.mismatch > 0 or vertices.labels[u] == vertices.labels[v]:
             for length in range(len(counts)):
                 sums += counts[length, pair]
-                distance = max(own[length, u] + own[length, v] - 2 * sums, 0.0)
-                closeness = np.exp(-centric.alpha * distance)
+                both = own[length, u] + own[length, v]
+                distance, noise = distance_and_noise(both, sums, centric.exact_below)
+                is_noise = centric.alpha * noise > HARMLESS
+                closeness = 1.0 if is_noise else np.exp(-centric.alpha * distance)
                 shares[u - first] += closeness * counts[length, pair] ** centric.beta
     return shares
 

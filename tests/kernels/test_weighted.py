@@ -269,6 +269,51 @@ def test_the_limit_is_found_beside_a_nearly_equal_eigenvalue():
         GeometricRandomWalk(decay=0.2500001, weighted=True).fit(graphs)
 
 
+def ring(weights):
+    """A directed cycle with distinct labels. μ× is the squared weights' geometric mean."""
+    size = len(weights)
+    edges = [(u, (u + 1) % size) for u in range(size)]
+    return Graphs.from_edges([size], edges, range(size), weights=weights, directed=True)
+
+
+def test_a_bound_that_only_pauses_is_not_taken_for_the_limit():
+    graphs = ring([10] * 20 + [0.1] * 20)
+    with pytest.raises(HaltingError, match=r"usable lambda is 0\.999999\."):
+        GeometricRandomWalk(decay=1.1, weighted=True).fit(graphs)
+
+
+def test_a_limit_that_does_not_converge_is_refused_but_its_bound_serves():
+    graphs = ring([1e20] * 8 + [1e-20] * 8)  # No float vector spans the range of its eigenvector.
+    with pytest.raises(HaltingError, match="limit on lambda is unknown") as refusal:
+        GeometricRandomWalk(decay=0.5, weighted=True).fit(graphs)
+    safe = float(str(refusal.value).split("lambda=")[1].split(". ")[0])
+    assert GeometricRandomWalk(decay=safe, weighted=True).fit(graphs).decay_ == safe < 1
+
+
+@pytest.mark.parametrize("options", [{"steps": 25}, {"weighted": True}])
+def test_node_centric_walks_match_a_renumbered_copy_when_counts_are_rounded(options):
+    rng = np.random.default_rng(0)
+    edges = np.argwhere(np.triu(rng.random((12, 12)) < 0.4, 1))
+    weights = np.tile(rng.uniform(100, 900, len(edges)), 2)
+    both = np.vstack([edges, 12 + rng.permutation(12)[edges]])
+    with pytest.warns(HaltingWarning, match="rounding hides"):
+        matrix = NodeCentricWalk(**options).fit_transform(
+            Graphs.from_edges([12, 12], both, weights=weights)
+        )
+    assert_allclose(matrix, matrix[0, 0], 1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_node_centric_walks_keep_a_distance_of_one_between_exact_counts():
+    # The middle of a path of 49 has 2²⁴ walks of 24 steps, and its neighbours have one fewer.
+    graphs, walks = path(49), np.ones((25, 49), np.int64)
+    for length in range(1, 25):
+        walks[length] = np.convolve(walks[length - 1], [1, 0, 1], "same")
+    distances = ((walks[:, :, None] - walks[:, None]) ** 2).cumsum(axis=0)
+    value = NodeCentricWalk(steps=24, alpha=1).fit_transform(graphs)
+    assert_allclose(value, np.exp(-distances).sum(), 1e-12)
+
+
 def test_either_walk_may_not_turn_back_alone():
     graphs = Graphs.concatenate([path(2), path(3)])
     two_steps = KStepRandomWalk(weights=[0, 0, 1], backtracking=False)

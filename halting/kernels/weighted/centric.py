@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from halting.arrays import Floats, Indices, Mask
-from halting.jit import borrowing, compiled
+from halting.graphs.collection import Graphs
+from halting.jit import borrowing, compiled, inlined
 from halting.kernels.weighted.lanes import (
     FADED,
     LANES,
@@ -38,6 +39,10 @@ from halting.kernels.weighted.product import (
 CENTRIC_VECTORS = 5
 # Matches in a batch. The rows of a usual grid then stay in the fastest cache.
 _BATCH = 256
+# A distance below this share of s_l(u, u) + s_l(v, v) may be rounding alone. It counts as 0, so
+# that vertices with the same walks match fully, unless α times it is too small to matter.
+ROUNDING = 2.0**-46
+HARMLESS = 1e-10
 
 
 class Grid(NamedTuple):
@@ -47,6 +52,7 @@ class Grid(NamedTuple):
     betas: Floats  # distinct
     choices: Indices  # per kernel: its steps, and the positions of its α and β
     own: Floats  # (the most steps + 1, n_slots): s_l(u, u)
+    exact_below: float
 
 
 class Batch(NamedTuple):
@@ -54,8 +60,22 @@ class Batch(NamedTuple):
 
     counts: Floats  # x_l(u, v)
     distances: Floats  # s_l(u, u) + s_l(v, v) − 2s_l(u, v)
+    noise: Floats  # the distance if it may be rounding alone, and else 0
     closeness: Floats  # exp(−α·distance), for one α
     powers: Floats  # (n_betas, _BATCH): x_l(u, v)^β
+
+
+def exact_below(graphs: Graphs, mismatches: tuple[float, float]) -> float:
+    """Return the size below which counts are exact, given graphs with only the numbers in use."""
+    whole = not graphs.extras and set(mismatches) <= {0, 1}
+    return 2.0**53 if whole else 0.0
+
+
+@inlined
+def distance_and_noise(own: float, shared: float, exact: float) -> tuple[float, float]:
+    """Return a `Batch`'s two numbers, given s_l(u, u) + s_l(v, v), s_l(u, v) and `exact_below`."""
+    distance = max(own - 2 * shared, 0.0)  # Rounding can leave it just below 0.
+    return distance, distance if own >= exact and distance < ROUNDING * own else 0.0
 
 
 @borrowing
@@ -77,16 +97,20 @@ def _list_matches(layout: Layout, pair: Pair, scratch: Floats, matches: Local) -
 
 
 @borrowing
-def _gather(pair: Pair, matches: Local, own: Floats, x: Floats, sums: Floats, batch: Batch) -> None:
-    """Add x to the sums s of some matches, and fill in their counts and distances."""
-    of_rows, of_columns = own[pair.first_row :], own[pair.first_slot :]
+def _gather(pair: Pair, matches: Local, own: tuple, x: Floats, sums: Floats, batch: Batch) -> None:
+    """Add x to the sums s of some matches, and fill in their counts and distances.
+
+    `own` is each slot's s_l(u, u), and `exact_below`.
+    """
+    of_rows, of_columns = own[0][pair.first_row :], own[0][pair.first_slot :]
     for k in range(len(matches)):
         row, column = matches[k, 0], matches[k, 1]
         count = x[np.uint64(row * pair.width + column)]
         sums[k] += count
         batch.counts[k] = count
-        # Rounding can leave a distance just below 0.
-        batch.distances[k] = max(of_rows[row] + of_columns[column] - 2 * sums[k], 0.0)
+        both = of_rows[row] + of_columns[column]
+        batch.distances[k], batch.noise[k] = distance_and_noise(both, sums[k], own[1])
+    store(batch.noise, len(matches), 0.0)
     store(batch.counts, len(matches), 0.0)
     store(batch.distances, len(matches), np.inf)
 
@@ -105,10 +129,12 @@ def _raise(size: int, beta: float, counts: Floats, powers: Floats) -> None:
 
 
 @borrowing
-def _fade_all(size: int, alpha: float, distances: Floats, closeness: Floats) -> None:
+def _fade_all(size: int, alpha: float, batch: Batch) -> None:
     """Set closeness = exp(−α·distance). With a large α it is mostly 1 or 0, which costs less."""
+    closeness = batch.closeness
     for k in range(0, size, LANES):
-        exponent = load(distances, k) * alpha if alpha else spread(0.0)
+        exponent = load(batch.distances, k) * alpha if alpha else spread(0.0)
+        exponent = if_above(load(batch.noise, k) * alpha, HARMLESS, 0.0, exponent)
         if largest(if_above(exponent, FADED, 0.0, exponent)):
             store(closeness, k, fade(exponent))
         else:
@@ -122,7 +148,7 @@ def _add_batch(size: int, grid: Grid, batch: Batch, totals: Floats) -> None:
         _raise(size, grid.betas[b], batch.counts, batch.powers[b])
     stride = batch.powers.shape[1]
     for a in range(len(grid.alphas)):
-        _fade_all(size, grid.alphas[a], batch.distances, batch.closeness)
+        _fade_all(size, grid.alphas[a], batch)
         for b in range(len(grid.betas)):
             value = spread(0.0)
             for k in range(0, size, LANES):
@@ -137,8 +163,8 @@ def sum_node_centric(
     """Set out[kernel, k] to the value of pairs[k]."""
     kappa, x, y, sums = work.vectors[0], work.vectors[1], work.vectors[2], work.vectors[3]
     matches = work.vectors[4].view(np.uint32).reshape(-1, 2)
-    rows = np.empty((3 + len(grid.betas), _BATCH + LANES))
-    batch = Batch(rows[0], rows[1], rows[2], rows[3:])
+    rows = np.empty((4 + len(grid.betas), _BATCH + LANES))
+    batch = Batch(rows[0], rows[1], rows[2], rows[3], rows[4:])
     totals = np.empty((len(grid.alphas), len(grid.betas)))
     for k in range(len(pairs)):
         pair = line_up(layout, pairs[k, 0], pairs[k, 1])
@@ -153,7 +179,8 @@ def sum_node_centric(
                 weigh(pair.size, kappa, y, x)
             for first in range(0, count, _BATCH):
                 last, counts = min(first + _BATCH, count), x if length else kappa
-                _gather(pair, matches[first:last], grid.own[length], counts, sums[first:], batch)
+                own = (grid.own[length], grid.exact_below)
+                _gather(pair, matches[first:last], own, counts, sums[first:], batch)
                 _add_batch(last - first, grid, batch, totals)
             for s in range(len(grid.choices)):
                 if grid.choices[s, 0] == length:

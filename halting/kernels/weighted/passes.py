@@ -1,6 +1,5 @@
 """A collection prepared for the weighted product, with the interface of `core.passes.Walks`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +8,19 @@ from typing import Any
 import numpy as np
 
 from halting.arrays import Floats, Indices, Mask
-from halting.errors import HaltingError, HaltingWarning
+from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.core.series import TOLERANCE, Series, tabulate
 from halting.kernels.core.spectrum import PRECISION
 from halting.kernels.core.triangle import unfold
 from halting.kernels.weighted import spectrum
-from halting.kernels.weighted.centric import CENTRIC_VECTORS, Grid, sum_node_centric
+from halting.kernels.weighted.centric import (
+    CENTRIC_VECTORS,
+    ROUNDING,
+    Grid,
+    exact_below,
+    sum_node_centric,
+)
 from halting.kernels.weighted.layout import Layout, pack, padded, scatter
 from halting.kernels.weighted.network import Comparison, Network
 from halting.kernels.weighted.pairs import (
@@ -31,9 +36,8 @@ from halting.kernels.weighted.series import SERIES_VECTORS, sum_series
 from halting.kernels.weighted.solve import SOLVE_VECTORS
 from halting.kernels.weighted.stopping import Stops, sum_marginalized
 
-# Steps of power iteration for a quick bound on μ×, and for μ× itself where E is not symmetric.
+# Steps of power iteration for a quick bound on μ×.
 _QUICK_STEPS = 8
-_FIRST_STEPS, _MOST_STEPS = 1000, 50_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class WeightedWalks:
         self.n_jobs = n_jobs
         self._network = Network.of(graphs, vertices, edges)
         self._eigenvalues: dict[int, float] = {}
+        self._unproven: set[int] = set()  # graphs whose entry above is only an upper bound
+        self._exact_below = exact_below(graphs, (vertices.mismatch, edges.mismatch))
         self._own: Floats = np.empty((0, 0))
 
     @cached_property
@@ -188,10 +194,19 @@ class WeightedWalks:
         alphas, alpha_of = np.unique([one.alpha for one in sums], return_inverse=True)
         betas, beta_of = np.unique([one.beta for one in sums], return_inverse=True)
         steps = [one.steps for one in sums]
-        with np.errstate(over="ignore"):
-            own = self._own_walks(max(steps)).cumsum(axis=0)
-        grid = Grid(alphas, betas, np.column_stack([steps, alpha_of, beta_of]), own)
+        choices = np.column_stack([steps, alpha_of, beta_of])
+        grid = Grid(alphas, betas, choices, self._own_sums(max(steps)), self._exact_below)
         return Loop(sum_node_centric, self._layout, grid, len(sums), CENTRIC_VECTORS)
+
+    def resolution(self, steps: int) -> float:
+        """Return the largest node-centric distance that rounding can hide, up to a length."""
+        total = 2 * float(self._own_sums(steps).max(initial=0))
+        return 0.0 if total < self._exact_below else ROUNDING * total
+
+    def _own_sums(self, steps: int) -> Floats:
+        """Return s_l(u, u), in the shape of `_own_walks`."""
+        with np.errstate(over="ignore"):
+            return self._own_walks(steps).cumsum(axis=0)
 
     def _own_walks(self, steps: int) -> Floats:
         """Return x_l(u, u) for l = 0 … steps, of shape (steps + 1, n_slots)."""
@@ -207,7 +222,7 @@ class WeightedWalks:
     def pair_degrees(self, pairs: Indices) -> Floats:
         """Return Δ× of chosen pairs: the largest entry of Eκ where κ > 0."""
         rows = Rows.of_pairs(pairs.astype(np.int64))
-        return run(_bound_loop(self._layout, 1, 0.0), rows, self._ranks, self.n_jobs)[0]
+        return run(_bound_loop(self._layout, 1), rows, self._ranks, self.n_jobs)[0]
 
     @property
     def degrees(self) -> Floats:
@@ -225,57 +240,59 @@ class WeightedWalks:
     @cached_property
     def radii(self) -> Floats:
         """A quick upper bound on μ× of each graph with itself."""
-        return self._on_diagonal(_bound_loop(self._cycles, _QUICK_STEPS, 0.0))[0]
+        return self._on_diagonal(_bound_loop(self._cycles, _QUICK_STEPS))[0]
 
     def eigenvalue(self, graph: int, enough: float = 0.0) -> float:
-        """Return μ× of one graph with itself, or a bound on it that is at most `enough`."""
+        """Return μ× of one graph with itself, or a bound on it that is at most `enough`.
+
+        If the iteration does not converge it is an upper bound too, which `max_eigenvalue` refuses.
+        """
         if graph in self._eigenvalues:
             return self._eigenvalues[graph]
         layout, bound = self._cycles, float(self.radii[graph])
         if bound <= enough or bound == np.inf:
             return bound
+        size, itself = int(layout.sizes[graph]) ** 2, self._diagonal[[graph]]
         if layout.symmetric:
-            require_vectors(layout, int(layout.sizes[graph]) ** 2, spectrum.LANCZOS_VECTORS)
-            work = work_for(layout, self._diagonal[[graph]], spectrum.BOUND_VECTORS)
+            require_vectors(layout, size, spectrum.LANCZOS_VECTORS)
+            work = work_for(layout, itself, spectrum.BOUND_VECTORS)
             bound = spectrum.symmetric_eigenvalue(layout, graph, work, bound)
         else:
-            bound, done = self._iterate(graph, enough)
+            require_vectors(layout, size, spectrum.PROOF_VECTORS + 1)
+            work = work_for(layout, itself, spectrum.PROOF_VECTORS)
+            bound, proven = spectrum.directed_eigenvalue(layout, graph, work, enough)
             if bound <= enough:
                 return bound
-            if not done:
-                warnings.warn(
-                    f"The largest eigenvalue of graph {graph} with itself did not converge, so "
-                    f"the upper bound {bound:.9g} stands for it.",
-                    HaltingWarning,
-                    stacklevel=2,
-                )
+            if not proven:
+                self._unproven.add(graph)
         self._eigenvalues[graph] = bound
         return bound
 
-    def _iterate(self, graph: int, enough: float) -> tuple[float, bool]:
-        """Return power iteration's bound on μ×, and whether it has come to rest.
-
-        If two parts of the product have nearly the same eigenvalue, the vector settles long after
-        the bound has. So a bound also counts if twice the steps leave it where it was. The first
-        try is long enough for a change to travel through the whole graph.
-        """
-        steps, before = _FIRST_STEPS + 4 * int(self._cycles.sizes[graph]), np.inf
-        while True:
-            loop = _bound_loop(self._cycles, steps, enough)
-            bound, done = self._on_diagonal(loop, [graph])[:, 0].tolist()
-            done = bool(done) or before - bound <= PRECISION * bound
-            if done or steps > _MOST_STEPS:
-                return bound, done
-            steps, before = 2 * steps, bound
-
     @cached_property
-    def max_eigenvalue(self) -> float:
-        """The largest μ× of any pair. By Cauchy–Schwarz a graph with itself reaches it."""
-        largest = 0.0
+    def _largest(self) -> tuple[float, int]:
+        """The largest `eigenvalue` and its graph. By Cauchy–Schwarz no other pair has a larger."""
+        largest, holder = 0.0, 0
         for graph in np.argsort(-self.radii, kind="stable").tolist():
             enough = largest * (1 + PRECISION)
             if (bound := self.eigenvalue(graph, enough)) > enough:
-                largest = bound
+                largest, holder = bound, graph
+        return largest, holder
+
+    @property
+    def eigenvalue_bound(self) -> float:
+        """`max_eigenvalue`, or an upper bound on it if it does not converge."""
+        return self._largest[0]
+
+    @property
+    def max_eigenvalue(self) -> float:
+        """The largest μ× of any pair."""
+        largest, holder = self._largest
+        if holder in self._unproven:
+            raise HaltingError(
+                "The limit on lambda is unknown, as the largest eigenvalue of a graph with "
+                f"{self.graphs.sizes[holder]:,} vertices did not converge. The geometric series "
+                f"converges at least up to lambda={0.99 / largest:.3g}. Use that, or k-step."
+            )
         return largest
 
 
@@ -285,8 +302,8 @@ def _series_loop(layout: Layout, series: Sequence[Series]) -> Loop:
     return Loop(sum_series, layout, tabulate(series), len(series), vectors)
 
 
-def _bound_loop(layout: Layout, steps: int, enough: float) -> Loop:
-    return Loop(spectrum.bound_eigenvalue, layout, (steps, enough), 2, spectrum.BOUND_VECTORS)
+def _bound_loop(layout: Layout, steps: int) -> Loop:
+    return Loop(spectrum.bound_eigenvalue, layout, steps, 1, spectrum.BOUND_VECTORS)
 
 
 def _unfinished(one: Series | Marginalized) -> str:
