@@ -43,6 +43,7 @@ def main(vertices=20_000, dense_vertices=5000):
     rank(*problem(600), permutations=8)  # compiles
     large = problem(vertices)
     print(f"{vertices:,} vertices, {EDGES_PER_VERTEX * vertices:,} edges")
+    # σ = 100 leaves nothing to rank by on such a graph, and warns. It shows the highest cost.
     for title, kernel in {"σ by cross-validation": None, "σ = 100": Diffusion(100)}.items():
         found, seconds = timed(rank, *large, kernel, n_jobs=1)
         print(f"  {title}: {seconds:.1f} s, peak {peak_memory() / 1e9:.2f} GB, {found.kernel}")
