@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from halting.cli.interrupts import stop_at_once
 from halting.cli.options import data_dir_option, jobs_option, mirror_option, results_dir_option
 from halting.errors import HaltingError
 
@@ -148,12 +149,7 @@ def _run(
         with _without_native_stderr() if experiment.config.solver == "libsvm" else nullcontext():
             run = run_experiment(experiment, folder, executor, sample)
     except KeyboardInterrupt:
-        click.echo(
-            f"\nStopped. Finished tasks are saved in {folder}; "
-            "run the same command again to resume.",
-            err=True,
-        )
-        os._exit(130)  # a normal exit would wait for the fits in progress, perhaps for minutes
+        stop_at_once(f"Finished tasks are saved in {folder}; run the same command again to resume.")
     write_tables(run)
     write_predictions(run, experiment.dataset.ids)
     click.echo(terminal_table(run))

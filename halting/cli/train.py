@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from halting.cli.interrupts import stop_at_once
 from halting.cli.options import Loader, dataset_options, jobs_option
 from halting.cli.outputs import output_option, require_new_output
 from halting.errors import HaltingError, HaltingWarning
@@ -91,7 +92,10 @@ def command(
             **{k: v for k, v in defaults if k not in search.model_fields_set}
         )
     cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
-    model, candidates = train(problem, cache, progress=True)
+    try:
+        model, candidates = train(problem, cache, progress=True)
+    except KeyboardInterrupt:
+        stop_at_once("No model was written. The Gram matrices that were finished are cached.")
     save_model(model, output)
 
     click.echo("\n".join(summarise(problem, model, candidates)))

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -23,7 +24,7 @@ from halting.models.prediction import feature_layout
 from halting.resources import available_memory, job_count, require_memory
 from halting.selection.choice import best_index
 from halting.selection.folds import fold_seeds, training_part
-from halting.selection.learners import Method
+from halting.selection.learners import Goal, Method
 from halting.selection.matrices import FixedKernel, Matrices, Matrix
 from halting.selection.problem import Problem
 from halting.selection.validation import Tally, Validation
@@ -67,7 +68,7 @@ def train(
     def evaluate(point: tuple[Setting, bool]) -> Candidate:
         method = methods[point[0]]
         validation = _validation(
-            problem, matrices.get(*point, method), method, folds, problem.costs
+            problem, matrices.get(*point, method), problem.goal(method), folds, problem.costs
         )
         scores = validation.scores()
         index = best_index(scores, config.C)
@@ -76,22 +77,24 @@ def train(
     points = list(product(methods, config.normalizations))
     threads = max(1, min(job_count(cache.n_jobs), int(available_memory() // per_thread)))
     hidden = None if progress else True
-    with threadpool_limits(1):
-        with ThreadPoolExecutor(threads) as pool:
-            # Grids rise in cost. From the end, what cannot fit in memory fails at once, and the
-            # threads finish together.
-            results = pool.map(evaluate, points[::-1])
-            bar = tqdm(results, "Selecting", len(points), leave=False, disable=hidden)
-            candidates = list(bar)[::-1]
+    # Compiled code does not hear Ctrl-C, so this thread only waits, and leaves at once.
+    with threadpool_limits(1), ExitStack() as stack:
+        pool = ThreadPoolExecutor(threads)
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        # Grids rise in cost. From the end, what cannot fit in memory fails at once, and the
+        # threads finish together.
+        results = pool.map(evaluate, points[::-1])
+        bar = tqdm(results, "Selecting", len(points), leave=False, disable=hidden)
+        candidates = list(bar)[::-1]
         chosen = best(candidates)
         matrix = matrices.get(chosen.setting, chosen.normalize, chosen.method)
-        return _final_model(problem, chosen, matrix, folds), candidates
+        return pool.submit(_final_model, problem, chosen, matrix, folds).result(), candidates
 
 
 def _validation(
-    problem: Problem, matrix: Matrix, method: Method, folds: Indices, costs: Floats
+    problem: Problem, matrix: Matrix, goal: Goal, folds: Indices, costs: Floats
 ) -> Validation:
-    solver, goal = problem.config.solver, problem.goal(method)
+    solver = problem.config.solver
     return Validation(matrix.values, problem.truth, folds, costs, solver=solver, goal=goal)
 
 
@@ -120,7 +123,8 @@ def _folds(problem: Problem) -> Indices:
 
 def _final_model(problem: Problem, chosen: Candidate, matrix: Matrix, folds: Indices) -> Model:
     graphs, truth = problem.data.graphs, problem.truth
-    validation = _validation(problem, matrix, chosen.method, folds, np.array([chosen.cost]))
+    goal = replace(problem.goal(chosen.method), calibrated=True)
+    validation = _validation(problem, matrix, goal, folds, np.array([chosen.cost]))
     fitted, _ = validation.final(0)
     coefficients, biases = fitted.function(0)
     support = np.arange(len(graphs))

@@ -32,6 +32,8 @@ class Goal:
         Whether a record states its test score and its baseline. The paper's protocol needs neither.
     predictions : bool
         Whether a record keeps the prediction for each test graph.
+    calibrated : bool
+        Whether the inner folds' scores are turned into probabilities.
     """
 
     metric: Metric = METRICS["accuracy"]
@@ -39,6 +41,12 @@ class Goal:
     method: Method = "gram"
     detailed: bool = False
     predictions: bool = False
+    calibrated: bool = False
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether the inner folds' scores matter, and not only the classes that they predict."""
+        return self.calibrated or self.metric.reads == "scores"
 
 
 class Fitted(Protocol):

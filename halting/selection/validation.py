@@ -52,7 +52,9 @@ class Tally:
 def fits_folds_at_once(solver: Solver, goal: Goal) -> bool:
     """Return whether the folds' fits share their work, so that ten cost less than ten times one."""
     # LIBSVM takes no start, and balanced weights change the bounds with every subset.
-    cold = solver == "libsvm" or goal.class_weight == "balanced"
+    # A start from the whole has seen the held-out classes. What the tolerance leaves of that is too
+    # little to turn a vote, but enough to reorder scores that are nearly equal.
+    cold = solver == "libsvm" or goal.class_weight == "balanced" or goal.reads_scores
     return goal.method == "gram" and not goal.metric.regression and not cold
 
 

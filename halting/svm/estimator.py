@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from numbers import Integral, Real
+from threading import Thread
 from typing import Any, Self
 
 import numpy as np
@@ -48,8 +49,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         Multiplies C for each class.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
     max_iter : int, default=-1
-        The most pair steps and pivots for each pair of classes. With −1, only the solver's own
-        limits end a fit. LIBSVM's cap cannot be changed.
+        Ends the fit of a pair of classes after about this many pair steps and pivots. With −1,
+        only the solver's own limits do. LIBSVM's cap cannot be changed.
 
     Attributes
     ----------
@@ -111,6 +112,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         )
         if not (np.isfinite(self.class_weight_) & (self.class_weight_ > 0)).all():
             raise HaltingError(f"class_weight must be positive, not {self.class_weight!r}.")
+        if not all(0 < float(self.C) * weight < np.inf for weight in self.class_weight_.tolist()):
+            raise HaltingError("C times a class_weight is too small or too large for a double.")
         problem = OneAgainstOne(
             _symmetric(gram),
             codes,
@@ -232,12 +235,19 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
 
 def _interruptible_fit(problem: OneAgainstOne, cost: float) -> Fits:
     """Fit all samples on another thread, because compiled code does not hear Ctrl-C."""
-    pool = ThreadPoolExecutor(1)
+    future: Future[Fits] = Future()
+
+    def fit() -> None:
+        try:
+            future.set_result(problem.fit(problem.classes >= 0, np.array([cost])))
+        except BaseException as error:
+            future.set_exception(error)
+
     try:
-        return pool.submit(problem.fit, problem.classes >= 0, np.array([cost])).result()
+        Thread(target=fit, daemon=True).start()  # LIBSVM cannot be stopped, only left behind
+        return future.result()
     finally:
         problem.cancel()
-        pool.shutdown(wait=False)
 
 
 def _symmetric(gram: Floats) -> Floats:

@@ -1,5 +1,9 @@
 """From a start to the optimum of all samples, in stages that each work on few of them.
 
+The start β₀ is optimal if y is replaced by y₀ = Kβ₀ + anchor (`_pretend`). The homotopy solves the
+problem for y + t·(y₀ − y) as t falls from 1 to 0. While the basis stays the same, β and the
+gradient are linear in t, and `Point.path` is their slope (`_aim`, `_settle`).
+
 A pivot costs the square of the tableau's size, and it is hard to foresee who will change sides
 over the whole way. So each stage takes the samples that are next in line, follows the homotopy as
 far as they are likely to suffice, and then brings all the others up to date through the origin.

@@ -22,6 +22,7 @@ _NEWTON_FIXED, _NEWTON_OWN, _NEWTON_SHARED = 8, 1 / 1000, 1 / 60
 # Where Newton's method fails, as on an indefinite matrix, pair steps get this many steps for each
 # sample. Beyond this C·K_ii they would not arrive either.
 _LAST_RESORT, _EASY = 1000, 1e4
+_MAX_ROUNDS = _LAST_RESORT  # of n pair steps each, so that the largest budget can be spent
 # Sharing an origin pays from this many free samples on, if free² · fits is this share of n².
 _FEWEST_SHARED, _SHARING_PAYS = 400, 1 / 12
 # It is brought up to date once this share of the free samples disagree with it.
@@ -31,9 +32,9 @@ _STALE = 0.15
 class Space(NamedTuple):
     """Flat arrays that every fit reuses. Memory that no fit touches costs nothing."""
 
-    tableau: Floats
-    origin: Floats  # empty where there are no folds to share one
-    rows: Singles
+    tableau: Floats  # (n + 1)² entries for n samples
+    origin: Floats  # as many, or none where there are no folds to share one
+    rows: Singles  # n·(n + BLOCK) entries
 
 
 class Budget(NamedTuple):
@@ -60,7 +61,7 @@ def by_pair_steps(
     n, first_step, tolerance = len(start.beta), problem.steps[0], problem.tolerance
     near = Solution(start.near_beta, start.near_gradient, np.zeros(n))
     beta, gradient, _ = moved_to(problem.gram, near, start.beta.copy())
-    for _ in range(_LAST_RESORT):  # n steps at a time, as the free samples may multiply
+    for _ in range(_MAX_ROUNDS):  # n steps at a time, as the free samples may multiply
         allowed = budget.granted + int(budget.per_free * census(problem, beta)[0])
         left = allowed - (problem.steps[0] - first_step)
         gap = pair_steps(problem, rows, beta, gradient, _GOAL * tolerance, min(left, n))

@@ -14,7 +14,6 @@ from halting.arrays import Floats
 from halting.jit import borrowing, compiled, intrinsic
 
 # `ranked` keeps an index in this many low bits. A Gram matrix with more rows would need 8 TB.
-MAX_SAMPLES = (1 << 20) - 2
 _INDEX_MASK = (1 << 20) - 1
 _ALL_BUT_SIGN = (1 << 63) - 1
 _LOWER, _LEFT, _PLAIN = np.uint8(ord("L")), np.uint8(ord("L")), np.uint8(ord("N"))

@@ -28,11 +28,11 @@ _ALL_BUT_SIGN = (1 << 31) - 1
 class Rows(NamedTuple):
     """K·scale in single precision. A row is converted when it is first needed."""
 
-    matrix: Singles
-    ready: Mask
-    diagonal: Singles
+    matrix: Singles  # (n, width), where the width is n rounded up to whole blocks
+    ready: Mask  # (n,)
+    diagonal: Singles  # (width,)
     scale: float
-    scratch: Singles  # three rows
+    scratch: Singles  # (3, width), for `pair_steps`
 
 
 @compiled

@@ -27,6 +27,7 @@ def balanced(problem: Problem, start: Floats, gradient: Floats) -> Floats:
         beta[i] = min(max(start[i], low[i]), high[i])
         excess += beta[i]
     bias = intercept(problem, beta, gradient)
+    bias = bias if np.isfinite(bias) else 0.0  # all may be on the same side
     for _ in range(len(beta)):  # each pass but the last puts one sample on a bound
         if excess == 0:
             break

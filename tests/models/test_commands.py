@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -229,3 +231,23 @@ def test_wrong_input_writes_nothing(run, tmp_path, line, message):
     assert message in result.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"tu", "in.csv"}
     assert Path("in.csv").read_text() == Path("tu/classes.csv").read_text() == "kept"
+
+
+def test_ctrl_c_does_not_wait_for_the_fits_in_progress(tmp_path):
+    script = f"""
+import os, signal, threading
+from halting.cli import main
+from halting.models import training
+
+def endless(*_):
+    os.kill(os.getpid(), signal.SIGINT)
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+training._validation = endless
+main({QUICK.split()})
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=600
+    )
+    assert ended.returncode == 130 and "No model was written" in ended.stderr

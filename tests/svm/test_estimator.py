@@ -112,8 +112,10 @@ def test_ctrl_c_reaches_the_caller_and_cancels_the_fit(monkeypatch):
         ended.set()
 
     monkeypatch.setattr(OneAgainstOne, "fit", interrupted_fit)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job is deaf
     with pytest.raises(KeyboardInterrupt):
         KernelSVC().fit(*blobs(4)[:2])
+    signal.signal(signal.SIGINT, before)
     returned.set()
     assert ended.wait(300) and steps == [0]
 
@@ -163,6 +165,7 @@ def test_degenerate_matrices(gram):
     ("options", "gram", "y", "message"),
     [
         ({"C": 0}, np.eye(2), [0, 1], "C must be a positive number"),
+        ({"C": 1e-300, "class_weight": {0: 1e-30}}, np.eye(2), [0, 1], "too small or too large"),
         ({"max_iter": 0}, np.eye(2), [0, 1], "max_iter must be -1 or a whole number"),
         ({"max_iter": 5, "solver": "libsvm"}, np.eye(2), [0, 1], "fixed cap"),
         ({"solver": "newtn"}, np.eye(2), [0, 1], "Did you mean 'newton'"),

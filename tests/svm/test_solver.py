@@ -119,3 +119,14 @@ def test_decisions_are_those_of_the_stored_functions():
     [decisions] = problem.decisions(fits, np.arange(50))
     functions, biases = problem.decision_function(fits, 1)
     np.testing.assert_allclose(decisions[1], x @ x.T @ functions.T + biases, atol=1e-12)
+
+
+def test_a_fold_may_hold_out_every_support_vector_of_a_class():
+    x = np.array([3.0, 1, 1, 2])
+    trains = [x > 0, np.arange(4) >= 2, np.arange(4) < 2]
+    check_every_fit(np.outer(x, x), np.array([1.0, -1, 1, -1]), trains, COSTS)
+    rng = np.random.default_rng(0)
+    x, classes = rng.normal(size=(60, 3)), np.arange(60) % 30
+    trains = [classes >= 0, np.arange(60) >= 30, np.arange(60) < 30]
+    for fits in OneAgainstOne(x @ x.T, classes).fit_nested(trains, COSTS):
+        assert (fits.violations <= 1e-3).all()
