@@ -9,13 +9,20 @@ from halting.journal.runs import StoredRun
 from halting.render.markup import Table
 from halting.render.style import LINES, WIDTH
 from halting.report import wording
-from halting.report.accuracy import Accuracy, select
+from halting.report.accuracy import Accuracy, edges_chosen, select
 from halting.report.curves import draw, explain, run_title
 from halting.report.paper import most_complete
 from halting.report.significance import difference
 from halting.report.study import Study
 from halting.report.tables import csv_cells
-from halting.report.walk_study import STATISTICS, is_plain_benchmark, run_note
+from halting.report.walk_study import (
+    INTERVALS,
+    STATISTICS,
+    grid_note,
+    is_clear,
+    is_plain_benchmark,
+    run_note,
+)
 
 _KINDS = {False: "Labels only", True: "With attributes"}
 
@@ -28,20 +35,23 @@ def attribute_study(runs: Sequence[StoredRun]) -> Study | None:
     steps = _steps(run)
     labelled, attributed = (_accuracy(run, steps[1:], kind) for kind in _KINDS)
     control = _accuracy(run, [0], attributed=True)
+    gain, edges = difference(attributed, control), edges_chosen(run, "k-step")
     return Study(
         title="Walks with vertex attributes",
         runs=[run],
         finding=(
             f"On {wording.dataset_name(run)}, vertex attributes take K×ᵏ from "
             f"{wording.in_words(labelled)} to {wording.in_words(attributed)}. The control, which "
-            f"has the attributes but takes no step, reaches {wording.in_words(control)}, so the "
-            f"walks add {difference(attributed, control)} points "
-            f"({wording.repetitions([attributed])})."
+            f"has the attributes but takes no step, reaches {wording.in_words(control)}. The walks "
+            f"differ from it by {gain} points ({wording.repetitions([attributed])})"
+            + ("." if is_clear(gain) else ", which is no clear difference.")
         ),
         paragraphs=[
             "Two vertices with equal labels match to the degree exp(−γ‖a − a′‖²), where a and a′ "
             "are their standardised attributes. γ and C are selected in the inner folds. With no "
-            "step the kernel sees no edge, so only a gain over that control is due to walks."
+            "step the kernel sees no edge, so only a gain over that control is due to walks.",
+            *[f"A wider grid may do better, as the search over all settings chose {edges}."]
+            * bool(edges),
         ],
         table=_table(run, control),
         caption="Accuracy by the number of steps, with and without attributes",
@@ -89,7 +99,7 @@ def _table(run: StoredRun, control: Accuracy) -> Table:
         "attributed walks over no steps, with a 95% interval.",
         ["Steps", *_KINDS.values(), "Gain"],
         rows,
-        [run_note(run, [select(run, run.entry.series)])],
+        [f"{run_note(run, [select(run, run.entry.series)])} {grid_note(run)}", INTERVALS],
     )
 
 

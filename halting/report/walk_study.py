@@ -12,10 +12,18 @@ from halting.kernels.catalog import KERNELS, PAPER_KERNELS
 from halting.render.markup import Table
 from halting.render.style import GREY, LINES, WIDTH
 from halting.report import wording
-from halting.report.accuracy import Accuracy, edges_chosen, kernels_of, levels_of, metric_of, select
+from halting.report.accuracy import (
+    Accuracy,
+    edges_chosen,
+    grid,
+    kernels_of,
+    levels_of,
+    metric_of,
+    select,
+)
 from halting.report.curves import explain, kernel_label, run_title
 from halting.report.paper import DATASETS, most_complete
-from halting.report.significance import difference
+from halting.report.significance import ALPHA, Contrast, difference
 from halting.report.study import Study
 from halting.report.tables import csv_cells
 
@@ -50,10 +58,16 @@ _ROWS = (
 )
 # Each is a sentence's opening, and the two rows that it compares. A run must have them all.
 _COMPARISONS = (
-    ("Banning backtracking changes K×ᵏ's accuracy, in points, by", _ONWARD, _STEPS),
-    ("The marginalized kernel differs from K_GR by", _MARGINALIZED, _GEOMETRIC),
-    ("The node-centric kernel differs from K_GR by", _CENTRIC, _GEOMETRIC),
-    ("It differs from K_WL by", _CENTRIC, _WL),
+    ("Against K×ᵏ, the same kernel without backtracking", _ONWARD, _STEPS),
+    ("Against K_GR, the marginalized kernel", _MARGINALIZED, _GEOMETRIC),
+    ("Against K×ᵏ, the node-centric kernel", _CENTRIC, _STEPS),
+    ("Against K_WL, it", _CENTRIC, _WL),
+)
+_BASES = (_GEOMETRIC, _STEPS, _WL)
+
+INTERVALS = (
+    "Intervals are those of Nadeau and Bengio's paired test, and are not corrected for the number "
+    "of comparisons. They are wider than the SD suggests, as repetitions bring no new graphs."
 )
 
 STATISTICS = ("mean", "sd", "repetitions", "unconverged")
@@ -77,6 +91,30 @@ def run_note(run: StoredRun, accuracies: Sequence[Accuracy]) -> str:
     )
 
 
+def grid_note(run: StoredRun) -> str:
+    """Return the values of each kernel's parameters, from which the inner folds selected."""
+
+    def values(kernel: str, name: str) -> str:
+        found = dict.fromkeys(one.params[name] for one in grid(run, kernel) if name in one.params)
+        return ", ".join(value if isinstance(value, str) else f"{value:g}" for value in found)
+
+    parts = [
+        f"{wording.symbol(kernel)} "
+        + " × ".join(
+            f"{name} {{{listed}}}"
+            for name in (*KERNELS[kernel].grid, "vertex_gamma", "tolerance")
+            if (listed := values(kernel, name))
+        )
+        for kernel in kernels_of(run)
+    ]
+    return f"Grids: {'; '.join(parts)}."
+
+
+def is_clear(gain: Contrast | None) -> bool:
+    """Return whether a difference's 95 % interval leaves out 0."""
+    return gain is not None and gain.p_value < ALPHA
+
+
 def walk_study(runs: Sequence[StoredRun]) -> Study | None:
     """Return the study of the runs that have the newer walk kernels beside the paper's."""
     chosen = list(most_complete(filter(_suits, runs)).values())
@@ -84,15 +122,21 @@ def walk_study(runs: Sequence[StoredRun]) -> Study | None:
         return None
     columns = [(run, _accuracies(run)) for run in chosen]
     return Study(
-        title="Walks that neither halt nor totter",
+        title="Walks that avoid halting or tottering",
         runs=chosen,
-        finding=" ".join(_sentence(columns, *one) for one in _COMPARISONS),
+        finding="Differences between walk kernels are in points of accuracy, with 95 % intervals. "
+        + " ".join(_sentence(columns, *one) for one in _COMPARISONS),
         paragraphs=[
             "The paper ends by asking which walk kernels avoid halting, and tottering: going back "
             "and forth along one edge. Walks without backtracking cannot totter. The marginalized "
             "kernel K_MG weighs a walk by its probability, so no largest degree holds its weights "
             "down. The node-centric kernel K_NC counts a pair of vertices by how alike their walks "
             "are. As in the reproduction, K_WL ignores edge labels and the others use them.",
+            "These runs have grids and a protocol of their own, so compare their accuracies with "
+            "each other and not with the reproduction's. K_GR searches the same λ with and without "
+            "backtracking, although without it a larger λ would converge. K_MG still totters, and "
+            "without labels it is the same for all graphs that have no isolated vertex: it sees "
+            "degrees only through the labels that a walk meets.",
             *_grid_edges(chosen),
         ],
         table=_table(columns),
@@ -130,12 +174,16 @@ def _accuracies(run: StoredRun) -> _Column:
 def _sentence(
     columns: Sequence[tuple[StoredRun, _Column]], opening: str, first: _Walk, second: _Walk
 ) -> str:
-    parts = [
-        f"{difference(column[first], column[second])} on {wording.dataset_name(run)}"
-        + f" {wording.DAGGER}" * (column[first].flagged or column[second].flagged)
-        for run, column in columns
-    ]
-    return f"{opening} {wording.listed(parts)}."
+    by_verdict: dict[str, list[str]] = {}
+    for run, column in columns:
+        gain = difference(column[first], column[second])
+        verdict = "shows no clear difference"
+        if gain and is_clear(gain):
+            verdict = "does better" if gain.mean > 0 else "does worse"
+        dagger = f" {wording.DAGGER}" * (column[first].flagged or column[second].flagged)
+        by_verdict.setdefault(verdict, []).append(f"on {wording.dataset_name(run)}, {gain}{dagger}")
+    parts = (f"{verdict} {', and '.join(places)}" for verdict, places in by_verdict.items())
+    return f"{opening} {'; and '.join(parts)}."
 
 
 def _grid_edges(runs: Sequence[StoredRun]) -> list[str]:
@@ -156,20 +204,20 @@ def _table(columns: Sequence[tuple[StoredRun, _Column]]) -> Table:
             wording.dataset_name(run),
             wording.symbol(row.kernel) + row.suffix if row.suffix else wording.symbol(row.kernel),
             wording.mean_and_sd(accuracy),
-            *(
-                "" if row == base else str(difference(accuracy, column[base]))
-                for base in (_GEOMETRIC, _WL)
-            ),
+            *("" if row == base else str(difference(accuracy, column[base])) for base in _BASES),
         ]
         for run, column in columns
         for row, accuracy in column.items()
     ]
     return Table(
-        "Accuracy in percent, mean ± SD over repetitions, and its difference from two of the "
+        "Accuracy in percent, mean ± SD over repetitions, and its difference from three of the "
         "paper's kernels with a 95% interval.",
-        ["Dataset", "Kernel", "Accuracy", "Less K_GR", "Less K_WL"],
+        ["Dataset", "Kernel", "Accuracy", *(f"Minus {wording.symbol(b.kernel)}" for b in _BASES)],
         rows,
-        [run_note(run, list(column.values())) for run, column in columns],
+        [
+            *(f"{run_note(run, list(one.values()))} {grid_note(run)}" for run, one in columns),
+            INTERVALS,
+        ],
         labels=2,
     )
 
@@ -187,5 +235,6 @@ def _figure(columns: Sequence[tuple[StoredRun, _Column]]) -> Figure:
         axes.grid(axis="y", color="0.92", lw=0.5)
     panels[0].set_yticks(range(len(_ROWS)), [kernel_label(r.kernel) + r.suffix for r in _ROWS])
     shown = [one for _, column in columns for one in column.values()]
-    explain(figure, shown, "Diamonds are the paper's kernels, and the dotted line is K_GR.")
+    key = "Diamonds are the paper's kernels, and the dotted line marks the geometric one."
+    explain(figure, shown, key + " Each panel has its own scale." * (len(columns) > 1))
     return figure

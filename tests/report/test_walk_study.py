@@ -30,12 +30,14 @@ def test_the_report_has_both_studies(tmp_path):
     build_report(tmp_path)
     report = (tmp_path / "README.md").read_text()
     for sentence in [
-        "in points, by +2.0 (2.0 to 2.0) on ENZYMES, +2.0 (2.0 to 2.0) on NCI1 and",
-        "marginalized kernel differs from K_GR by -2.0 ",
-        "node-centric kernel differs from K_GR by +15.0 ",
-        "differs from K_WL by +5.0 ",
+        "without backtracking does better on ENZYMES, +2.0 (2.0 to 2.0), and on NCI1, +2.0 ",
+        "Against K_GR, the marginalized kernel does worse on ENZYMES, -2.0 ",
+        "Against K×ᵏ, the node-centric kernel does better on ENZYMES, +10.0 ",
+        "Against K_WL, it does better on ENZYMES, +5.0 ",
+        "K_NC steps {2, 4} × alpha {0.01, 0.1, 1, 1000} × beta {0};",
         "from 45.0 % to 73.0 %",
-        "reaches 70.0 %, so the walks add +3.0 ",
+        "reaches 70.0 %. The walks differ from it by +3.0 ",
+        "chose the largest steps (3)",
         "(walks.png)",
         "(attributes.png)",
     ]:
@@ -44,6 +46,20 @@ def test_the_report_has_both_studies(tmp_path):
     assert "NCI1,k-step,False,47.0," in (tmp_path / "walks.csv").read_text("utf-8")
     assert "2,True,72.0," in (tmp_path / "attributes.csv").read_text("utf-8")
     assert "counts towards no verdict" not in report
+
+
+@pytest.mark.parametrize(
+    ("name", "study"), [("enzymes-walks", walk_study), ("enzymes-attributes", attribute_study)]
+)
+def test_a_gain_within_its_interval_is_not_called_one(tmp_path, name, study):
+    def noisy(series, _, fold):
+        plain = series.kernel in ("geometric", "weisfeiler-lehman") or not series.params.get(
+            "steps", 1
+        )
+        return scores(0.5 if plain else 0.6 if fold else 0.42)
+
+    finding = study([shipped(tmp_path, name, noisy)]).finding
+    assert "+1.0 (" in finding and "no clear difference" in finding and "better" not in finding
 
 
 @pytest.mark.parametrize(
