@@ -1,6 +1,6 @@
 """The tables of one run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 
@@ -84,6 +84,7 @@ def accuracy_table(run: StoredRun) -> Table:
         *wording.methods(run),
         *_edge_notes(run),
         *_notes(list(accuracies.values())),
+        *_fold_notes(accuracies),
         f"{_stamp(run)}: {wording.progress(run)}",
     ]
     caption = f"{_heading(run)} ({wording.protocol(run)})."
@@ -188,6 +189,16 @@ def _edge_notes(run: StoredRun) -> list[str]:
         "Some choices lie at the edge of their grid in most folds, so a wider grid may do better:"
     )
     return [lead, *notes] if notes else []
+
+
+def _fold_notes(accuracies: Mapping[str, Accuracy]) -> list[str]:
+    """Give the spread over the folds, for the kernels that have none over repetitions."""
+    parts = [
+        f"{kernel} {number(one.fold_sd, one)}"
+        for kernel, one in accuracies.items()
+        if one.sd is None and one.fold_sd is not None
+    ]
+    return [f"The SD over the folds is: {', '.join(parts)}."] if parts else []
 
 
 def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
