@@ -9,6 +9,11 @@ from halting.jit import borrowing, compiled
 from halting.svm.problem import Problem, Solution, intercept, kkt_violation
 from halting.svm.twins import first_twins, paired_offsets
 
+# With whole-number features, many graphs lie exactly on the boundary. LIBSVM's rule gives those to
+# the second class, but rounding, and so the BLAS, would decide first. So the bias is lowered by
+# this share of the margin, or of the largest training decision if that is less.
+_TIE = 1e-6
+
 
 class Subsets(NamedTuple):
     """Subset 0 is the *whole*. The others are its *folds*."""
@@ -74,6 +79,10 @@ def record(results: Results, s: int, c: int, problem: Problem, found: Solution) 
     beta, gradient, _ = found
     for i in range(len(beta)):
         results.betas[s, c, i], results.gradients[s, i] = beta[i], gradient[i]
-    results.biases[s, c] = intercept(problem, beta, gradient)
+    bias, reach = intercept(problem, beta, gradient), 0.0
+    for i in range(len(beta)):
+        if problem.low[i] < problem.high[i]:
+            reach = max(reach, abs(problem.y[i] - gradient[i] + bias))
+    results.biases[s, c] = bias - _TIE * min(reach, 1.0)
     results.violations[s, c] = kkt_violation(problem, beta, gradient)
     results.steps[s, c] = problem.steps[0]

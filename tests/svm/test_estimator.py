@@ -179,3 +179,10 @@ def test_degenerate_matrices(gram):
 def test_bad_input(options, gram, y, message):
     with pytest.raises(HaltingError, match=message):
         KernelSVC(**options).fit(gram, y)
+
+
+@pytest.mark.parametrize("cost", [1e-8, 100])
+def test_a_point_on_the_boundary_goes_to_the_second_class_and_its_neighbours_do_not(cost):
+    for shift in np.random.default_rng(0).normal(size=20):
+        x, new = np.array([[-1.0], [1]]) + shift, np.array([[-1e-3], [0], [1e-3]]) + shift
+        assert KernelSVC(C=cost).fit(x @ x.T, [0, 1]).predict(new @ x.T).tolist() == [0, 1, 1]
