@@ -13,6 +13,7 @@ from halting.datasets import Dataset
 from halting.errors import HaltingWarning
 from halting.io.files import write_rows
 from halting.models.calibration import probabilities
+from halting.models.columns import require_same_order
 from halting.models.explanation import explain
 from halting.models.model import UNCALIBRATED
 from halting.models.prediction import Predictor
@@ -53,6 +54,7 @@ def write_predictions(
 
     def rows() -> Iterator[Row]:
         for data in count.of(batches, "Predicting"):
+            require_same_order(model, data.options)
             by_position = {one.position: (one.id, *[""] * len(header[1:])) for one in data.skipped}
             if data.ids:
                 found = zip(data.ids, *_columns(predictor, data, scores), strict=True)
@@ -87,6 +89,7 @@ def write_explanations(
 
     def rows() -> Iterator[Row]:
         for data in count.of(batches, "Explaining"):
+            require_same_order(predictor.model, data.options)
             graphs = data.graphs
             explanations = explain(predictor, graphs, data.ids) if data.ids else ()
             hidden = None if pictures else True

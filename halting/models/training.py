@@ -19,6 +19,7 @@ from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.kernels.unused import notice_unused
 from halting.models.calibration import calibrate
+from halting.models.columns import attribute_columns
 from halting.models.model import Model, Process, compact
 from halting.models.prediction import feature_layout
 from halting.resources import available_memory, job_count, require_memory
@@ -184,6 +185,7 @@ def _record(problem: Problem, chosen: Candidate, folds: Indices) -> dict[str, An
         "digest": problem.data.digest,
         "graphs": len(truth),
         "setting": str(chosen.setting),
+        "attribute_columns": attribute_columns(chosen.setting, problem.data.options),
         "C": chosen.cost,
         "folds": n_folds,
         "seed": config.seed,

@@ -86,6 +86,15 @@ def test_the_commands_agree_with_a_pipeline_on_networkx_graphs(run, name, params
     assert_allclose(scores, pipeline.decision_function(new), atol=5e-3)
 
 
+@pytest.mark.parametrize("command", ["predict", "explain"])
+def test_attributes_in_another_order_than_in_training_are_refused(run, command):
+    write_tables("mine", rich_graphs(1, sizes=(3, 4) * 12))
+    run(f"train mine {COLUMNS} -k k-step -p steps=1 -p vertex_gamma=1 -p C=1 -o model.npz")
+    refusal = run(f"{command} model.npz mine --vertex-attributes b,a,c -o out.csv", code=1)
+    assert "Give --vertex-attributes a,b,c." in refusal.stderr and not Path("out.csv").exists()
+    run("predict model.npz mine --vertex-attributes a,b,c --edge-attributes e,d -o out.csv")
+
+
 def test_a_search_finds_the_attribute_that_tells_the_classes_apart():
     graphs = [nx.path_graph(3) for _ in CLASSES]
     for graph, name in zip(graphs, CLASSES, strict=True):
