@@ -12,7 +12,7 @@ plain sum and its bound; the best q makes the bound far smaller.
 """
 
 from halting.arrays import Floats
-from halting.jit import compiled
+from halting.jit import borrowing
 
 WINDOW = 7
 _ORDER = 4
@@ -21,7 +21,7 @@ _ORDER = 4
 _RIDGE = 1e-9
 
 
-@compiled
+@borrowing
 def best_cubic(terms: Floats, work: Floats) -> float:
     """Put the q that minimises qᵀHq, H⁻¹1/1ᵀH⁻¹1, in work[4, :4], and return that minimum."""
     for i in range(_ORDER):
@@ -47,7 +47,7 @@ def best_cubic(terms: Floats, work: Floats) -> float:
     return 1 / total
 
 
-@compiled
+@borrowing
 def tail(terms: Floats, work: Floats) -> float:
     """Return Σ q_i·q_j·S_L−6+i+j − S_L, for the q that `best_cubic` left."""
     estimate = later = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
-from halting.jit import compiled
+from halting.jit import borrowing, compiled
 from halting.kernels.core.layout import ARC_SHIFT, Batches, Quotients, Runs
 
 # Two sums by column, then a gathered row for each of the four ports that can share a pass.
@@ -35,7 +35,7 @@ class Product(NamedTuple):
     scratch: Floats
 
 
-@compiled
+@borrowing
 def _find(runs: Runs, batch: int, key: int) -> tuple[int, int]:
     """Return the start and end of a batch's items with a key. They are equal if it has none."""
     run, size = runs.run_offsets[batch], runs.run_offsets[batch + 1] - runs.run_offsets[batch]
@@ -82,19 +82,19 @@ def line_up(graphs: Quotients, graph: int, batches: Batches, batch: int) -> Prod
     )
 
 
-@compiled
+@borrowing
 def _add_rows(a: Floats, b: Floats, out: Floats) -> None:
     for k in range(len(b)):
         out[k] = a[k] + b[k]
 
 
-@compiled
+@borrowing
 def _add_row(row: Floats, out: Floats) -> None:
     for k in range(len(row)):
         out[k] += row[k]
 
 
-@compiled
+@borrowing
 def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
     """For each row, add its entry at every arc's target to the entry at that arc's source."""
     for k in range(len(arcs)):
@@ -103,13 +103,13 @@ def _follow_arcs(arcs: NDArray[np.uint64], rows: tuple, outs: tuple) -> None:
             outs[i][source] += rows[i][target]
 
 
-@compiled
+@borrowing
 def _add_products(weight: float, a: Floats, b: Floats, out: Floats) -> None:
     for k in range(len(a)):
         out[k] += weight * a[k] * b[k]
 
 
-@compiled
+@borrowing
 def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floats) -> None:
     for k in range(len(x)):
         old, new = x[k], y[k]
@@ -117,7 +117,7 @@ def _add_both_products(weight: float, x: Floats, y: Floats, xy: Floats, yy: Floa
         yy[k] += weight * new * new
 
 
-@compiled
+@borrowing
 def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
     """Sum the columns of each partner into `out`, and clear them for their next use."""
     out[:] = 0.0
@@ -127,7 +127,7 @@ def _total_by_partner(product: Product, by_column: Floats, out: Floats) -> None:
         by_column[column] = 0.0
 
 
-@compiled
+@borrowing
 def advance(product: Product, x: Floats, y: Floats) -> None:
     """Set y = A×x.
 
@@ -168,7 +168,7 @@ def advance(product: Product, x: Floats, y: Floats) -> None:
             p += 1
 
 
-@compiled
+@borrowing
 def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) -> None:
     """Set y = A×x, and for each partner odd = x·y and even = y·y."""
     advance(product, x, y)
@@ -181,7 +181,7 @@ def multiply(product: Product, x: Floats, y: Floats, odd: Floats, even: Floats) 
     _total_by_partner(product, yy, even)
 
 
-@compiled
+@borrowing
 def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
     """Set out = a·b for each partner."""
     rows, by_column = product.row_offsets, product.scratch[0]
@@ -191,7 +191,7 @@ def inner(product: Product, a: Floats, b: Floats, out: Floats) -> None:
     _total_by_partner(product, by_column, out)
 
 
-@compiled
+@borrowing
 def blend(product: Product, alpha: Floats, a: Floats, beta: Floats, b: Floats) -> None:
     """Set a = α·a + β·b, where each partner has its own α and β."""
     rows = product.row_offsets

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
-from halting.jit import compiled
+from halting.jit import borrowing, compiled
 from halting.kernels.core.extrapolate import WINDOW, best_cubic, tail
 from halting.kernels.core.layout import Batches, Quotients
 from halting.kernels.core.product import Product, blend, inner, line_up, multiply
@@ -126,7 +126,7 @@ def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners
     return sums
 
 
-@compiled
+@borrowing
 def _add_finite(
     weights: Floats, odd: Floats, even: Floats, shifts: Indices, totals: Floats
 ) -> None:
@@ -135,7 +135,7 @@ def _add_finite(
         totals[p] += math.ldexp(term, shifts[p]) if shifts[p] else term
 
 
-@compiled
+@borrowing
 def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
     totals, coefficients, work = sums.totals[s], sums.coefficients[s], sums.work
     first = second = third = table.rates[s]
@@ -166,7 +166,7 @@ def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, 
     return unfinished
 
 
-@compiled
+@borrowing
 def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) -> bool:
     """Add the terms of W_length−1 and W_length, and return whether any sum needs more.
 
@@ -182,7 +182,7 @@ def add_terms(table: Table, length: int, odd: Floats, even: Floats, sums: Sums) 
     return unfinished
 
 
-@compiled
+@borrowing
 def shift_sums(sums: Sums, partner: int, shift: int) -> None:
     """Note that a partner's counts will be smaller by 2^shift from now on."""
     sums.shifts[partner] += shift
@@ -202,7 +202,7 @@ def _rescale(product: Product, x: Floats, even: Floats, sums: Sums) -> None:
         blend(product, factors, x, np.zeros(len(even)), x)
 
 
-@compiled
+@borrowing
 def store(totals: Floats, out: Floats, position: int) -> None:
     for s in range(totals.shape[0]):
         for p in range(totals.shape[1]):
