@@ -1,4 +1,4 @@
-"""Saving many figures at once. Embedding a PDF's fonts takes longer than all else in a report."""
+"""Saving many figures at once, which takes longer than all else in a report."""
 
 import gc
 from collections.abc import Iterable, Iterator

@@ -28,6 +28,9 @@ LINES: tuple[dict[str, Any], ...] = (
     {"color": SKY, "linestyle": "-.", "marker": "X"},
 )
 _STYLE = {
+    # A Times, as most papers have. It is also embedded in a third of the time that DejaVu takes.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
