@@ -138,7 +138,8 @@ def test_gram_blocks_with_a_worker_killed(cluster, tmp_path, monkeypatch):
     assert entries[0] == entries[1]
 
 
-def test_losing_the_scheduler_is_one_message(cluster, tmp_path):
+def test_losing_the_scheduler_is_one_message(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "3s")
     address, processes = cluster
     with start(write_config(tmp_path, LONG), tmp_path, "--scheduler", address) as process:
         wait_for_lines(tmp_path / "small/journal.jsonl", 5, process)
