@@ -24,18 +24,20 @@ def basis(found: Diagnosis) -> str:
             f"a random sample of {found.sampled_pairs:,} of the {found.pairs:,} pairs "
             f"(seed {found.seed})"
         )
-    without = f" Left out for sharing no vertex label: {found.undefined_pairs:,}."
+    cause = "having no vertices that match" if _is_soft(found) else "sharing no vertex label"
+    without = f" Left out for {cause}: {found.undefined_pairs:,}."
     return f"Measured on {pairs}." + without * bool(found.undefined_pairs)
 
 
 def advice(found: Diagnosis) -> list[str]:
     """Return the paper's three recommendations as they apply, or why they do not."""
     measured = [one for one in found.lambdas if one.shares]
+    stepless = "k-step with steps=0" if _is_soft(found) else "vertex-histogram"
     if not found.max_product_degree:
         edge = "an edge of positive weight" if found.params.get("weighted") else "an edge"
         return [
-            f"No graph has {edge}, so every walk kernel equals the vertex histogram kernel at "
-            "every λ. Use vertex-histogram, or check that the edges were read."
+            f"No graph has {edge}, so every walk kernel equals {_no_steps(found)} at "
+            f"every λ. Use {stepless}, or check that the edges were read."
         ]
     if 2 * found.undefined_pairs > found.sampled_pairs or not measured[-1].median_deviation:
         return [_on_no_walks(found)]
@@ -47,20 +49,30 @@ def advice(found: Diagnosis) -> list[str]:
     )
     return [
         _on_decay(top, measured),
-        "Compare with the baselines vertex-histogram, vertex-edge-histogram and histogram. Only "
+        f"Compare with the baselines {stepless}, vertex-edge-histogram and histogram. Only "
         "accuracy shows whether longer walks help: an SVM can use even a small deviation.",
         f"{steps} It cannot halt, and new graphs of higher degree cannot make it diverge.",
     ]
 
 
+def _is_soft(found: Diagnosis) -> bool:
+    """Return whether vertices match by more than equal labels, so that W_0 is not K_VH."""
+    return "vertex_gamma" in found.params or "vertex_mismatch" in found.params
+
+
+def _no_steps(found: Diagnosis) -> str:
+    return "the kernel of no steps" if _is_soft(found) else "the vertex histogram kernel"
+
+
 def _on_no_walks(found: Diagnosis) -> str:
     # A walk that may go back along a shared edge never ends. Others can end after one step.
     ends = found.directed or not found.params.get("backtracking", True)
-    shared, equal = ("walk of two steps", "") if ends else ("labelled edge", "vertex ")
+    shared = "walk of two steps" if ends else "labelled edge"
+    equal = "the histogram kernel" if ends else _no_steps(found)
     gammas = [name for name in found.params if name.endswith("_gamma")]
     return (
-        f"Most of the measured pairs share no {shared}, so their walk kernels equal the "
-        f"{equal}histogram kernel at every λ. If the labels are names or measurements, set "
+        f"Most of the measured pairs share no {shared}, so their walk kernels equal "
+        f"{equal} at every λ. If the labels are names or measurements, set "
         "vertices=unlabelled or edges=unlabelled, or choose another label."
     ) + f" If the attributes lie too far apart, lower {' or '.join(gammas)}." * bool(gammas)
 

@@ -88,6 +88,8 @@ def test_against_the_weighted_product(directed, backtracking, options):
         (3, {"weights": [0, 0]}, {"weighted": True}, "No graph has an edge of positive weight"),
         (3, {"weights": [0.1, 0.2]}, {"weighted": True}, "1/max Δ× = 1/0.09 = 11.1111"),
         (30, {"weights": [1e9] * 29, "directed": True}, {"weighted": True}, "1 directed graph"),
+        (3, {"vertex_attributes": [0, 1, 2]}, {"vertex_gamma": 1}, "baselines k-step with steps=0"),
+        (1, {}, {"vertex_mismatch": 0.5}, "equals the kernel of no steps"),
     ],
 )
 def test_awkward_products(tmp_path, size, given, params, phrase):
@@ -95,6 +97,13 @@ def test_awkward_products(tmp_path, size, given, params, phrase):
     json.dumps(found.as_json(), allow_nan=False)
     assert phrase in " ".join(describe("mine", found).split())
     save_diagnosis(tmp_path / "figure.png", "mine", found)
+
+
+def test_attributes_that_lie_too_far_apart_are_not_blamed_on_the_labels():
+    graphs = Graphs.from_edges([2] * 4, np.arange(8).reshape(4, 2), vertex_attributes=range(8))
+    text = " ".join(describe("mine", diagnose(graphs, {"vertex_gamma": 1e6})).split())
+    assert "no vertices that match: 6." in text and "lower vertex_gamma" in text
+    assert "vertex histogram" not in text
 
 
 def test_weights_whose_powers_leave_a_float_are_refused():
