@@ -84,11 +84,20 @@ def _clause(message: str) -> str:
     return " ".join(message.split())[:120]
 
 
+@cache
+def _bonded_hydrogens() -> Any:
+    """Return RDKit's choice of hydrogens, widened to every one that another element can hold."""
+    parameters = chem().RemoveHsParameters()
+    parameters.removeIsotopes = parameters.removeDefiningBondStereo = True
+    parameters.removeNontetrahedralNeighbors = parameters.removeWithQuery = True
+    return parameters
+
+
 def _without_hydrogens(molecule: Any) -> Any:
-    """Remove those that RDKit keeps too, such as isotopes, unless nothing else would be left."""
-    if molecule.GetNumHeavyAtoms() in (0, molecule.GetNumAtoms()):
+    """Make isotopes and the like implicit too. No atom holds a lone [H+], so that one stays."""
+    if molecule.GetNumHeavyAtoms() == molecule.GetNumAtoms():
         return molecule
-    stripped = chem().RemoveAllHs(molecule, sanitize=False)
+    stripped = chem().RemoveHs(molecule, _bonded_hydrogens(), sanitize=False)
     stripped.UpdatePropertyCache(strict=False)
     chem().FastFindRings(stripped)
     return stripped

@@ -64,9 +64,11 @@ def test_a_zip_of_one_file(load):
     assert load("export.zip", zipped({"m.csv": "smiles,class\nCCO,a\n"})).ids == ("CCO",)
 
 
-def test_hydrogens_are_never_vertices(load):
+def test_hydrogens_are_vertices_only_if_they_stand_apart(load):
     assert load_dataset(MOLECULES / "hydrogens.csv").graphs.sizes.tolist() == [3] * 5
-    assert load("m.smi", "[H+].[Cl-]\n[H][H]").graphs.sizes.tolist() == [1, 2]
+    assert load("m.smi", "[H+].[Cl-]\n[H][H]").graphs.sizes.tolist() == [2, 2]
+    salts = load("m.smi", "[Na+].[H-]\n[H+].[Cl-].[2H]NC\n[H][H].CC\n[H:1]OC")
+    assert salts.graphs.sizes.tolist() == [2, 4, 4, 2]
 
 
 def test_atom_details(load):

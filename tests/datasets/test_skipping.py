@@ -110,6 +110,9 @@ def test_ids_stay_text(run):
     assert ids == [f"'{name}" for name in given[:6]] + list(given[6:])
 
 
+HELD_HYDROGEN = Chem.MolFromSmarts("[#1;+0]~[!#1;!#0]")
+
+
 @pytest.mark.filterwarnings("ignore::halting.errors.HaltingWarning")
 @pytest.mark.parametrize("name", ["BBBP", "tox21", "HIV"])
 def test_moleculenet_has_rdkits_counts(shared, name):
@@ -121,11 +124,11 @@ def test_moleculenet_has_rdkits_counts(shared, name):
     assert data.skipped
     assert not any(Chem.MolFromSmiles(smiles[row.position]) for row in data.skipped)
     some = slice(None, None, len(smiles) // 2000)
-    expected = [_heavy_counts(Chem.MolFromSmiles(smiles[row])) for row in data.positions[some]]
+    expected = [_counts(Chem.MolFromSmiles(smiles[row])) for row in data.positions[some]]
     assert list(zip(data.graphs.sizes, data.graphs.edge_counts, strict=True))[some] == expected
 
 
-def _heavy_counts(molecule):
-    if molecule.GetNumHeavyAtoms() < molecule.GetNumAtoms():
-        molecule = Chem.RemoveAllHs(molecule, sanitize=False)
-    return molecule.GetNumAtoms(), molecule.GetNumBonds()
+def _counts(molecule):
+    """Return RDKit's counts, less the hydrogens that it keeps for an isotope or a stereo bond."""
+    kept = len(molecule.GetSubstructMatches(HELD_HYDROGEN))
+    return molecule.GetNumAtoms() - kept, molecule.GetNumBonds() - kept
