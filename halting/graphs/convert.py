@@ -15,6 +15,7 @@ from halting.graphs import forms, molecules
 from halting.graphs.collection import Graph, Graphs
 from halting.graphs.forms import Member
 from halting.graphs.listing import Listing, differ
+from halting.graphs.notices import warn_once
 
 _EXPECTED = (
     "Give a dataset's .graphs, or a list of NetworkX graphs, SMILES, RDKit molecules, adjacency "
@@ -163,10 +164,9 @@ def _joined(members: list[Member], first: int, keys: _Keys, directed: bool | Non
     is_open = directed is None
     directed = not _is_symmetric(listing) if is_open else bool(directed)
     if is_open and directed:
-        warnings.warn(
+        warn_once(
             "Some edges are not listed alike in both directions, so the graphs are read as "
             "directed. To settle it, pass halting.as_graphs(graphs, directed=True) or False.",
-            HaltingWarning,
             stacklevel=3,
         )
     rows = listing.first_rows(directed)
@@ -176,7 +176,7 @@ def _joined(members: list[Member], first: int, keys: _Keys, directed: bool | Non
     own_rows = rows if directed else listing.first_rows(directed=True)
     if repeated := int(np.count_nonzero(own_rows != np.arange(len(rows)))):
         message = f"Edges that are listed more than once count once ({repeated:,} left out)."
-        warnings.warn(message, HaltingWarning, stacklevel=3)
+        warn_once(message, stacklevel=3)
     return listing.graphs(directed=directed, first=rows, remedy=remedy)
 
 
@@ -279,7 +279,8 @@ def absent_label(
         raise HaltingError(place + _absent(key, present, kind))
     taken = {str(name).casefold() for name in (*_NO_LABELS, *read)}
     if others := sorted(str(name) for name in present if str(name).casefold() not in taken):
-        warnings.warn(
+        warn = warnings.warn if place else warn_once  # No fold reads a file again.
+        warn(
             f"{place}No {kind} has the attribute 'label', so all are alike. "
             f"Set {option} to one of: {', '.join(others)}.",
             HaltingWarning,

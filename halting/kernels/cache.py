@@ -114,8 +114,10 @@ class GramCache:
             kernel = setting.estimator(n_jobs=self.n_jobs)
             key = kernel._pass_key()
             try:
+                # Every kernel reads the graphs, as it may refuse what others of its pass take.
+                graphs = kernel._read(self.graphs)
                 if key not in self._passes:
-                    self._passes[key] = kernel._start_pass(kernel._read(self.graphs))
+                    self._passes[key] = kernel._start_pass(graphs)
                 self._passes[key].check(kernel)
             except HaltingError as error:
                 raise HaltingError(f"{setting}: {error}") from None

@@ -94,3 +94,10 @@ def test_divergence_is_refused_before_anything_is_written(tmp_path):
         with pytest.raises(HaltingError, match=r"geometric lambda=max: .* is 0\.249999"):
             method([Setting.create("vertex-histogram"), GEOMETRIC])
     assert not list(tmp_path.iterdir())
+
+
+def test_each_setting_of_a_pass_may_refuse_the_graphs(tmp_path):
+    cache = GramCache([nx.path_graph(4, nx.DiGraph)], tmp_path)
+    with pytest.raises(HaltingError, match=r"graphlet size=4: .* undirected graphs only"):
+        cache.prepare(expand_grid("graphlet", {"size": [3, 4]}))
+    assert not list(tmp_path.iterdir())

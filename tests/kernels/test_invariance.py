@@ -13,11 +13,14 @@ from halting.analysis.degrees import product_degrees
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
 from halting.kernels.numbering import number_tuples
 
+# Scales that are measured would depend on the other graphs.
+NUMBERS = {"vertex_gamma": 0.3, "edge_gamma": 0.2, "weighted": True, "standardize": False}
 # Each kernel, and the options that lead to code of their own.
 VARIANTS = {name: (name, {}) for name in KERNELS} | {
     "graphlet on four": ("graphlet", {"size": 4}),
     "no backtracking": ("geometric", {"backtracking": False}),
     "mismatches": ("k-step", {"vertex_mismatch": 0.5, "edge_mismatch": 0.2}),
+    "attributes and weights": ("marginalized", NUMBERS),
     "weisfeiler-lehman with edges": ("weisfeiler-lehman", {"edges": "labelled"}),
 }
 every_kernel = pytest.mark.parametrize("name", VARIANTS)
@@ -57,8 +60,16 @@ def collections(draw, directed=False):
         used = draw(st.lists(st.sampled_from(ALPHABET), min_size=1, max_size=3, unique=True))
         return draw(st.lists(st.sampled_from(used), min_size=count, max_size=count))
 
+    rng = np.random.default_rng(len(edges))
     graphs = Graphs.from_edges(
-        sizes, edges, labels(sum(sizes)), labels(len(edges)), directed=directed
+        sizes,
+        edges,
+        labels(sum(sizes)),
+        labels(len(edges)),
+        vertex_attributes=rng.normal(size=(sum(sizes), 2)),
+        edge_attributes=rng.normal(size=len(edges)),
+        weights=rng.choice([0, 0.5, 2], len(edges)),
+        directed=directed,
     )
     return recoded(graphs, graphs.vertex_alphabet, graphs.edge_alphabet, ALPHABET)
 
@@ -89,7 +100,14 @@ def relabelled(graphs, seed):
     order = np.lexsort((rng.random(len(graphs.owners)), graphs.owners))
     ends = np.argsort(order)[np.column_stack([graphs.sources, graphs.targets])]
     moved = Graphs.from_edges(
-        graphs.sizes, ends, graphs.vertex_labels[order], graphs.arc_labels, directed=graphs.directed
+        graphs.sizes,
+        ends,
+        graphs.vertex_labels[order],
+        graphs.arc_labels,
+        vertex_attributes=graphs.vertex_attributes[order] if len(order) else None,
+        edge_attributes=graphs.arc_attributes,
+        weights=graphs.arc_weights,
+        directed=graphs.directed,
     )
     alphabets = (moved.vertex_alphabet, moved.edge_alphabet)
     codes = (rng.choice(len(ALPHABET), len(used), replace=False) for used in alphabets)
@@ -141,7 +159,8 @@ def huge_alphabet():
 @every_kernel
 def test_codes_that_overflow_a_packed_triple(name, huge_alphabet):
     edges = [(0, 1), (1, 2), (3, 4), (4, 5), (5, 5)]
-    graphs = Graphs.from_edges([3, 3], edges, "abcbbc", "xyyxx")
+    numbers = {"vertex_attributes": range(6), "edge_attributes": range(5)}
+    graphs = Graphs.from_edges([3, 3], edges, "abcbbc", "xyyxx", **numbers)
     # Modulo 2⁶⁴, 2²⁰ times the square of the alphabet's size is 0.
     huge = recoded(graphs, [0, 2**20, 2**22 - 1], [2**22 - 1, 2**20], huge_alphabet)
     kernel = fixed_kernel(name)

@@ -7,6 +7,7 @@ import pytest
 from literal_walks import Product, rich_graphs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 from halting import (
     ExponentialRandomWalk,
@@ -349,6 +350,15 @@ def test_a_new_graph_that_diverges_is_named():
     new = Graphs.concatenate([path(2), cycle(4, weights=[2] * 4)])
     with pytest.raises(HaltingError, match=r"diverges on new graph 1 .* lambda is 0.0624999"):
         kernel.transform(new)
+
+
+def test_a_refused_fit_does_not_leave_its_scales_to_the_graphs_of_an_earlier_one():
+    first = path(2, vertex_attributes=[0, 1])
+    kernel = GeometricRandomWalk(decay=0.3, vertex_gamma=1).fit(first)
+    with pytest.raises(HaltingError, match="diverges"):
+        kernel.fit(cycle(3, vertex_attributes=[5, 5, 5]))
+    with pytest.raises(NotFittedError):
+        kernel.transform(first)
 
 
 def test_a_sum_that_is_too_slow_is_refused():

@@ -18,6 +18,7 @@ from sklearn.svm import SVC
 import halting
 from halting import UnusedDataWarning
 from halting.cli import main
+from halting.graphs import notices
 from halting.kernels.catalog import Setting
 
 COLUMNS = "--vertex-attributes a,b,c --edge-attributes d,e"
@@ -165,5 +166,32 @@ def bonds(*labels):
 def test_a_kernel_gives_its_notice_when_it_is_fitted(kernel, graphs, unused):
     with warnings.catch_warnings(record=True, action="always") as caught:
         kernel.fit(graphs).transform(graphs)
-    notices = [str(one.message) for one in caught if one.category is UnusedDataWarning]
-    assert [unused in notice for notice in notices] == [True] * bool(unused)
+    said = [str(one.message) for one in caught if one.category is UnusedDataWarning]
+    assert [unused in notice for notice in said] == [True] * bool(unused)
+
+
+@pytest.mark.parametrize(
+    ("graph", "phrase"),
+    [
+        (nx.Graph([(0, 1, {"weight": 2})]), "edge weights of these graphs are not used"),
+        (nx.Graph([(0, 1, {"order": 2})]), "Set edge_label to one of: order"),
+        (np.array([[0, 1], [0, 0]]), "read as directed"),
+    ],
+)
+def test_a_search_warns_once_and_not_in_every_fold(graph, phrase, monkeypatch):
+    monkeypatch.setattr(notices, "_said", set())
+    kernel = halting.Histogram()
+    search = GridSearchCV(make_pipeline(kernel, SVC(kernel="precomputed")), {}, cv=2)
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        search.fit([graph] * 4, CLASSES[:4])
+    assert [phrase in str(one.message) for one in caught] == [True]
+    with warnings.catch_warnings(action="error"), pytest.raises(Warning, match=phrase):
+        kernel.fit([graph])
+
+
+def test_asking_for_weights_that_are_not_there_gets_a_warning(run):
+    Path("mine.csv").write_text("graph,source,target\na,1,2\n")
+    said = run("kernel mine.csv -k histogram -p weighted=true -o K.csv").stderr
+    assert "edges of mine have no weights" in said and "--weight" in said
+    with pytest.warns(halting.HaltingWarning, match="changes nothing.* with edge_weight"):
+        halting.Histogram(weighted=True).fit([nx.path_graph(2)])
