@@ -23,6 +23,7 @@ from halting.io.tables import (
     Row,
     Table,
     find_header,
+    find_names,
     find_separator,
     split_line,
     split_rows,
@@ -35,6 +36,10 @@ _TRAILING_COMMENT = re.compile(r"(?<=\s)#(\s.*)?$", re.DOTALL)
 _COMMA_IN_WEIGHT = re.compile(r"[^\s,;]+\s+[^\s,;]+\s+(\{.*\}|-?\d+,\d+)")
 _MARKED_NAME = re.compile(r"\s*[#%]\w")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+_UNIX_TIME = re.compile(r"(1\d|[89])\d{8}")
+_AS_WEIGHTS = "is read as the weights. Say --unweighted if it holds something else"
+# What pandas and spreadsheets write where a lookup found no name. NA is a country and a gene.
+_NO_VERTEX = ("NaN", "<NA>", "#N/A")
 # Titles are looked for in this many lines.
 _TITLES_WITHIN = 20
 
@@ -73,6 +78,8 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
         row = int(np.argmax(numbers == vertices.index(""))) // 2
         raise HaltingError(f"{sources.place_of(row)}: a vertex has no name.")
     warn_of_look_alikes(vertices, file.place, "vertices")
+    if mark := next((mark for mark in _NO_VERTEX if mark in vertices), None):
+        warn(file.place, f"{mark!r} is read as a vertex. If it means none, remove those rows")
     edges = numbers.astype(np.int64).reshape(-1, 2)
     return Network(file.place, vertices, edges, edge_data=data, lines=sources.lines)
 
@@ -142,8 +149,10 @@ def _with_other_header(
             return commented, rows
     first_rows.check_width(rows, place)
     if given.header or first_rows.starts_with_header(rows, place):
+        if not given.header:
+            first_rows.check_for_matrix(rows[1:], place, "--header")
         return Header(place, rows[0].line, separator, names), rows[1:]
-    first_rows.check_for_matrix(rows, place)
+    first_rows.check_for_matrix(rows, place, "--no-header")
     first_rows.check_for_counts(rows, place)
     return numbered, rows
 
@@ -155,16 +164,16 @@ def _separator(line: str) -> str:
 
 
 def _rows(lines: list[str], place: str, separator: str, start: int = 0) -> list[Row]:
-    if separator == SPACE:
-        lines = [_quote_dictionary(line) if "{" in line else line for line in lines]
+    lines = [_quote_dictionary(line, separator) if "{" in line else line for line in lines]
     return list(split_rows(lines, place, separator, start))
 
 
-def _quote_dictionary(line: str) -> str:
+def _quote_dictionary(line: str, separator: str) -> str:
     """Make one cell of the dictionary that NetworkX writes after an edge."""
-    *ends, rest = line.strip().split(maxsplit=2)
-    is_dictionary = len(ends) == 2 and rest.startswith("{") and rest.endswith("}")
-    return " ".join([*ends, '"' + rest.replace('"', '""') + '"']) if is_dictionary else line
+    *ends, rest = line.strip().split(None if separator == SPACE else separator, maxsplit=2)
+    if len(ends) == 2 and rest.startswith("{") and rest.endswith("}"):
+        return separator.join([*ends, '"' + rest.replace('"', '""') + '"'])
+    return line
 
 
 def _is_header(comment: Header, rows: list[Row], given: EdgeColumns) -> bool:
@@ -174,6 +183,10 @@ def _is_header(comment: Header, rows: list[Row], given: EdgeColumns) -> bool:
     if named_ends(comment, given.source, given.target):
         return True
     if given.weight and (comment.find(given.weight) or 0) > 1:
+        return True
+    # BioGRID and others glue the mark to a header, whose words stand above numbers.
+    is_wide = len(comment.names) > 3 and comment.separator != SPACE
+    if is_wide and first_rows.words_above_numbers([Row(comment.line, comment.names), *rows]):
         return True
     return bool(given.header) and first_rows.may_be_an_edge(rows)
 
@@ -226,10 +239,11 @@ def _edge_data(
     if weight == "weight" and others and not header.has(weight):
         is_third = ends == (0, 1) and len(columns) == 3
         if is_third and is_comment and is_number(others[0].cells[0]):
-            remedy = "Say --unweighted if it holds something else"
-            warn(header.place, f"the column {others[0].name!r} is read as the weights. {remedy}")
+            warn(header.place, f"the column {others[0].name!r} {_AS_WEIGHTS}")
             others = [replace(others[0], name=weight)]
         elif is_third and not header.line:
+            if all(map(_UNIX_TIME.fullmatch, others[0].cells)):
+                warn(header.place, f"the third column looks like times, but {_AS_WEIGHTS}")
             others = [replace(others[0], name=weight)]
         elif not header.line and len(columns) > 3:
             raise HaltingError(
@@ -254,7 +268,7 @@ def _from_dictionaries(column: Column, weight: str) -> Data:
                 "{'weight': 2}."
             ) from None
     names = dict.fromkeys(name for values in parsed.values() for name in values)
+    absent = {name: 1 if find_names([str(name)], weight) else None for name in names}
     return {
-        str(name): [parsed[text].get(name, 1 if name == weight else None) for text in column.cells]
-        for name in names
+        str(name): [parsed[text].get(name, absent[name]) for text in column.cells] for name in names
     }

@@ -9,12 +9,15 @@ from halting.io.tables import Column, Header, Name
 # Names come in pairs, since beside protein1 and protein2 a column "source" names a database.
 _PAIRS: list[tuple[tuple[str, ...], tuple[str, ...]]] = [
     (("source", "from", "src", "fromnodeid"), ("target", "to", "dst", "tonodeid")),
+    (("fromnode",), ("tonode",)),
     *(
         ((f"{stem}1", f"{stem}_1", f"{stem}_a"), (f"{stem}2", f"{stem}_2", f"{stem}_b"))
         for stem in ("node", "vertex", "protein", "gene")
     ),
 ]
 _ROW_ID = ("edge_id", "id", "edge", "index", "row")
+# What pandas and R call the row names of a table that was saved, or saved, read and saved again.
+_ROW_NAMES = ("", "Unnamed: 0", "...1")
 # A short weighted path, typed by hand, also counts its rows in its first column.
 _FEW_ROWS = 5
 HOW_TO_NAME = "Name the two with --from-column and --to-column"
@@ -50,7 +53,7 @@ def unnamed_ends(header: Header, columns: Sequence[Column], weight: int | None) 
     `weight` is the position of the weights, if the header names them.
     """
     place, listed = header.place, ", ".join(header.names)
-    free = [at for at, name in enumerate(header.names) if name and at != weight]
+    free = [at for at, name in enumerate(header.names) if name not in _ROW_NAMES and at != weight]
     if len(free) < 2:
         raise HaltingError(
             f"{place} has the columns {listed}. Two columns of vertices must be among them."
@@ -80,6 +83,9 @@ def _may_be_the_later_two(
 ) -> bool:
     """Judge by which columns share values, as the ends of edges do in all but bipartite graphs."""
     earlier, later = len(set(first) & set(second)), len(set(second) & set(third))
+    # Such are Cytoscape's "a binds b", and "e1 a b".
+    if not earlier and not set(third).isdisjoint([*first, *second]) and not _kind(third)[0]:
+        return True
     if not has_header:
         # Whole weights share values with numbered vertices by chance, so that is not enough.
         return _counts_rows(first) and len(first) > 2 and later > earlier
@@ -93,8 +99,12 @@ def _may_be_the_later_two(
 
 
 def _is_numbered_list(first: Sequence[str], second: Sequence[str], third: Sequence[str]) -> bool:
-    """Return whether rows without a header may be a number and two vertices."""
-    return _counts_rows(first) and len(first) > _FEW_ROWS and not set(second).isdisjoint(third)
+    """Return whether rows without a header may be an id or a weight, and two vertices."""
+    if len(first) < 3 or set(second).isdisjoint(third):
+        return False
+    if set(first).isdisjoint(second):
+        return len(set(first)) == len(first) or any(map(is_fraction, set(first)))
+    return _counts_rows(first) and len(first) > _FEW_ROWS
 
 
 def _counts_rows(cells: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from halting.errors import HaltingError
 from halting.io.cells import is_number, warn
-from halting.io.tables import Row, split_line, trimmed
+from halting.io.tables import WITHOUT_ROW_NAMES, Row, split_line, trimmed
 
 # Whether a column holds numbers is judged from this many rows.
 _SAMPLE = 100
@@ -54,12 +54,15 @@ def starts_with_header(rows: list[Row], place: str) -> bool:
     line, first = rows[0]
     if len(first) < 2 or len(rows) < 2:
         return False
-    if words_above_numbers(rows):
+    # pandas and R leave the column of row names without a name.
+    if words_above_numbers(rows) or (not first[0] and len(trimmed(first)) > 2):
         return True
     below = {is_number(cell) for _, cells in rows[1 : _SAMPLE + 1] for cell in cells[:2]}
     own = set(map(is_number, first[:2]))
     is_odd = (below == {True} != own) or (below == {False} != own and not _comes_again(rows))
-    if is_odd or not may_be_an_edge(rows):
+    # Unless told otherwise, pandas names the columns 0, 1, 2.
+    is_pandas = first == ("0", "1", "2") and all("." in row.cells[-1] for row in rows[1:_SAMPLE])
+    if is_odd or is_pandas or not may_be_an_edge(rows):
         warn(
             f"{place}, line {line}",
             f"{first[0]!r} and {first[1]!r} are unlike the other rows, and are read as an edge. "
@@ -76,10 +79,11 @@ def check_width(rows: list[Row], place: str) -> None:
     # Under a header, the last columns may be empty.
     is_padded = all(len(cells) >= width for _, cells in rows[1:3]) and max(below, default=0) < width
     if len(rows) > 2 and len(below) == 1 and width not in below and not is_padded:
+        row_names = f" {WITHOUT_ROW_NAMES}." if below == {width + 1} and width > 1 else ""
         raise HaltingError(
             f"{place}, line {line}: {' '.join(first)[:60]!r} has {width} fields, but the rows "
             f"below it have {below.pop()}. If it is a title or a count, put # before it. "
-            "Otherwise give every row the same fields."
+            f"Otherwise give every row the same fields.{row_names}"
         )
 
 
@@ -100,15 +104,15 @@ def check_for_counts(rows: list[Row], place: str) -> None:
         )
 
 
-def check_for_matrix(rows: list[Row], place: str) -> None:
-    """Refuse a square of numbers with zeros on its diagonal, whose rows are no edges."""
-    if len(rows) < 3 or any(len(cells) != len(rows) for _, cells in rows):
+def check_for_matrix(rows: list[Row], place: str, flag: str) -> None:
+    """Refuse a square of numbers with zeros on its diagonal, whose rows may have names."""
+    if len(rows) < 3 or any(len(cells) - len(rows) not in (0, 1) for _, cells in rows):
         return
-    diagonal = (cells[at] for at, (_, cells) in enumerate(rows))
+    square = [cells[-len(rows) :] for _, cells in rows]
+    diagonal = (cells[at] for at, cells in enumerate(square))
     is_hollow = all(is_number(cell) and not float(cell.replace(",", ".")) for cell in diagonal)
-    square = [cells for _, cells in rows]
     if is_hollow and (len(rows) > 3 or square == list(zip(*square, strict=True))):
         raise HaltingError(
             f"{place} looks like an adjacency matrix, not a list of edges. Save it as Matrix "
-            "Market (scipy.io.mmwrite), or say --no-header if its rows are edges."
+            f"Market (scipy.io.mmwrite), or say {flag} if its rows are edges."
         )

@@ -16,6 +16,7 @@ Name = str | tuple[str, ...]
 # As a separator, a space stands for any run of spaces and tabs.
 SPACE = " "
 COMMENT = re.compile(r"\s*[#%]+\s*")
+WITHOUT_ROW_NAMES = "If R wrote the file, save it with row.names = FALSE"
 
 _SEPARATORS = ",;\t|"
 # The header is looked for in this many lines, and in at most this many with the comments.
@@ -133,6 +134,9 @@ class Header:
             return None
         quotes = f"in quotes if it holds {self.separator!r}"
         if self.line:
+            # R's write.table gives the row names no cell in the header.
+            if len(cells) == count + 1 and self.separator.isspace():
+                quotes += f". {WITHOUT_ROW_NAMES}"
             return (
                 f"the header has {len(trimmed(self.names))} columns, but this row has "
                 f"{len(cells)}. Give one cell per column, {quotes}"

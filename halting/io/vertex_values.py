@@ -6,6 +6,7 @@ from halting.errors import HaltingError
 from halting.io.cells import is_number, warn
 from halting.io.tables import (
     COMMENT,
+    SPACE,
     Column,
     Header,
     Name,
@@ -19,7 +20,8 @@ from halting.io.tables import (
 from halting.io.text import File
 
 VERTEX = ("vertex", "node", "vertex_id", "node_id", "id")
-_NODE = ("node", *VERTEX, "nodeid", "name", "gene", "protein", "seed")
+_GENE = ("symbol", "gene_symbol", "gene_name", "gene_id")
+_NODE = ("node", *VERTEX, "nodeid", "name", "gene", "protein", "seed", *_GENE)
 _LABEL = ("label", "class", "value")
 _WEIGHT = ("weight", "score", "value")
 
@@ -29,13 +31,19 @@ def read_vertex_labels(
 ) -> tuple[Column, Column]:
     """Return the columns of vertices and of labels. `known` holds the graph's vertices."""
     header, columns = _read(file, known, [node or _NODE, label or _LABEL])
-    nodes = _node_column(header, node, header.find(label or _LABEL))
+    taken = 1 if _is_series(header) else header.find(label or _LABEL)
+    nodes = _node_column(header, columns, known, node, taken)
     others = [at for at, name in enumerate(header.names) if name and at != nodes]
     if label:
         return columns[nodes], columns[header.require(label)]
     named = [at for name in _LABEL if (at := header.find(name)) is not None]
+    if not others:
+        raise HaltingError(
+            f"{file.place} lists nodes without labels. Give a table of nodes and labels or, to "
+            "find the vertices that belong with these, use halting laplacian rank --seeds."
+        )
     if not named:
-        if len(others) != 1:
+        if len(others) > 1:
             raise HaltingError(
                 f"{file.place} has the columns {', '.join(header.names)}. Give a table of nodes "
                 "and labels, or name the labels' column with --label-column."
@@ -60,7 +68,7 @@ def read_vertex_weights(
     """Return the columns of vertices and, if there is one, of weights."""
     header, columns = _read(file, known, [node or _NODE, weight or _WEIGHT])
     weights = header.require(weight) if weight else header.find(_WEIGHT)
-    nodes = _node_column(header, node, weights)
+    nodes = _node_column(header, columns, known, node, weights)
     others = [at for at, name in enumerate(header.names) if name and at != nodes]
     if weights is None and others and not header.line:
         if len(others) > 1:
@@ -76,10 +84,30 @@ def read_vertex_weights(
     return columns[nodes], None if weights is None else columns[weights]
 
 
-def _node_column(header: Header, given: str | None, taken: int | None) -> int:
+def _is_series(header: Header) -> bool:
+    """Return whether a table is one column beside unnamed row names, as pandas and R save it."""
+    return len(trimmed(header.names)) == 2 and not header.names[0]
+
+
+def _node_column(
+    header: Header,
+    columns: list[Column],
+    known: Collection[str],
+    given: str | None,
+    taken: int | None,
+) -> int:
     """Return the column of that name, or else the first that does not hold the values."""
     position = header.require(given) if given else header.find(_NODE)
     free = [at for at, name in enumerate(header.names) if name and at != taken]
+    if position is None and not header.names[0]:
+        holders = [at for at in (0, *free) if any(cell in known for cell in columns[at].cells)]
+        if holders == [0] or not free:
+            return 0
+        if 0 in holders:
+            raise HaltingError(
+                f"{header.place}, line {header.line}: the nodes may be the row names, or the "
+                f"column {header.names[holders[1]]!r}. Give their column the name 'node'."
+            )
     if position is None and (not free or (header.line and len(header.names) > 2)):
         raise HaltingError(
             f"{header.place} has the columns {', '.join(header.names)}, and none is named "
@@ -120,7 +148,10 @@ def _header_or_numbers(first: Header, file: File, known: Collection[str]) -> Hea
     """Return the first line if it is a header in unfamiliar words, and else numbered columns."""
     names = first.names
     if len(names) < 2:
-        return Header.numbered(file.place, "\t", 1)
+        return Header.numbered(file.place, first.separator.replace(SPACE, "\t"), 1)
+    # Unless told otherwise, pandas names a column 0.
+    if _is_series(first) and (names[1] == "0" or not is_number(names[1])):
+        return first
     if not any(name in known or is_number(name) for name in names):
         below = {cell for row in rows_below(first, file.lines()) for cell in row.cells}
         if below.isdisjoint(names):

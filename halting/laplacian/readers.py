@@ -146,7 +146,7 @@ def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
         raise HaltingError(
             f"{network.edge_place(edge)}: {source!r} and {target!r} are joined with weight "
             f"{weights[edge]}, but {elsewhere} with weight {weights[earlier]}. "
-            "Edges are undirected, so give each pair one weight."
+            "Edges are undirected, so give each pair one weight, or say --unweighted."
         )
     if repeats := np.count_nonzero(np.diff(np.sort(sources * size + targets)) == 0):
         warn(network.place, f"repeated edges count once ({repeats:,} left out)")

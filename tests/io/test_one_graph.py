@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 from dataset_files import INPUTS, describe, edges_of, size_of, warns, write_files
 
-from halting import HaltingError, load_dataset
+from halting import HaltingError, HaltingWarning, load_dataset
 from halting.cli import main
-from halting.laplacian import read_graph, read_labels
+from halting.laplacian import read_graph, read_labels, read_seeds
 
 pytestmark = pytest.mark.filterwarnings("error::halting.errors.HaltingWarning")
 
@@ -80,6 +80,10 @@ def test_strings_export():
             "gephi.csv",
             None,
         ),
+        (",0,1\n0,1,2\n1,2,3\n", "pandas-unnamed.csv", None),
+        ("Unnamed: 0,u,v,weight\n0,1,2,1\n1,2,3,1\n", "pandas-twice.csv", None),
+        ("...1,u,v,weight\n1,1,2,1\n2,2,3,1\n", "readr.csv", None),
+        ("1,2,{'Weight': 1, 'kind': 'x'}\n2,3,{}\n", "networkx.csv", None),
         ("sep=;\n1;2\n2;3\n", "excel.csv", None),
         ("1|2\n2|3\n", "bars.txt", None),
         ("My network,,\n,,\n1,2,1\n2,3,1\n", "title.csv", "line 1: 'My network,,' .* a title"),
@@ -102,6 +106,11 @@ def test_other_programs_exports(save, text, name, warning):
         ("0,1\na,b\nb,c\n", "line 1: .* unlike the other rows"),
         ("9 9 2\n1 2 1\n2 3 1\n", "line 1: .* may count the vertices and edges"),
         ("a\tb\n#c\td\n", "line 2: .* may be an edge, but is read as a comment"),
+        ("1 2 1217567877\n2 3 1217573801\n", "the third column looks like times"),
+        ("0,1,2\n1,2,0.5\n2,3,1.0\n", "line 1: .* unlike the other rows"),
+        ("e1 1 2\ne2 2 3\ne3 3 1\n", "'1' and '2' are read as the ends"),
+        ("0.5 1 2\n0.5 2 3\n1.5 3 1\n", "'1' and '2' are read as the ends"),
+        ("a\tNaN\na\tb\n", "'NaN' is read as a vertex"),
         ("# SRC DST UNIXTS\n1 2 1217567877\n", "'UNIXTS' is read as the weights"),
     ],
 )
@@ -117,6 +126,12 @@ def test_a_guess_is_pointed_out(save, text, message):
         ("id,u,v\n7,1,2\n9,2,3\n12,3,1\n", "g.edges", "--from-column and --to-column"),
         ("Edges of my network\na b\nb c\n", "g.edges", "line 1: .* put # before it"),
         ("0,1,1\n1,0,1\n1,1,0\n", "g.edges", "adjacency matrix"),
+        ("a,b,c\n0,1,1\n1,0,1\n1,1,0\n", "g.edges", "adjacency matrix.* --header"),
+        (",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n", "g.edges", "adjacency matrix"),
+        ("a binds b\nb binds c\n", "g.edges", "--from-column and --to-column, by number"),
+        ("#Id\tA\tB\tKind\n7\t1\t2\tx\n9\t2\t3\tx\n", "g.edges", "columns Id, A, B, Kind"),
+        ('"from" "to"\n"1" "a" "b"\n', "g.edges", "line 2: .* row.names = FALSE"),
+        ("V1 V2\n1 a b\n2 b c\n", "g.edges", "line 1: .* row.names = FALSE"),
         ("3 3 2\n1 2 1\n2 3 1\n", "g.mtx", "does not start as a Matrix Market file"),
         (f"{MATRIX} real general\n2 3 1\n1 2 1\n", "g.mtx", "not square"),
         (f"{MATRIX} real general\n2 2 1\n1 2 0,5\n", "g.mtx", "line 3"),
@@ -136,6 +151,32 @@ def test_a_guess_is_pointed_out(save, text, message):
 def test_both_halves_refuse_alike(save, read, text, name, message):
     with pytest.raises(HaltingError, match=f"{name}.*{message}"):
         read(save(text, name))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7 6\n1 2\n2 3\n3 4\n4 5\n5 6\n6 7\n",
+        "root 1\n2 3\n3 4\n4 5\n5 6\n6 7\n",
+        "Cyclin_A Cyclin_B\nTP53 MDM2\nTP53 ATM\n",
+        "0 3 1\n1 5 2\n2 7 4\n3 6 1\n4 2 3\n5 4 6\n6 1 4\n",
+    ],
+)
+def test_doubtful_rows_that_are_edges_stay_edges(save, text):
+    rows = [[*line.split(), 1] for line in text.splitlines()]
+    with pytest.warns(HaltingWarning):
+        edges = edges_of(read_graph(save(text)))
+    assert edges == {" ".join(sorted(row[:2])): int(row[2]) for row in rows}
+
+
+def test_wgcnas_header_is_no_edge(save):
+    assert edges_of(read_graph(save("fromNode\ttoNode\na\tb\n"))) == {"a b": 1}
+
+
+def test_a_format_that_is_not_read_is_named(save):
+    with pytest.raises(HaltingError, match=r"the \.gml format is not read\. Save .* as GraphML"):
+        read_graph(save("graph [\n  node [\n    id 0\n  ]\n]\n", "g.gml"))
+    assert edges_of(read_graph(save("1 2\n2 3\n", "g.net"))) == PATH
 
 
 def test_flags_name_the_columns(save):
@@ -218,8 +259,39 @@ def test_gephis_labels_may_repeat_numeric_ids(save):
         )
 
 
-def test_one_class_points_to_ranking():
-    files = f"{INPUTS}/edges/people.csv --labels {INPUTS}/labels/one-class.csv"
+@pytest.mark.parametrize(
+    "text", [",0\n1,a\n3,b\n", '"","x"\n"1","a"\n"3","b"\n', ",age,class\n1,40,a\n3,50,b\n"]
+)
+def test_labels_beside_row_names(save, text):
+    graph = read_graph(save("1 2\n2 3\n"))
+    assert read_labels(graph, save(text, "labels.csv"))[1] == {"1": "a", "3": "b"}
+
+
+@pytest.mark.parametrize(
+    ("text", "weights", "warning"),
+    [
+        (",0\n0,anna\n1,bob\n", [1, 1], None),
+        ('"","x"\n"1","anna"\n"2","bob"\n', [1, 1], None),
+        ("Gene Symbol\nanna\nbob\n", [1, 1], None),
+        ("anna,\nbob,\n", [1, 1], None),
+        (",mean,score\nanna,7,2\nbob,8,3\n", [2, 3], None),
+        (",padj\nanna,0.01\nbob,0.04\n", [1, 1], "To use one of padj"),
+    ],
+)
+def test_seeds_as_pandas_r_and_spreadsheets_save_them(save, text, weights, warning):
+    with warns(warning):
+        seeds = read_seeds(read_graph(INPUTS / "edges/people.csv"), save(text))[1]
+    assert seeds == dict(zip(["anna", "bob"], weights, strict=True))
+
+
+def test_numbered_seeds_beside_row_names_are_refused(save):
+    with pytest.raises(HaltingError, match="line 1: the nodes may be the row names, or .*'x'"):
+        read_seeds(read_graph(save("1 2\n2 3\n")), save(",x\n1,3\n", "seeds.csv"))
+
+
+@pytest.mark.parametrize("text", [(INPUTS / "labels/one-class.csv").read_text(), "anna\nbob\n"])
+def test_one_class_points_to_ranking(save, text):
+    files = f"{INPUTS}/edges/people.csv --labels {save(text)}"
     result = CliRunner().invoke(main, f"laplacian classify {files} -o -")
     assert result.exit_code == 1
     assert "laplacian rank" in result.stderr
