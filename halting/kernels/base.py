@@ -128,7 +128,7 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         given = self._convert(X)
         graphs = self._read(given)
         # If this fit is refused, the graphs of an earlier one must not meet these scales.
-        vars(self).pop("graphs_", None)
+        self.__dict__.pop("graphs_", None)
         self._scales = self._measure(graphs) if settled is None else dict(settled)
         if self._notices_unused:
             ignored = self._checked("edges") == self._options()["edges"].default == "unlabelled"

@@ -285,7 +285,7 @@ def test_seeds_as_pandas_r_and_spreadsheets_save_them(save, text, weights, warni
 
 
 def test_numbered_seeds_beside_row_names_are_refused(save):
-    with pytest.raises(HaltingError, match="line 1: the nodes may be the row names, or .*'x'"):
+    with pytest.raises(HaltingError, match=r"line 1: the nodes may be the row names, or .*'x'"):
         read_seeds(read_graph(save("1 2\n2 3\n")), save(",x\n1,3\n", "seeds.csv"))
 
 
