@@ -20,7 +20,7 @@ from halting.graphs.statistics import statistics
 from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
-from halting.kernels.sharing import Compute
+from halting.kernels.sharing import Compute, compute_here
 from halting.kernels.unused import notice_unused
 from halting.selection.config import Config
 from halting.selection.folds import fold_seeds
@@ -219,7 +219,7 @@ class Experiment:
             groups.setdefault(self.draw(key), []).append(key)
         return groups
 
-    def prepare(self, draw: Draw, keys: list[str], compute: Compute) -> Matrices:
+    def prepare(self, draw: Draw, keys: list[str], compute: Compute = compute_here) -> Matrices:
         """Compute the matrices of some series of one draw, and check that the solver takes them."""
         matrices = self.matrices(draw)
         matrices.prepare(
