@@ -103,7 +103,9 @@ def _replacing(path: Path) -> Iterator[Path]:
         with writing(path, temporary):
             old = target.stat() if target.exists() else None
             # A private file's new content must not be open to others even while it is written.
-            temporary.touch(0o600 if old else 0o666)
+            # A new file is left to its writer: ext4 is slow to close one that opening truncated.
+            if old:
+                temporary.touch(0o600)
             yield temporary
             if old:
                 with suppress(OSError, AttributeError):  # not ours to give, or Windows
