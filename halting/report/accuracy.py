@@ -97,6 +97,14 @@ def select(run: StoredRun, candidates: Sequence[Series], costs: slice | None = N
     candidate has a record for each of its folds. `costs` limits the search to a part of the grid
     of C, which needs records that hold a test score for each C.
     """
+    columns = range(len(run.entry.config["C"]))[costs] if costs else None
+    question = (tuple(one.key for one in candidates), columns, len(run.records))
+    if question not in run.derived:  # tables, figures and claims ask the same many times
+        run.derived[question] = _select(run, candidates, costs)
+    return run.derived[question]
+
+
+def _select(run: StoredRun, candidates: Sequence[Series], costs: slice | None) -> Accuracy:
     folds, metric = {}, metric_of(run)
     choices: list[Choice] = []
     used: list[Scores] = []
