@@ -11,6 +11,8 @@ SURVEY_FORMAT = 1
 # K_GR is summed to a relative 1e-10, so a survey lets an inequality be missed by this much of it.
 SURVEY_SLACK = 1e-9
 
+INFINITE_VIOLATION = 1e300  # JSON has no infinity
+
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from halting.render.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, WIDTH
 from halting.report import curves, wording
 from halting.report.accuracy import Accuracy
-from halting.report.cost_sweep import ALL, DECAYS, PAPERS, PAPERS_CAP, Sweep
+from halting.report.cost_sweep import ALL, DECAYS, PAPERS, Sweep
 from halting.selection.choice import PAPER_COSTS
 
 _DECAY_LINES = tuple(zip((BLACK, PURPLE, GREEN, SKY, BLUE), "DP^vo", strict=True))
@@ -66,13 +66,14 @@ def _draw_decays(axes: Axes, sweep: Sweep) -> list[Accuracy]:
     shown: list[Accuracy] = []
     handles = []
     for kernel, faint in (("geometric", SKY), ("histogram", ORANGE)):
-        for costs, cap in ((ALL, sweep.cap), (PAPERS, PAPERS_CAP)):
+        for costs in (ALL, PAPERS):
             points = {
                 log10(sweep.series(kernel, one)[0].decay or 1): sweep.accuracy(kernel, one, costs)
                 for one in DECAYS
             }
             capped = {"color": faint, "linestyle": ":"} if costs == PAPERS else {}
-            label = f"{curves.kernel_label(kernel)}, C ≤ {cap}"
+            # Beside mathematics, Matplotlib has no font to fall back on for ⁷ and the like.
+            label = f"{curves.kernel_label(kernel)}, C ≤ $2^{{{log2(sweep.costs[costs][-1]):g}}}$"
             line = curves.OWN_LINES[kernel] | capped
             handles.append(curves.draw(axes, dict(sorted(points.items())), line, label))
             shown += points.values()

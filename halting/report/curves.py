@@ -66,7 +66,7 @@ def draw(axes: Axes, points: Curve, line: Line, label: str = "") -> Line2D:
     style: Line = {"markersize": size, "zorder": layer} | line
     axes.errorbar(x, means, sds, elinewidth=0.7, capsize=1.8, capthick=0.7, **style)
     [hollow] = axes.plot(x[flagged], means[flagged], **style)
-    hollow.set(linestyle="none", mfc="white", zorder=layer + 0.5)
+    hollow.set(linestyle="none", mfc="white", markersize=5, mew=0.8, zorder=layer + 0.5)
     axes.grid(axis="y", color="0.92", lw=0.5)
     return Line2D([], [], label=label, **line)
 

@@ -75,7 +75,7 @@ def accuracy_table(run: StoredRun) -> Table:
             str(one.repetitions),
             f"{one.unconverged:,}",
             f"{one.capped:,}",
-            f"{one.worst_violation:.3g}" if one.unconverged else UNDEFINED,
+            wording.violation(one.worst_violation) if one.unconverged else UNDEFINED,
         ][: len(header)]
         for kernel, one in accuracies.items()
     ]

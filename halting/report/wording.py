@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from halting.errors import listed as listed
+from halting.journal.records import INFINITE_VIOLATION
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
@@ -110,6 +111,15 @@ def in_words(accuracy: Accuracy) -> str:
     return f"{accuracy.mean:.1f} %" + f" {DAGGER}" * accuracy.flagged
 
 
+def violation(value: float) -> str:
+    """Return how far a fit is from optimal, as a journal stores it.
+
+    >>> violation(0.03732), violation(INFINITE_VIOLATION)
+    ('0.0373', 'infinite')
+    """
+    return f"{value:.3g}" if value < INFINITE_VIOLATION else "infinite"
+
+
 def convergence(accuracies: Iterable[Accuracy]) -> str:
     """Return a clause on the fits behind some accuracies, which must not share records."""
     every = list(accuracies)
@@ -122,7 +132,7 @@ def convergence(accuracies: Iterable[Accuracy]) -> str:
     worst = max(one.worst_violation for one in every)
     return (
         f"{missed:,} of {fits} did not converge"
-        + f" (worst violation {worst:.3g})" * bool(missed)
+        + f" (worst violation {violation(worst)})" * bool(missed)
         + f", and {capped:,} reached LIBSVM's iteration cap" * bool(capped)
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from halting.arrays import Floats, Indices, Mask
-from halting.journal.records import Predictions, Scores
+from halting.journal.records import INFINITE_VIOLATION, Predictions, Scores
 from halting.selection.choice import best_index
 from halting.selection.folds import TEST, training_part
 from halting.selection.learners import Final, Fitted, Goal, Learner, Refitter
@@ -19,7 +19,6 @@ from halting.selection.ridge import KernelRidge
 from halting.selection.svc import SupportVectorMachine, WarmMachine
 from halting.svm.options import TOLERANCE, Solver
 
-_LARGEST_VIOLATION = 1e300  # JSON has no infinity
 # Scores are rounded to this many digits, so that the tie rule decides a tie and rounding does not.
 _DIGITS = 9
 _PAPER = Goal()
@@ -45,7 +44,7 @@ class Tally:
         self.fits += violations.size
         self.by_cost[costs] += missed.sum(axis=0)
         self.capped += fitted.capped
-        worst = np.fmin(violations[missed], _LARGEST_VIOLATION).max(initial=self.worst_violation)
+        worst = np.fmin(violations[missed], INFINITE_VIOLATION).max(initial=self.worst_violation)
         self.worst_violation = float(f"{worst:.4g}")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from report_runs import LONG_COSTS, TEST_SIZE, made_up, noisy, over_costs, without_figures
 
+from halting.render.style import print_style
 from halting.report.accuracy import grid, select
 from halting.report.cost_study import cost_study
 from halting.report.edge_control import edge_control
@@ -48,6 +49,14 @@ def test_the_cap_is_blamed_only_if_lifting_it_helps(tmp_path):
     assert left.containers[-1][0].get_ydata() == pytest.approx([30] * 8 + [60] * 3, abs=0.11)
     both_gain = cost_study([over_costs(tmp_path, lambda _, cost: 0.6 if cost > 128 else 0.3)])
     assert "does not significantly widen" in both_gain.finding
+
+
+def test_the_figure_has_a_glyph_for_every_character(tmp_path, caplog):
+    with print_style():
+        figure = cost_study([over_costs(tmp_path, capped)]).draw()
+        figure.draw_without_rendering()
+    assert "glyph" not in caplog.text
+    assert figure.axes[1].get_legend().get_texts()[1].get_text().endswith("C ≤ $2^{7}$")
 
 
 def test_a_fall_is_put_down_to_overfitting_only_when_other_causes_are_excluded(tmp_path):
