@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from halting.render.style import print_style, save
 
-# Objects made between collections. Embedding fonts makes millions, and at Python's usual
-# threshold the collector takes a sixth of the time.
+# Objects made between collections. Reading journals and embedding fonts make millions, and at
+# Python's usual threshold the collector takes a sixth of the time.
 _COLLECT_AFTER = 200_000
 
 
@@ -19,7 +19,7 @@ def save_all(figures: Iterable[tuple[Figure, Path]], processes: int) -> None:
 
     A generator of figures runs in the print style, while those that it has yielded are saved.
     """
-    with print_style(), _rare_collections():
+    with print_style(), rare_collections():
         if processes == 1:
             for figure, stem in figures:
                 save(figure, stem)
@@ -32,7 +32,8 @@ def save_all(figures: Iterable[tuple[Figure, Path]], processes: int) -> None:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
+    """Run Python's garbage collector seldom in this block."""
     usual = gc.get_threshold()
     gc.set_threshold(_COLLECT_AFTER)
     try:

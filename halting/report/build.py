@@ -10,7 +10,7 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.io.files import write_rows, write_text
 from halting.journal.runs import StoredRun, load_runs
 from halting.kernels.catalog import PAPER_KERNELS
-from halting.render.batch import save_all
+from halting.render.batch import rare_collections, save_all
 from halting.render.outputs import FIGURES, remove_figure, remove_table
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
@@ -39,6 +39,7 @@ STUDIES: dict[str, Callable[[Sequence[StoredRun]], Study | None]] = {
 _RUNS_PER_PROCESS = 2  # starting a process takes about as long as saving one run's figure
 
 
+@rare_collections()
 def build_report(root: Path, n_jobs: int | None = None) -> str:
     """Write every table and figure, and the report. Return a summary for the terminal."""
     runs = load_runs(root)
