@@ -25,7 +25,7 @@ from tqdm import tqdm
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).resolve().parents[1]
-_NOTICE = "halting is compiling its loops, which takes up to a minute. "
+_NOTICE = "halting is compiling its loops, which may take a few minutes. "
 
 # The decorated function takes a typing context first, which its callers do not pass.
 intrinsic: Any = extending.intrinsic
