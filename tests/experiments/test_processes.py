@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from experiment_runs import SMALL, invoke, outcomes, run, start, wait_for_lines, write_config
 from molecule_files import write_molecules
+from threadpoolctl import threadpool_limits
 
 from halting import HaltingError
 from halting.experiments.cluster import _Cluster, cluster_executor
@@ -100,8 +101,9 @@ def test_dask_regresses_on_features_and_landmarks(cluster, tmp_path, monkeypatch
     )
     config = write_config(tmp_path, text)
     monkeypatch.setattr("halting.selection.problem.DENSE_TARGETS", 89)
-    run(config, tmp_path / "here", "--jobs", 1)
-    assert "landmarks" in run(config, tmp_path / "there", "--scheduler", cluster[0])
+    with threadpool_limits(2):  # as on any machine with several cores, whatever the environment
+        run(config, tmp_path / "here", "--jobs", 1)
+        assert "landmarks" in run(config, tmp_path / "there", "--scheduler", cluster[0])
     for name in ("scores.csv", "predictions.csv"):
         here, there = (tmp_path / place / "small" / name for place in ("here", "there"))
         assert here.read_text() == there.read_text()
