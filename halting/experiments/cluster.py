@@ -136,6 +136,5 @@ def cluster_executor(address: str, resume: str = _RESUME) -> Iterator[Workers]:
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from None
-    # Landmarks are computed here, and must round as they do in a local run.
-    with client, threadpool_limits(1):
+    with client:
         yield _Cluster(client, address, resume)

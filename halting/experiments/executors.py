@@ -5,8 +5,6 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from halting.arrays import Floats
 from halting.kernels.sharing import Pass
 from halting.resources import job_count
@@ -68,9 +66,7 @@ class _Threads(ThreadPoolExecutor, Workers):
 def local_executor(n_jobs: int | None) -> Iterator[Workers]:
     """Run tasks on threads, which share the Gram matrices; the solvers release the GIL."""
     threads = _Threads(job_count(n_jobs))
-    # A threaded BLAS would compete with the tasks, and round differently with each core count.
-    with threadpool_limits(1):
-        try:
-            yield threads
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

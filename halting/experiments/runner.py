@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from halting.analysis.survey import survey_pairs
 from halting.experiments.executors import Workers
@@ -42,7 +43,9 @@ def run_experiment(
     sample: int | None = None,
 ) -> StoredRun:
     """Compute the tasks that the folder's journal lacks, or a seeded `sample` of them."""
-    with executor as workers, open_journal(folder) as (entries, append):
+    # A threaded BLAS would compete with local tasks, and round differently with each core count.
+    # Landmarks are computed in this process even on a cluster.
+    with threadpool_limits(1), executor as workers, open_journal(folder) as (entries, append):
         entry = experiment.entry(on_cluster=workers.remote)
         borrowed = _borrow(experiment, select(folder, entry, entries))
         stored = select(folder, entry, entries + borrowed)
