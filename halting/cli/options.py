@@ -53,7 +53,7 @@ _READER_FLAGS = {
     "vertex_attributes": ("NAME,…", "Those of numbers on vertices.  [default: attributes]"),
     "edge_attributes": ("NAME,…", "Those of numbers on edges.  [default: attributes]"),
     "weight": ("NAME", "Attribute or column of edge weights.  [default: weight]"),
-    "atom_details": (None, "Label atoms by charge, aromaticity and hydrogen count too."),
+    "atom_details": (None, "Label atoms by aromaticity and hydrogen count too."),
     "directed": (None, "Read edges as directed."),
     "undirected": (None, "Read directed graphs as undirected."),
     "merge_edges": (None, "Keep the first of several edges between two vertices."),

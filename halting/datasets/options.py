@@ -30,7 +30,7 @@ class ReadOptions:
     weight : str
         The GraphML attribute or the column that holds the edges' weights.
     atom_details : bool
-        Label atoms by charge, aromaticity and number of hydrogens as well as by element.
+        Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
     skip_invalid : bool
         List and leave out the graphs that cannot be read, instead of refusing the dataset.
     """

@@ -62,7 +62,7 @@ def as_graphs(
         By default a `DiGraph` is directed and so, with a warning, are matrices and lists of arcs
         that are not symmetric. False reads each arc as an undirected edge.
     atom_details : bool, default=False
-        Label atoms by charge, aromaticity and number of hydrogens as well as by element.
+        Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
 
     Examples
     --------

@@ -1,6 +1,7 @@
-"""Molecules as graphs: atoms labelled by element, and bonds by type. RDKit does the chemistry.
+"""Molecules as graphs: atoms labelled by element and formal charge, and bonds by type.
 
-Hydrogens are implicit and aromaticity is perceived, so how a molecule is written is immaterial.
+RDKit does the chemistry. Hydrogens are implicit and aromaticity is perceived, so how a molecule is
+written is immaterial.
 """
 
 import sys
@@ -103,16 +104,39 @@ def _without_hydrogens(molecule: Any) -> Any:
     return stripped
 
 
+class Ion(str):
+    """The label of a charged atom. Its type tells it from the same text in a file of graphs.
+
+    >>> Ion("Fe+2").element
+    'Fe'
+    """
+
+    @property
+    def element(self) -> str:
+        return self.rstrip("+-0123456789")
+
+
+@cache
+def _atom_label(element: str, charge: int) -> str:
+    """Return "O", "O-" or "Fe+2", as one object however many atoms have it."""
+    return Ion(element + {1: "+", -1: "-"}.get(charge, f"{charge:+}")) if charge else element
+
+
+def plain_label(atom: Any) -> str:
+    """Return an atom's element and formal charge."""
+    return _atom_label(atom.GetSymbol(), atom.GetFormalCharge())
+
+
 def detailed_label(atom: Any) -> str:
     """Return an atom as SMILES writes it in brackets: lower case if aromatic, H count, charge."""
     symbol = atom.GetSymbol().lower() if atom.GetIsAromatic() else atom.GetSymbol()
     hydrogens, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
-    return f"[{symbol}H{hydrogens}{f'{charge:+}' if charge else ''}]"
+    return sys.intern(f"[{symbol}H{hydrogens}{f'{charge:+}' if charge else ''}]")
 
 
 def from_molecules(molecules: Iterable[Any], *, atom_details: bool = False) -> Graphs:
     """Return the graphs of molecules from `from_smiles` or `standardized`, keeping none of them."""
-    label = detailed_label if atom_details else chem().Atom.GetSymbol
+    label = detailed_label if atom_details else plain_label
     bond_names = {kind: name.lower() for name, kind in chem().BondType.names.items()}
     sizes: list[int] = []
     atoms: list[str] = []
@@ -122,7 +146,7 @@ def from_molecules(molecules: Iterable[Any], *, atom_details: bool = False) -> G
         start = len(atoms)
         sizes.append(molecule.GetNumAtoms())
         # Asking by position takes a third of the time of RDKit's own iterators.
-        atoms += map(sys.intern, map(label, map(molecule.GetAtomWithIdx, range(sizes[-1]))))
+        atoms += map(label, map(molecule.GetAtomWithIdx, range(sizes[-1])))
         for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
             ends += (start + bond.GetBeginAtomIdx(), start + bond.GetEndAtomIdx())
             bonds.append(bond_names[bond.GetBondType()])

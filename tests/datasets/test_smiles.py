@@ -19,9 +19,18 @@ def test_atoms_bonds_ids_and_classes(load):
     data = load("ID;SMILES;Class\n007;CC=O;yes\nNA;[Na+].[Cl-];no\n")
     assert describe(data.graphs) == [
         (["C", "C", "O"], {(0, 1): "single", (1, 2): "double"}),
-        (["Na", "Cl"], {}),
+        (["Na+", "Cl-"], {}),
     ]
     assert (data.ids, data.classes.tolist()) == (("007", "NA"), ["yes", "no"])
+
+
+def test_charges_tell_an_ion_from_its_acid(load):
+    graphs = load("smiles\nCC(=O)O\nCC(=O)[O-]\n[Fe+2]\n").graphs
+    assert [atoms for atoms, _ in describe(graphs)] == [
+        ["C", "C", "O", "O"],
+        ["C", "C", "O", "O-"],
+        ["Fe+2"],
+    ]
 
 
 def test_spelling_of_a_molecule_is_immaterial(load):
