@@ -53,9 +53,13 @@ class Metric:
 
         >>> METRICS["accuracy"].format(0.8765), METRICS["rmse"].format(0.71234)
         ('87.6 %', '0.7123')
+        >>> METRICS["r2"].format(-31234567.0), METRICS["average-precision"].format(0.00021)
+        ('-3.123e+07', '2.100e-04')
         """
         if self.reads == "classes":
             return f"{100 * value:.1f} %"
+        if value and not 1e-3 <= abs(value) < 1e4:
+            return f"{value:.3e}"
         return f"{value:.3f}" if self.greater_is_better else f"{value:#.4g}".rstrip(".")
 
     def __call__(self, truth: np.ndarray, answers: Answers) -> float:
