@@ -26,7 +26,10 @@ _folds_option = click.option(
 
 def _kernel_options(function: Command) -> Command:
     function = click.option(
-        "--laplacian", type=_LAPLACIAN, help="[default: normalized; for google, combinatorial]"
+        "--laplacian",
+        type=_LAPLACIAN,
+        help="[default: normalized, but combinatorial for google, and in regress for regularized, "
+        "diffusion and pseudoinverse]",
     )(function)
     function = click.option(
         "--param",
@@ -118,6 +121,9 @@ def regress(**options: Any) -> None:
 
     Cross-validation chooses sigma, or among values listed as in --param sigma=2,5,10.
     """
+    # On N, predictions would grow with the root of the degree. The other kernels are made for N.
+    if options["name"] in ("regularized", "diffusion", "pseudoinverse"):
+        options["laplacian"] = options["laplacian"] or "combinatorial"
     _learn(regression=True, **options)
 
 
@@ -148,10 +154,17 @@ def _learn(
     learn = learning.regress if regression else learning.classify
     result = learn(graph, known, candidates, progress=sys.stderr.isatty(), n_jobs=jobs, **settings)
     write_rows(output, ["node", "label"], result.labels.items())
+
+    def quality(score: float) -> str:
+        return f"RMS error {score:.3g}" if regression else f"accuracy {100 * score:.1f} %"
+
     for candidate, score in result.validation:
-        quality = f"RMS error {score:.3g}" if regression else f"accuracy {100 * score:.1f} %"
-        click.echo(f"{candidate!s:<24} cross-validated {quality}")
+        click.echo(f"{candidate!s:<24} cross-validated {quality(score)}")
     click.echo(f"Kernel: {result.kernel}, {result.kernel.laplacian} Laplacian")
+    if result.estimate is not None:
+        click.echo(f"Estimated {quality(result.estimate)}, allowing for the choice of the kernel")
+    if result.tied:
+        click.echo(f"Vertices with tied classes, given the commonest of them: {len(result.tied):,}")
     if result.unreached:
         fallback = "the mean" if regression else "the nearest label, or else the majority class"
         click.echo(f"Vertices that no label reaches, given {fallback}: {len(result.unreached):,}")
@@ -163,7 +176,7 @@ def _learn(
 @command.command()
 @graph_options
 @seed_options
-@output_option("The CSV to write, with the columns node, seed, score, z, p and rank.")
+@output_option("The CSV to write, with the columns node, seed, score, z, p, rank and q.")
 @_kernel_options
 @click.option(
     "--null",
@@ -222,7 +235,8 @@ def rank(
     )
     write_rows(output, ranking.COLUMNS, found.rows())
     _describe(found, settings["null"])
-    click.echo(f"Wrote {shown(output)} ({len(graph):,} vertices, {found.rank.max():,} ranked)")
+    ranked = (found.rank > 0).sum()
+    click.echo(f"Wrote {shown(output)} ({len(graph):,} vertices, {ranked:,} ranked)")
     if picture:
         from halting.laplacian.picture import save_picture
 
@@ -240,12 +254,19 @@ def _describe(found: Any, null: str) -> None:
     else:
         click.echo("One seed cannot be cross-validated.")
     click.echo(f"Kernel: {found.kernel}")
+    if len(found.validation) > 1:
+        click.echo(f"Estimated ROC-AUC {found.estimate:.3f}, allowing for the choice of the kernel")
     error = 100 / math.sqrt(2 * PROBES)
     estimate = f"estimated, with a standard error of up to {error:.0f} % (--exact computes it)"
     click.echo(f"Null: {null}. z is {'exact' if found.exact else estimate}.")
     if empty := sum(map(math.isnan, found.z)):
         click.echo(f"z is empty for {empty:,} vertices, whose score does not vary under the null.")
-    click.echo("Top: " + ", ".join(map(str, found.top(5))))
+    if unreached := (~found.reached & (found.rank > 0)).sum():
+        click.echo(f"Vertices that no seed reaches, tied in the last place: {unreached:,}")
+    if top := found.top(5):
+        more = (found.rank[found.order[len(top) :]] == found.rank[found.order[len(top) - 1]]).sum()
+        tie = f" (and {more:,} more, tied with the last)" if more else ""
+        click.echo(f"Top: {', '.join(map(str, top))}{tie}")
 
 
 @command.command()
@@ -266,8 +287,11 @@ def cluster(
     found = clustering.cluster(
         graph.largest_component() if largest_component else graph, **settings
     )
-    write_rows(output, ["node", "cluster"], ((name, found.get(name)) for name in graph.vertices))
-    sizes = ", ".join(f"{size}" for size in Counter(found.values()).values())
+    placed = {name: number for name, number in found.items() if number >= 0}
+    write_rows(output, ["node", "cluster"], ((name, placed.get(name)) for name in graph.vertices))
+    if left := len(found) - len(placed):
+        click.echo(f"Vertices in components too small to be a cluster, left empty: {left:,}")
+    sizes = ", ".join(f"{size}" for size in Counter(placed.values()).values())
     click.echo(f"Wrote {shown(output)} (cluster sizes {sizes})")
 
 

@@ -5,8 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from halting.arrays import Floats
+from halting.bootstrap import corrected_score
 from halting.errors import HaltingError, HaltingWarning
-from halting.laplacian.graph import WeightedGraph, spectral_bound
+from halting.laplacian.graph import WeightedGraph
 from halting.laplacian.kernels import Diffusion, LaplacianKernel
 
 SIGMAS = (1.0, 3.0, 10.0, 30.0, 100.0)
@@ -27,14 +31,28 @@ def as_candidates(kernel: Any, kinds: Any = LaplacianKernel) -> list[Any]:
 def sigma_grid(kernel: LaplacianKernel, graph: WeightedGraph) -> list[LaplacianKernel]:
     """Return the kernel at each default σ, or alone if it has none.
 
-    For L the grid is divided by the mean degree, so that the weights' unit does not matter.
+    For L the grid is divided by the median degree, so that neither the weights' unit nor an
+    outlying weight matters. Self loops and isolated vertices, which L ignores, are left out.
     """
     if not hasattr(kernel, "sigma"):
         return [kernel]
-    spectral_bound(graph, kernel.laplacian)  # refuses weights too small to divide by
-    unit = 1 if kernel.laplacian == "normalized" else graph.degrees.mean() or 1
+    unit = 1.0
+    if kernel.laplacian == "combinatorial":
+        degrees = graph.laplacian("combinatorial").diagonal()
+        unit = float(np.median(degrees[degrees > 0])) if degrees.any() else 1.0
     settings: list[dict[str, Any]] = [{"sigma": float(f"{sigma / unit:.3g}")} for sigma in SIGMAS]
     return [replace(kernel, **setting) for setting in settings]
+
+
+def chosen_mean(merits: Floats, seed: int) -> float:
+    """Return the mean merit to expect of the best candidate, allowing for its having been chosen.
+
+    `merits` has a row for each candidate, and a column for each held-out vertex.
+    """
+    if len(merits) == 1:
+        return float(merits.mean())
+    units = np.arange(merits.shape[1])
+    return corrected_score(lambda items: merits[:, items].mean(axis=1), units, seed=seed)
 
 
 def without_choice(candidates: Sequence[Any], what: str) -> Any:

@@ -22,6 +22,8 @@ from halting.laplacian.solvers import smoothest_eigenpairs
 from halting.parameters import whole
 
 DENSE_LIMIT = 1000  # vertices
+FRAGMENT = 0.1  # of a cluster's mean size; a smaller component is too small to be a cluster
+_ALIKE = 1e-6  # eigenvalues, and entries of eigenvectors, are known to a tenth of this share
 
 
 def kernel_pca(graph: Any, kernel: LaplacianKernel, dimensions: int = 2) -> np.ndarray:
@@ -29,7 +31,7 @@ def kernel_pca(graph: Any, kernel: LaplacianKernel, dimensions: int = 2) -> np.n
 
     The trivial eigenvector is left out: 1 for L, which is what centring does, and D^½1 for N.
     On a connected graph the first column is the Fiedler vector. The shape is (n, dimensions), and
-    each column's largest entry is positive.
+    each column's largest entry, or the first of several, is positive.
     """
     graph, kind = as_graph(graph), kernel.laplacian
     dimensions = whole("dimensions", dimensions, 1)
@@ -43,10 +45,11 @@ def kernel_pca(graph: Any, kernel: LaplacianKernel, dimensions: int = 2) -> np.n
     count = len(graph) if isinstance(kernel, FromRegularizer) else dimensions
     values, vectors = _nonzero_eigenpairs(graph, kind, count)
     contrasts = _component_contrasts(graph, kind, dimensions)
-    gains = kernel._remap(np.r_[np.zeros(contrasts.shape[1]), values], len(graph))
+    gains = kernel._remap(np.r_[np.zeros(contrasts.shape[1]), values[:count]], len(graph))
     leading = np.argsort(-gains, kind="stable")[:dimensions]
     coordinates = np.hstack([contrasts, vectors])[:, leading] * np.sqrt(gains[leading])
-    peaks = coordinates[np.abs(coordinates).argmax(axis=0), np.arange(dimensions)]
+    largest = np.abs(coordinates) >= (1 - _ALIKE) * np.abs(coordinates).max(axis=0)
+    peaks = coordinates[largest.argmax(axis=0), np.arange(dimensions)]
     return coordinates * np.where(peaks < 0, -1, 1)
 
 
@@ -56,7 +59,8 @@ def cluster(
     """Split the vertices by k-means on the Laplacian's `clusters` smoothest eigenvectors.
 
     With N, each vertex's coordinates are first scaled to unit length. Clusters are numbered from
-    0 in the order of their first vertex.
+    0 in the order of their first vertex. Components with less than a tenth of a cluster's mean size
+    are left out, and their vertices get −1.
 
     >>> import networkx as nx
     >>> cluster(nx.barbell_graph(3, 0), 2)
@@ -67,26 +71,47 @@ def cluster(
     clusters, seed = whole("clusters", clusters, 1), whole("seed", seed, 0, 2**32 - 1)
     if clusters > len(graph):
         raise HaltingError(f"Cannot split {len(graph):,} vertices into {clusters:,} clusters.")
-    if graph.n_components >= clusters:
-        groups = _group_components(graph, clusters)
+    # Each component has the eigenvalue 0, so the tiniest would take a cluster before any is split.
+    sizes = np.bincount(graph.components)[graph.components]
+    kept = np.flatnonzero(sizes >= FRAGMENT * len(graph) / clusters)
+    if len(kept) < clusters:
+        kept = np.arange(len(graph))
+    body = WeightedGraph(graph.weights[kept][:, kept]) if len(kept) < len(graph) else graph
+    if body.n_components >= clusters:
+        groups = _group_components(body, clusters)
     else:
-        vectors = _nonzero_eigenpairs(graph, laplacian, clusters - graph.n_components)[1]
-        points = np.hstack([null_space(graph, laplacian).toarray(), vectors])
-        if laplacian == "normalized":
-            points = normalize(points)
+        points = _embedding(body, laplacian, clusters)
         groups = KMeans(clusters, n_init=10, random_state=seed).fit_predict(points)
-    return dict(zip(graph.vertices, pd.factorize(groups)[0].tolist(), strict=True))
+    numbers = np.full(len(graph), -1)
+    numbers[kept] = pd.factorize(groups)[0]
+    return dict(zip(graph.vertices, numbers.tolist(), strict=True))
+
+
+def _embedding(graph: WeightedGraph, kind: str, clusters: int) -> np.ndarray:
+    """Return the points that k-means splits."""
+    count = clusters - graph.n_components
+    values, vectors = _nonzero_eigenpairs(graph, kind, count)
+    if len(values) > count and values[count] <= (1 + _ALIKE) * values[count - 1]:
+        warnings.warn(
+            f"The graph has no one best split into {clusters} clusters: the eigenvalue "
+            f"{values[count]:.3g} is repeated, as in a symmetric graph. This split is an arbitrary "
+            "one of several. Another number of clusters may be better defined.",
+            HaltingWarning,
+            stacklevel=3,
+        )
+    points = np.hstack([null_space(graph, kind).toarray(), vectors])
+    return normalize(points) if kind == "normalized" else points
 
 
 def _nonzero_eigenpairs(
     graph: WeightedGraph, kind: str, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the `count` smallest non-zero eigenvalues, or all there are, with their vectors."""
+    """Return what `smoothest_eigenpairs` does, or as much of it as there is."""
     zeros = graph.n_components
     if len(graph) > DENSE_LIMIT and 5 * (count + 6) < len(graph) - zeros:
         return smoothest_eigenpairs(graph, kind, count)
     values, vectors = graph.spectrum(kind)
-    return values[zeros : zeros + count], vectors[:, zeros : zeros + count]
+    return values[zeros : zeros + count + 1], vectors[:, zeros : zeros + count]
 
 
 def _largest_first(graph: WeightedGraph) -> np.ndarray:
@@ -104,9 +129,10 @@ def _group_components(graph: WeightedGraph, clusters: int) -> np.ndarray:
     """Every grouping of whole components cuts no edge, so the spectrum cannot choose one."""
     if graph.n_components > clusters > 1:
         warnings.warn(
-            f"The graph has {graph.n_components:,} components, more than the {clusters} clusters, "
-            "so none is split: the largest get a cluster each and the rest share one. To find "
-            "structure inside a component, cluster it alone (--largest-component).",
+            f"The graph has {graph.n_components:,} components of some size, more than the "
+            f"{clusters} clusters, so none is split: the largest get a cluster each and the rest "
+            "share one. To find structure inside a component, cluster it alone "
+            "(--largest-component).",
             HaltingWarning,
             stacklevel=3,
         )

@@ -103,6 +103,10 @@ class LaplacianKernel(ABC):
         """Refuse a number of components that makes the kernel singular. Most accept any."""
         return
 
+    def _fades(self) -> bool:
+        """Whether K falls to 0 with distance. With a pole of 1/r at 0, it passes through 0."""
+        return True
+
     def _bound(self, graph: WeightedGraph) -> float:
         return spectral_bound(graph, self.laplacian)
 
@@ -245,6 +249,9 @@ class Pseudoinverse(LaplacianKernel):
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
         return _invert_nonzero(eigenvalues)
 
+    def _fades(self) -> bool:
+        return False
+
     def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
         return inverse_map(graph, self.laplacian, tolerance)
 
@@ -273,6 +280,9 @@ class Google(_SigmaKernel):
 
     def _remap(self, eigenvalues: np.ndarray, size: int) -> np.ndarray:
         return np.where(eigenvalues > 0, _invert_nonzero(eigenvalues) / self.sigma, 1 / size)
+
+    def _fades(self) -> bool:
+        return False
 
     def _solver(self, graph: WeightedGraph, tolerance: float) -> BlockMap:
         self._check_components(graph.n_components)
@@ -319,8 +329,11 @@ class FromRegularizer(LaplacianKernel):
             )
         return 1 / np.where(roots, np.inf, penalties)
 
+    def _fades(self) -> bool:
+        return bool(self._penalties(np.zeros(1))[0])
+
     def _series(self, graph: WeightedGraph, tolerance: float) -> tuple[float, np.ndarray]:
-        if self._penalties(np.zeros(1))[0] == 0:
+        if not self._fades():
             raise HaltingError(
                 "r(0) is 0, so 1/r has a pole that no polynomial follows. Use the dense matrix, "
                 "the pseudoinverse kernel, or add a small constant to r."

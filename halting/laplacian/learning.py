@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from scipy.sparse.csgraph import dijkstra
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from halting.errors import HaltingError
-from halting.laplacian.candidates import as_candidates, without_choice
+from halting.laplacian.candidates import as_candidates, chosen_mean, sigma_grid, without_choice
 from halting.laplacian.graph import WeightedGraph, as_graph
-from halting.laplacian.kernels import LaplacianKernel
+from halting.laplacian.kernels import Diffusion, LaplacianKernel
 from halting.laplacian.propagation import TOLERANCE, Propagator
 from halting.laplacian.ridge import Ridge
+from halting.laplacian.ties import tied
 from halting.parameters import positive, whole
 from halting.resources import require_memory
 
@@ -37,12 +38,19 @@ class Prediction:
     unreached : tuple
         The unlabelled vertices on which the kernel's scores vanish. They took the label of the
         nearest labelled vertex, or the majority class or mean if their component has none.
+    tied : tuple
+        The unlabelled vertices whose best classes score alike. They took the commonest of these.
+    estimate : float or None
+        The accuracy or error to expect of the chosen candidate, allowing for its having been
+        chosen. None if there was no choice to make.
     """
 
     labels: dict[Hashable, Any]
     kernel: LaplacianKernel
     validation: list[tuple[LaplacianKernel, float]]
     unreached: tuple[Hashable, ...]
+    tied: tuple[Hashable, ...] = ()
+    estimate: float | None = None
 
 
 def classify(
@@ -88,13 +96,10 @@ def classify(
     targets = np.zeros((len(known), len(classes)))
     targets[np.arange(len(known)), [code_of[label] for label in given]] = 1
     task = _Task(graph, known, targets, regression=False)
-    scores, chosen, validation, unreached = _learn(
+    found = _learn(
         task, kernel, ridge=ridge, folds=folds, seed=seed, progress=progress, n_jobs=n_jobs
     )
-    predicted = [classes[code] for code in scores.argmax(axis=1)]
-    return Prediction(
-        dict(zip(graph.vertices, predicted, strict=True)), chosen, validation, unreached
-    )
+    return replace(found, labels={vertex: classes[code] for vertex, code in found.labels.items()})
 
 
 def regress(
@@ -110,7 +115,8 @@ def regress(
 ) -> Prediction:
     """Give every vertex a number, by kernel ridge regression around the labels' mean.
 
-    The parameters are those of `classify`.
+    The parameters are those of `classify`, but the default kernel is diffusion on L, with σ
+    divided by the median degree. On N, predictions would grow with the root of the degree.
     """
     graph = as_graph(graph)
     known, given = _locate(graph, labels)
@@ -121,11 +127,10 @@ def regress(
                 "finite number. For classes, use classify."
             )
     task = _Task(graph, known, np.array(given, dtype=float)[:, None], regression=True)
-    scores, chosen, validation, unreached = _learn(
+    if kernel is None:
+        kernel = sigma_grid(Diffusion(laplacian="combinatorial"), graph)
+    return _learn(
         task, kernel, ridge=ridge, folds=folds, seed=seed, progress=progress, n_jobs=n_jobs
-    )
-    return Prediction(
-        dict(zip(graph.vertices, scores[:, 0].tolist(), strict=True)), chosen, validation, unreached
     )
 
 
@@ -158,6 +163,11 @@ class _Task:
     regression: bool
     _nearest: dict[bytes, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def labels(self) -> np.ndarray:
+        """Each known vertex's number, or the column of its class."""
+        return self.targets[:, 0] if self.regression else self.targets.argmax(axis=1)
+
     def splits(self, folds: int, seed: int) -> list[np.ndarray]:
         """Return a mask of each fold's training labels, or none if there are too few."""
         folds, seed = whole("folds", folds, 2), whole("seed", seed, 0, 2**32 - 1)
@@ -178,20 +188,27 @@ class _Task:
         return (self.targets - offset) * train[:, None]
 
     def complete(
-        self, scores: np.ndarray, wanted: np.ndarray, train: np.ndarray, noise: float
-    ) -> np.ndarray:
-        """Finish the kernel's `scores` of the `wanted` vertices. Return which it did not reach."""
+        self, scores: np.ndarray, wanted: np.ndarray, train: np.ndarray, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Finish the kernel's `scores` of the `wanted` vertices, each within its `noise`.
+
+        Return their values or classes, which are out of the kernel's reach, and which are tied.
+        """
         prior, components = self.targets[train].mean(axis=0), self.graph.components
         cut_off = ~np.isin(components[wanted], components[self.known[train]])
-        # Far from every label a regression rightly fades to the mean, but the largest of a few
-        # scores that are all below the operator's error would be a class picked by noise.
-        faint = (np.abs(scores).max(axis=1) <= noise) & ~cut_off & (not self.regression)
         scores += prior if self.regression else 0
         scores[cut_off] = prior
+        if self.regression:  # far from every label it rightly fades to the mean
+            return scores[:, 0], cut_off, np.zeros_like(cut_off)
+        # The largest of a few scores that are all below their error is a class picked by noise.
+        faint = (np.abs(scores).max(axis=1) <= noise) & ~cut_off
         if faint.any():
             nearest = self._nearest_labelled(train)[wanted[faint]]
             scores[faint] = self.targets[np.searchsorted(self.known, nearest)]
-        return cut_off | faint
+        missed = cut_off | faint
+        leading = scores >= (scores.max(axis=1) - noise * ~missed)[:, None]
+        classes = np.where(leading, prior, -1).argmax(axis=1)
+        return classes, missed, (leading.sum(axis=1) > 1) & ~missed
 
     def _nearest_labelled(self, train: np.ndarray) -> np.ndarray:
         if (key := train.tobytes()) not in self._nearest:
@@ -214,8 +231,8 @@ def _learn(
     seed: int,
     progress: bool,
     n_jobs: int | None,
-) -> tuple[np.ndarray, LaplacianKernel, list[tuple[LaplacianKernel, float]], tuple[Hashable, ...]]:
-    """Return every vertex's scores, and the other fields of a `Prediction`."""
+) -> Prediction:
+    """Choose a kernel and fit it. Classes are given as columns of the targets."""
     ridge, candidates = positive("ridge", ridge), as_candidates(kernel)
     if (task.targets == task.targets[0]).all():
         raise HaltingError(
@@ -228,30 +245,39 @@ def _learn(
     propagator = Propagator(task.graph, candidates, n_jobs, among=task.known)
     columns = max(1, len(trains)) * task.targets.shape[1]
     solver = Ridge(propagator, task.known, ridge, columns=columns, progress=progress)
-    best, qualities = _validate(task, solver, trains) if trains else (0, [])
+    best, qualities, estimate = _validate(task, solver, trains, seed) if trains else (0, [], None)
 
-    everything = np.ones(len(task.known), bool)
+    everything, vertices = np.ones(len(task.known), bool), task.graph.vertices
     weights, scores = solver.fit(best, task.centred(everything))
-    noise = TOLERANCE * propagator.peaks[best] * np.abs(weights).max()
-    missed = task.complete(scores, np.arange(len(task.graph)), everything, noise)
-    scores[task.known], missed[task.known] = task.targets, False
-    unreached = tuple(task.graph.vertices[i] for i in np.flatnonzero(missed))
-    return scores, candidates[best], list(zip(candidates, qualities, strict=False)), unreached
+    noise = solver.noise(best, weights, scores, final=True)
+    labels, missed, ties = task.complete(scores, np.arange(len(vertices)), everything, noise)
+    labels[task.known], missed[task.known], ties[task.known] = task.labels, False, False
+    return Prediction(
+        labels=dict(zip(vertices, labels.tolist(), strict=True)),
+        kernel=candidates[best],
+        validation=list(zip(candidates, qualities, strict=False)),
+        unreached=tuple(vertices[i] for i in np.flatnonzero(missed)),
+        tied=tuple(vertices[i] for i in np.flatnonzero(ties)),
+        estimate=estimate,
+    )
 
 
-def _validate(task: _Task, solver: Ridge, trains: list[np.ndarray]) -> tuple[int, list[float]]:
-    """Return the best candidate's place, and each one's accuracy or error. Error breaks ties."""
-    ranks = {}
+def _validate(
+    task: _Task, solver: Ridge, trains: list[np.ndarray], seed: int
+) -> tuple[int, list[float], float]:
+    """Return the best candidate's place, each one's accuracy or error, and the best's estimate."""
+    hits, squares = np.empty((2, len(solver.propagator.kernels), len(task.known)))
     for index, weights, fitted in solver.fit_folds(trains, [task.centred(one) for one in trains]):
-        held_out = np.empty_like(task.targets)
         for fold, train in enumerate(trains):
-            noise = TOLERANCE * solver.propagator.peaks[index] * np.abs(weights[:, fold]).max()
             scores = fitted[~train, fold]
-            task.complete(scores, task.known[~train], train, noise)
-            held_out[~train] = scores
-        error = float(np.sqrt(np.mean((held_out - task.targets) ** 2)))
-        accuracy = float(np.mean(held_out.argmax(axis=1) == task.targets.argmax(axis=1)))
-        ranks[index] = (-accuracy, error, index)  # with one column, every accuracy is 1
-    in_order = (ranks[index] for index in sorted(ranks))
-    qualities = [error if task.regression else -loss for loss, error, _ in in_order]
-    return min(ranks.values())[2], qualities
+            noise = solver.noise(index, weights[:, fold], scores, final=False)
+            labels = task.complete(scores, task.known[~train], train, noise)[0]
+            hits[index, ~train] = labels == task.labels[~train]
+            squares[index, ~train] = np.mean((scores - task.targets[~train]) ** 2, axis=1)
+    errors, accuracies = np.sqrt(squares.mean(axis=1)), hits.mean(axis=1)
+    errors = tied(errors, TOLERANCE * errors)
+    if task.regression:
+        return int(errors.argmin()), errors.tolist(), abs(chosen_mean(-squares, seed)) ** 0.5
+    order = np.argsort(errors, kind="stable")  # the error decides between equal accuracies
+    best = int(order[accuracies[order].argmax()])
+    return best, accuracies.tolist(), chosen_mean(hits, seed)

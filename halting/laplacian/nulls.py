@@ -14,16 +14,24 @@ import numpy as np
 from scipy import sparse
 
 from halting.laplacian.graph import WeightedGraph, null_direction
+from halting.laplacian.ties import tied
 
 NULLS = ("uniform", "degree")
 # A bin has √n vertices within these limits: enough to draw from, and few enough to keep hubs apart.
 _BIN_SIZES = (5, 100)
 # A variance from p random signs has a relative standard error of √(2/p) at most, and z half that.
 PROBES, FOLD_PROBES = 512, 128
+_STANDARD_ERRORS = 5  # hardly any estimate among a million errs by more
+_SUM_ERROR = 1e-12  # relative, of a degree: it depends on the order in which its weights are added
 _ROUNDING = 1e-6  # a shorter centred D^½1 means that the degrees within each bin are equal
 
 # Gives some of the probes as columns, and the weight of each in each seed vector's variance.
 Probes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def tied_degrees(graph: WeightedGraph) -> np.ndarray:
+    """Return the degrees, made equal where only rounding parts them."""
+    return tied(graph.degrees, _SUM_ERROR * graph.degrees)
 
 
 def degree_bins(degrees: np.ndarray) -> np.ndarray:
@@ -47,7 +55,7 @@ class Null:
 
     def __init__(self, graph: WeightedGraph, kind: str, rng: np.random.Generator) -> None:
         size, self.rng = len(graph), rng
-        self.bins = degree_bins(graph.degrees) if kind == "degree" else np.zeros(size, int)
+        self.bins = degree_bins(tied_degrees(graph)) if kind == "degree" else np.zeros(size, int)
         self._members = sparse.csr_array((np.ones(size), (self.bins, np.arange(size))))
         self._sizes = np.bincount(self.bins)[:, None]
         root = null_direction(graph, "normalized")
@@ -70,12 +78,13 @@ class Null:
                     column[self.rng.choice(urn, len(weights), replace=False)] = weights
             yield block
 
-    def probes(self, seeds: np.ndarray, exact: bool) -> tuple[int, Probes]:
-        """Return how many probes x there are, and their source. A variance is Σ weight·(Kx)².
+    def probes(self, seeds: np.ndarray, exact: bool) -> tuple[int, Probes, np.ndarray | float]:
+        """Return the number of probes x, their source, and the relative error of √variance.
 
-        The exact probes are the n centred unit vectors. Random signs have the same squares on
-        average. They beat the permutations as an estimate, because a variance comes mostly from
-        the few draws that fall on or beside the vertex, whereas every sign vector covers those.
+        A variance is Σ weight·(Kx)². The exact probes are the n centred unit vectors. Random signs
+        have the same squares on average. They beat the permutations as an estimate, because a
+        variance comes mostly from the few draws that fall on or beside the vertex, whereas every
+        sign vector covers those.
 
         On N, a large σ leaves little but the direction D^½1, whose error all vertices would share.
         So that direction is the first probe, and is taken out of the signs.
@@ -107,9 +116,9 @@ class Null:
 
         if exact:
             used = np.flatnonzero(spreads.any(axis=1))
-            return len(used), units
+            return len(used), units, 0.0
         if len(self._sizes) == 1:  # the seed vectors' variances differ only by a factor
-            return PROBES, shared_signs
+            return PROBES, shared_signs, _STANDARD_ERRORS / np.sqrt(2 * PROBES)
         shares = np.array([PROBES] + [FOLD_PROBES] * (count - 1))
         owners = np.repeat(np.arange(count), shares)
-        return len(owners), own_signs
+        return len(owners), own_signs, _STANDARD_ERRORS / np.sqrt(2 * shares)

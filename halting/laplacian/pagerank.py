@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from halting.errors import HaltingError
-from halting.laplacian.graph import WeightedGraph, null_direction
+from halting.laplacian.graph import WeightedGraph
 from halting.laplacian.kernels import Regularized
 from halting.parameters import as_float
 
@@ -34,8 +34,7 @@ class PageRank:
     def _kernel(self) -> Regularized:
         return Regularized(self.alpha / (1 - self.alpha))
 
-    def _shares(self, graph: WeightedGraph, spread: np.ndarray) -> np.ndarray:
-        """Return PageRank from `spread`, which is the kernel's product with D^-½y."""
-        shares = spread.clip(min=0) * null_direction(graph, "normalized")
-        shares[graph.degrees == 0] *= 1 - self.alpha  # with no edge to follow, the walk returns
-        return shares / shares.sum()
+    def _outflow(self, graph: WeightedGraph) -> np.ndarray:
+        """Return the factors that turn the kernel's product with D^-½y into shares, up to scale."""
+        # With no edge to follow, the walk returns.
+        return np.where(graph.degrees > 0, np.sqrt(graph.degrees), 1 - self.alpha)

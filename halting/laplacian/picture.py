@@ -35,7 +35,7 @@ _COLOURS = LinearSegmentedColormap.from_list("ranks", ["w", SKY])  # light, for 
 
 def save_picture(path: Path, graph: WeightedGraph, ranking: Ranking, top: int, by: str) -> None:
     """Draw the `top` vertices, coloured `by` their z or score, to a PDF or PNG."""
-    best = ranking.order[: min(top, ranking.rank.max())]
+    best = ranking.order[: len(ranking.top(top))]
     seeds, between = _surroundings(graph, np.flatnonzero(ranking.seed), best)
     shown = np.r_[best, seeds, between]
     edges = graph.weights[shown][:, shown].toarray() > 0

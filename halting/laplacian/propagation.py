@@ -23,10 +23,12 @@ TOLERANCE = 1e-8  # of a sparse product, relative to ‖K‖·‖x‖
 DENSE_LIMIT = 500  # vertices; beyond it, sparse products are quicker than a full spectrum
 # Up to this many vertices the spectrum takes seconds, and beats a series of `_STEEP_DEGREE`.
 _STEEP_DENSE_LIMIT, _STEEP_DEGREE = 3000, 300
-# For about as many vectors as vertices, it also beats a solver, and pays on a larger graph.
+# For about as many vectors as vertices, it also beats a solver, and pays on a larger graph. Up to
+# that size it is also the last resort for a kernel that no series within `MAX_DEGREE` follows.
 _BUSY_DENSE_LIMIT, _BUSY_SHARE = 5000, 0.2
 MAX_DEGREE = 5000  # diffusion on N needs it from about σ = 750,000
-_DENSE_ERROR = 1e-12  # rounding in a dense spectrum of that size
+_DENSE_ERROR = 1e-12  # rounding in a dense spectrum of that size, if the kernel is not steep
+_EIGENVALUE_ERROR = 2e-15  # relative to the largest eigenvalue
 # Single precision errs by about 1e-7·σ, which stays near this error up to this degree.
 _SINGLE_ERROR, _SINGLE_DEGREE = 1e-5, 150
 _BATCH_NUMBERS = 2**23  # in the results of one batch: 64 MB
@@ -70,8 +72,8 @@ class Propagator:
             self._steps = dijkstra(graph.weights, indices=among, unweighted=True, min_only=True)
         places = range(len(kernels))
         self.is_dense = len(self._gains) == len(kernels)
-        self.errors = [_DENSE_ERROR if index in self._gains else TOLERANCE for index in places]
         self.peaks = [self._peak(graph, index) for index in places]
+        self.errors = [self._dense_error(i) if i in self._gains else TOLERANCE for i in places]
         self.degrees = [len(self._series[i][1]) - 1 if i in self._series else 0 for i in places]
 
     def null_part(self, index: int) -> sparse.csr_array:
@@ -89,19 +91,30 @@ class Propagator:
             gains = kernel._remap(np.array([0, bound]), self.size)
         return float(gains.max()) or 1.0
 
+    def _dense_error(self, index: int) -> float:
+        """Return the eigenvalues' rounding times g's steepest slope between them, over ‖K‖."""
+        eigenvalues = self._spectrum(self.kernels[index].laplacian)[0]
+        rounding = _EIGENVALUE_ERROR * (eigenvalues[-1] or 1)
+        rises = np.abs(np.diff(self._gains[index])) / self.peaks[index]
+        shifts = rises * (rounding / np.diff(eigenvalues).clip(min=rounding))
+        return float(shifts.max(initial=_DENSE_ERROR))
+
     def _plan_sparse(self, graph: WeightedGraph, index: int) -> bool:
         """Find a kernel's solver or series. Return False if it needs the dense spectrum."""
         kernel, is_small = self.kernels[index], self._is_busy or self.size <= _STEEP_DENSE_LIMIT
-        if isinstance(kernel, FromRegularizer) and not kernel._penalties(np.zeros(1))[0]:
+        if isinstance(kernel, FromRegularizer) and not kernel._fades():
             return False  # no polynomial follows the pole of 1/r
         if solve := kernel._solver(graph, TOLERANCE):
             self._solvers[index] = solve
             return not self._is_busy
+        fits = is_small or self.size <= _BUSY_DENSE_LIMIT
         remedy = "Lower sigma, or use the regularized kernel, which takes any sigma."
+        if kernel.laplacian == "combinatorial":
+            remedy += " Hubs and heavy edges cost nothing with the normalized Laplacian."
         try:
             bound, series = kernel._series(graph, TOLERANCE)
         except HaltingError as error:
-            if is_small:
+            if fits:
                 return False
             if not hasattr(kernel, "sigma"):
                 raise
@@ -109,6 +122,8 @@ class Propagator:
         if is_small and len(series) > _STEEP_DEGREE:
             return False
         if len(series) - 1 > MAX_DEGREE:
+            if fits:
+                return False
             raise HaltingError(
                 f"{kernel} needs a polynomial of degree {len(series) - 1:,} on this graph, and the "
                 f"limit is {MAX_DEGREE:,}. {remedy}"

@@ -7,24 +7,24 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from scipy.stats import false_discovery_control, rankdata
 from sklearn.model_selection import KFold
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 from halting.errors import HaltingError, HaltingWarning
-from halting.laplacian.candidates import as_candidates, without_choice
+from halting.laplacian.candidates import as_candidates, chosen_mean, without_choice
 from halting.laplacian.graph import WeightedGraph, as_graph
 from halting.laplacian.kernels import LaplacianKernel
-from halting.laplacian.nulls import NULLS, PROBES, Null
+from halting.laplacian.nulls import NULLS, PROBES, Null, tied_degrees
 from halting.laplacian.pagerank import PageRank
-from halting.laplacian.scores import Scorer
+from halting.laplacian.scores import CUT_OFF, FELT, Scorer
 from halting.parameters import as_float, flag, whole, word
 from halting.resources import require_memory
 
 # Vertices. An exact z costs one product for each, which here is five times the permutations' cost.
 EXACT_LIMIT = 5000
 
-COLUMNS = ("node", "seed", "score", "z", "p", "rank")
+COLUMNS = ("node", "seed", "score", "z", "p", "rank", "q")
 
 Ranker = LaplacianKernel | PageRank
 
@@ -41,7 +41,8 @@ class Ranking:
     score, z, p : arrays
         The raw score, its z-score (NaN where the null does not vary), and its permutation p-value.
     rank : array
-        From 1 for the best vertex that is not a seed. Seeds have 0.
+        From 1 for the best vertex that is not a seed. Tied vertices share the first of their
+        places. Seeds have 0.
     exact : bool
         Whether z's variance is exact, or else estimated.
     kernel : LaplacianKernel or PageRank
@@ -52,6 +53,12 @@ class Ranking:
         The ROC-AUC of ranking by degree alone.
     missing : tuple
         The given seeds that the graph lacks.
+    q : array
+        The Benjamini-Hochberg value of p among the vertices that are not seeds. Seeds have NaN.
+    reached : array of bool
+        Whether a path joins the vertex to a seed. The others are tied in the last place.
+    estimate : float or None
+        The ROC-AUC to expect of the chosen candidate, allowing for its having been chosen.
     """
 
     vertices: Sequence[Hashable]
@@ -65,6 +72,9 @@ class Ranking:
     validation: list[tuple[Ranker, float]]
     degree_auc: float | None
     missing: tuple[Hashable, ...]
+    q: Floats
+    reached: Mask
+    estimate: float | None
 
     @property
     def order(self) -> Indices:
@@ -72,16 +82,16 @@ class Ranking:
         return np.lexsort((self.rank, self.rank == 0))
 
     def top(self, count: int = 10) -> list[Hashable]:
-        """Return the best vertices that are not seeds."""
-        return [self.vertices[i] for i in self.order[:count] if self.rank[i]]
+        """Return the best vertices that the seeds reach. Ties are in the graph's order."""
+        return [self.vertices[i] for i in self.order[:count] if self.rank[i] and self.reached[i]]
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
-        """Yield (node, seed, score, z, p, rank) in `order`, with None for what is empty."""
+        """Yield (node, seed, score, z, p, rank, q) in `order`, with None for what is empty."""
+        columns = (self.seed, self.score, self.z, self.p, self.q)
         for i in self.order:
-            weight, score, z, p = (float(one[i]) for one in (self.seed, self.score, self.z, self.p))
-            seed = int(weight) if weight in (0, 1) else weight
-            numbers = (None if np.isnan(number) else number for number in (score, z, p))
-            yield self.vertices[i], seed, *numbers, int(self.rank[i]) or None
+            weight, score, z, p, q = (None if np.isnan(a[i]) else float(a[i]) for a in columns)
+            seed = int(self.seed[i]) if weight in (0, 1) else weight
+            yield self.vertices[i], seed, score, z, p, int(self.rank[i]) or None, q
 
 
 def rank(
@@ -107,7 +117,7 @@ def rank(
     kernel : a kernel or PageRank, or several to choose among by cross-validated ROC-AUC
         The default is diffusion on N with σ = 1, 3, 10, 30 or 100.
     null : "uniform", or "degree" to draw each random seed among vertices of a similar degree
-    permutations : the number of draws for the p-values. With 0, p is NaN
+    permutations : the number of draws for the p-values. With 0, p and q are NaN
     by : "z" or "score", which orders the ranking and its validation
     exact : whether to compute z's variance exactly; by default up to 5,000 vertices
     folds : of the cross-validation over the seeds
@@ -130,7 +140,7 @@ def rank(
     if not hidden:
         candidates = [without_choice(candidates, "seeds")]
     require_memory(
-        8 * 4 * len(graph) * (len(candidates) + 1) * (len(hidden) + 1),
+        8 * 5 * len(graph) * (len(candidates) + 1) * (len(hidden) + 1),
         f"Ranking {len(graph):,} vertices in {len(hidden):,} folds",
     )
     # The first column holds all the seeds. Each other one lacks a fold of them.
@@ -144,39 +154,54 @@ def rank(
         raise HaltingError("PageRank needs seeds with positive weights. Use a kernel instead.")
     chance = Null(graph, null, np.random.default_rng(seed))
     scores, zs = scorer.scores(vectors), scorer.z_scores(vectors, chance, exact)
+    reaches, others = scorer.reach(vectors), np.flatnonzero(weights == 0)
+    merits = list(map(_merit, zs if by == "z" else scores, reaches))
 
-    others = np.flatnonzero(weights == 0)
-    aucs = [_held_out_auc(one, hidden, others) for one in (zs if by == "z" else scores) if hidden]
-    by_degree = np.broadcast_to(graph.degrees[:, None], vectors.shape)
-    best = int(np.argmax(aucs)) if hidden else 0
-    score, z = scores[best][:, 0], zs[best][:, 0]
-    keys = (score[others], _worst_if_nan(z[others]))
-    _warn_if_meaningless(candidates[best], keys[0], keys[by == "z"], by)
-    ranks = np.zeros(len(graph), np.int64)
-    order = np.lexsort(np.negative(keys if by == "z" else keys[::-1]))
-    ranks[others[order]] = np.arange(1, len(others) + 1)
+    wins = np.array([_wins(one, hidden, others) for one in merits])
+    by_degree = np.broadcast_to(tied_degrees(graph)[:, None], vectors.shape)
+    # A candidate that ties every vertex has the ROC-AUC 0.5, but is of no use.
+    useful = np.flatnonzero([np.ptp(one[others, 0]) for one in merits]).tolist() or [0]
+    best = useful[np.argmax(wins[useful].sum(axis=1))]
+    score, z, merit = (one[best][:, 0] for one in (scores, zs, merits))
+    reach = reaches[best][:, 0]
+    _warn_if_meaningless(candidates[best], reach[others] == FELT, merit[others], by)
+
+    ranks, p, q = np.zeros(len(graph), np.int64), *np.full((2, len(graph)), np.nan)
+    ranks[others] = rankdata(-merit[others], "min")
+    if permutations:
+        alike = np.unique(np.c_[score, _merit(z, reach)], axis=0, return_inverse=True)[1].ravel()
+        p = scorer.p_values(best, vectors[:, 0], chance, permutations, alike)
+        p[reach != FELT] = 1
+        q[others] = false_discovery_control(p[others])
+
+    def auc(counts: Floats) -> float:
+        return float(counts.mean() / len(others))
+
     return Ranking(
         vertices=graph.vertices,
         seed=weights,
         score=score if scorer.is_pagerank else score * unit,
         z=z,
-        p=scorer.p_values(best, vectors[:, 0], chance, permutations),
+        p=p,
         rank=ranks,
         exact=exact,
         kernel=candidates[best],
-        validation=list(zip(candidates, aucs, strict=False)),
-        degree_auc=_held_out_auc(by_degree, hidden, others) if hidden else None,
+        validation=list(zip(candidates, map(auc, wins), strict=True)) if hidden else [],
+        degree_auc=auc(_wins(by_degree, hidden, others)) if hidden else None,
         missing=missing,
+        q=q,
+        reached=reach != CUT_OFF,
+        estimate=chosen_mean(wins[useful], seed) / len(others) if hidden else None,
     )
 
 
-def _warn_if_meaningless(kernel: Ranker, scores: Floats, ranked: Floats, by: str) -> None:
+def _warn_if_meaningless(kernel: Ranker, reached: Mask, merit: Floats, by: str) -> None:
     """Warn if the order of the vertices that are not seeds owes nothing to the seeds."""
-    if not scores.any():
+    if not reached.any():
         cause, remedy = "no seed reaches another vertex", "Check that the seeds have neighbours."
-    elif len(ranked) > 1 and not np.ptp(ranked):
+    elif len(merit) > 1 and not np.ptp(merit):
         cause = f"no vertex has a higher {by} than another"
-        remedy = "If the kernel has a sigma, lower it."
+        remedy = "Either the vertices are all alike, or sigma is too large: then lower it."
     else:
         return
     message = f"With {kernel}, {cause}, so the ranks say nothing of the seeds. {remedy}"
@@ -244,17 +269,16 @@ def _hidden_seeds(weights: Floats, folds: int, seed: int) -> list[Indices]:
     return [positive[test] for _, test in splitter.split(positive)]
 
 
-def _worst_if_nan(values: Floats) -> Floats:
-    return np.nan_to_num(values, nan=np.nanmin(values, initial=0) - 1)
+def _merit(values: Floats, reach: Indices) -> Floats:
+    """Return numbers in the values' order. Below them are NaN, the faint, and the cut off."""
+    places = rankdata(np.where(np.isnan(values), -np.inf, values), "dense", axis=0)
+    return np.where(reach == FELT, places + FELT, reach).astype(float)
 
 
-def _held_out_auc(values: Floats, hidden: list[Indices], others: Indices) -> float:
-    """Return the chance that a hidden seed outranks a vertex that is no seed. A tie counts half."""
-    aucs = [
-        roc_auc_score(
-            np.r_[np.ones(len(fold)), np.zeros(len(others))],
-            _worst_if_nan(values[np.r_[fold, others], column]),
-        )
-        for column, fold in enumerate(hidden, 1)
-    ]
-    return float(np.average(aucs, weights=[len(fold) for fold in hidden]))
+def _wins(values: Floats, hidden: list[Indices], others: Indices) -> Floats:
+    """Return how many of the `others` each hidden seed outranks. A tie counts half."""
+    wins: list[float] = []
+    for column, fold in enumerate(hidden, 1):
+        rivals, own = np.sort(values[others, column]), values[fold, column]
+        wins.extend((rivals.searchsorted(own, "left") + rivals.searchsorted(own, "right")) / 2)
+    return np.array(wins)

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from halting.errors import HaltingError
 from halting.laplacian.chebyshev import EVERY, Rows
-from halting.laplacian.propagation import Propagator
+from halting.laplacian.propagation import TOLERANCE, Propagator
 from halting.laplacian.solvers import conjugate_gradients
 from halting.resources import require_memory
 
@@ -86,6 +86,14 @@ class Ridge:
                 weights, images = system.solve(pair, _FOLD_RESIDUAL, rows=self.known, start=start)
                 start = weights, images[-1]
                 yield index, weights.reshape(stacked.shape), images[0].reshape(stacked.shape)
+
+    def noise(
+        self, index: int, weights: np.ndarray, scores: np.ndarray, *, final: bool
+    ) -> np.ndarray:
+        """Return the error of each row of Kα: the product's, and what the iterations left."""
+        error = max(TOLERANCE, self.propagator.errors[index]) * self.propagator.peaks[index]
+        residual = 0 if self.grams is not None else _FINAL_RESIDUAL if final else _FOLD_RESIDUAL
+        return error * np.abs(weights).max() + residual * np.abs(scores).max(axis=1)
 
     def _bar(self, title: str) -> tqdm:
         return tqdm(desc=title, unit=" products", leave=False, disable=not self.progress)

@@ -68,6 +68,9 @@ def smoothest_eigenpairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the `count` smallest non-zero eigenvalues, and their eigenvectors.
 
+    One more value follows them, which is at least the next eigenvalue. It equals the last one if
+    that is repeated.
+
     This is subspace iteration, which unlike Lanczos finds every copy of a repeated eigenvalue.
     SciPy's LOBPCG is slower on every graph that we tried, and does not converge on long chains.
     Each pair ends with ‖Lv − λv‖ ≤ 1e-7 λ, or at the level of rounding.
@@ -85,7 +88,7 @@ def smoothest_eigenpairs(
         block = block @ rotation
         residuals = np.linalg.norm(image @ rotation - block * values, axis=0)
         if np.all((residuals <= 1e-7 * values + 1e-13 * bound)[:count]):
-            return values[:count].clip(min=np.finfo(float).tiny), block[:, :count]
+            return values[: count + 1].clip(min=np.finfo(float).tiny), block[:, :count]
         if invert and round_ < _INVERSE_ROUNDS:
             block = invert(block)
         else:

@@ -74,8 +74,10 @@ def test_sparse_eigenpairs(graph, kind, factorise, monkeypatch):
         values, vectors = solvers.smoothest_eigenpairs(
             WeightedGraph.from_networkx(graph), kind, count
         )
-        assert_close(values, linalg.eigvalsh(laplacian)[zeros : zeros + count], 1e-8)
-        assert_close(laplacian @ vectors, vectors * values, 1e-5)
+        expected = linalg.eigvalsh(laplacian)[zeros : zeros + count + 1]
+        assert_close(values[:-1], expected[:-1], 1e-8)
+        assert_close(laplacian @ vectors, vectors * values[:-1], 1e-5)
+        assert np.isclose(*values[-2:], rtol=1e-6) == np.isclose(*expected[-2:], rtol=1e-6)
 
 
 def test_eigenvectors_that_do_not_converge_raise(monkeypatch):
@@ -95,6 +97,21 @@ def test_two_moons():
     graph = WeightedGraph.from_points(points, neighbors=12, bandwidth=0.1)
     assert graph.n_components == 1
     assert adjusted_rand_score(moon, list(cluster(graph, 2).values())) > 0.95
+
+
+def test_fragments_do_not_take_the_clusters():
+    graph = nx.disjoint_union_all([nx.path_graph(2), nx.barbell_graph(30, 0), nx.empty_graph(3)])
+    assert list(cluster(graph, 2).values()) == [-1] * 2 + [0] * 30 + [1] * 30 + [-1] * 3
+
+
+@pytest.mark.parametrize("graph", [nx.complete_graph(9), nx.cycle_graph(1200)], ids=str)
+def test_a_split_that_symmetry_leaves_open_is_called_arbitrary(graph):
+    with pytest.warns(HaltingWarning, match="repeated"):
+        assert set(cluster(graph, 2).values()) == {0, 1}
+
+
+def test_rounding_does_not_choose_the_sign_of_a_coordinate():
+    assert all(kernel_pca(nx.path_graph(n), Diffusion(**L), 1)[0, 0] > 0 for n in range(3, 20))
 
 
 def test_components_are_never_merged_with_parts_of_others():

@@ -47,13 +47,14 @@ def test_kernel(arguments, kernel):
 
 def test_classify():
     output = run("classify g.edges --labels labels.csv -o p.csv")
-    assert output.count("cross-validated accuracy") == 5
+    assert output.count("cross-validated accuracy") == 5 and "Estimated accuracy" in output
     assert Path("p.csv").read_text() == "node,label\nc,01\n007,01\nNA,01\nx,2\ny,2\nz,2\n"
 
 
 def test_regress():
     output = run("regress g.edges --labels labels.csv --param sigma=1,2 -o p.csv")
-    assert output.count("RMS error") == 2
+    assert output.count("cross-validated RMS error") == 2
+    assert "Estimated RMS error" in output and "combinatorial" in output
     values = [float(value) for value in column("p.csv")]
     assert values[0] == 1 < values[2] < 1.5 < values[3] < 2 == values[5]
 
@@ -64,8 +65,25 @@ def test_rank():
     assert output.count("cross-validated ROC-AUC") == 6
     assert all(words in output for words in ("'nowhere'", "degree alone", "z is exact", "Top: NA"))
     rows = [line.split(",") for line in Path("r.csv").read_text().splitlines()]
-    assert rows[0] == ["node", "seed", "score", "z", "p", "rank"]
+    assert rows[0] == ["node", "seed", "score", "z", "p", "rank", "q"]
     assert [(row[0], row[1], row[5]) for row in rows[1::5]] == [("NA", "0", "1"), ("007", "1", "")]
+    assert Path("r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_rank_tells_of_ties_and_of_vertices_out_of_reach():
+    nx.write_edgelist(nx.disjoint_union(nx.complete_graph(10), nx.path_graph(3)), "g.edges")
+    Path("seeds.txt").write_text("0\n1\n")
+    output = run("rank g.edges --seeds seeds.txt -o r.csv --picture r.png")
+    assert f"Estimated ROC-AUC {(3 + 8 / 2) / 11:.3f}" in output
+    assert all(words in output for words in ("3 more, tied", "last place: 3", "11 ranked"))
+    rows = [line.split(",") for line in Path("r.csv").read_text().splitlines()[1:]]
+    assert [row[5] for row in rows] == [*"11111111999", "", ""]
+    assert [row[6] for row in rows[-3:]] == ["1.0", "", ""]
+
+
+def test_a_picture_of_seeds_that_reach_nothing():
+    Path("g.edges").write_text("c 007\nx y\n")
+    assert "Top:" not in run("rank g.edges --seeds seeds.txt -o r.csv --picture r.png")
     assert Path("r.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -92,6 +110,9 @@ def test_cluster():
     assert column("c.csv") == list("00011122")
     run("cluster g.edges --clusters 2 --largest-component -o c.csv")
     assert column("c.csv") == [*"000111", "", ""]
+    nx.write_edgelist(nx.disjoint_union(nx.barbell_graph(25, 0), nx.path_graph(2)), "g.edges")
+    assert "left empty: 2" in run("cluster g.edges --clusters 2 -o c.csv")
+    assert column("c.csv") == ["0"] * 25 + ["1"] * 25 + [""] * 2
 
 
 def test_formulas_are_written_as_text():

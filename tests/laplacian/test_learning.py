@@ -81,6 +81,39 @@ def test_components_without_a_label_take_the_majority_or_the_mean(path):
     assert regress(graph, {0: 1, 3: 5}, Regularized()).labels[6] == 3
 
 
+@pytest.mark.parametrize("kernel", [None, Regularized(3), Pseudoinverse(**L)], ids=str)
+def test_tied_classes_are_not_told_apart_by_rounding(kernel, path):
+    result = classify(nx.complete_graph(40), dict(enumerate("abc" * 5)), kernel)
+    assert set(list(result.labels.values())[15:]) == {"a"}
+    assert sorted(result.tied + result.unreached) == list(range(15, 40))
+    assert all(accuracy == pytest.approx(1 / 3) for _, accuracy in result.validation)
+
+
+def test_a_tie_goes_to_the_commoner_class(path):
+    graph = nx.disjoint_union(nx.path_graph(5), nx.empty_graph(1))
+    result = classify(graph, {0: "rare", 4: "common", 5: "common"}, Diffusion(1))
+    assert result.tied == (2,)
+    assert list(result.labels.values()) == ["rare"] * 2 + ["common"] * 4
+
+
+def test_the_estimate_allows_for_the_choice():
+    graph, rng = weighted(80), np.random.default_rng(0)
+    draws = [classify(graph, dict(enumerate(rng.permutation([0, 1] * 20)))) for _ in range(20)]
+    estimate = np.mean([found.estimate for found in draws])
+    assert estimate == pytest.approx(0.5, abs=0.03)
+    assert np.mean([dict(found.validation)[found.kernel] for found in draws]) > estimate + 0.02
+    found = regress(graph, dict(enumerate(rng.normal(0, 5, 40))))
+    errors = [error for _, error in found.validation]
+    assert min(errors) < found.estimate < max(errors)
+
+
+def test_by_default_a_hub_is_not_given_more_than_its_neighbours():
+    graph = nx.disjoint_union(nx.star_graph(50), nx.star_graph(50))
+    values = dict.fromkeys(range(1, 11), 1.0) | dict.fromkeys(range(52, 62), 3.0)
+    found = regress(graph, values).labels
+    assert [found[0], found[51]] == pytest.approx([1, 3], abs=0.05)
+
+
 def test_one_label_per_class_cannot_be_cross_validated():
     with pytest.warns(HaltingWarning, match="too few labels"):
         result = classify(nx.barbell_graph(5, 0), {0: "a", 9: "b"})
@@ -173,6 +206,8 @@ def test_a_steep_kernel_takes_a_solver_or_the_spectrum_or_is_refused(monkeypatch
         expected = ridge_oracle(kernel.matrix(graph), known, values - values.mean()) + values.mean()
         assert regress(graph, labels, kernel).labels[400] == pytest.approx(expected[400], rel=1e-6)
     monkeypatch.setattr(propagation, "_STEEP_DENSE_LIMIT", 0)
+    assert regress(graph, labels, kernel).labels[400] == pytest.approx(expected[400], rel=1e-6)
+    monkeypatch.setattr(propagation, "_BUSY_DENSE_LIMIT", 0)
     for sigma, message in [(1e6, "polynomial of degree 5,"), (1e300, "too steep")]:
         with pytest.raises(HaltingError, match=message):
             regress(graph, labels, Diffusion(sigma))

@@ -21,16 +21,10 @@ from halting.laplacian import (
     read_graph,
     read_labels,
 )
+from halting.laplacian.candidates import sigma_grid
 from halting.laplacian.nulls import degree_bins
 
 SEEDS = {1: 2.0, 4: 0.5, 7: 1.0, 11: -1.5}
-
-
-@pytest.fixture(params=["dense", "sparse"])
-def route(request, monkeypatch):
-    if request.param == "sparse":
-        monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
-        monkeypatch.setattr(propagation, "_BUSY_DENSE_LIMIT", 0)
 
 
 def vector(graph, seeds):
@@ -165,6 +159,40 @@ def test_validation_hides_each_fold_and_chooses_the_best(by, null, route):
     assert found.kernel == max(found.validation, key=lambda pair: pair[1])[0]
 
 
+def test_the_estimate_is_chance_for_random_seeds_and_high_for_a_community():
+    graph, rng = nx.planted_partition_graph(8, 25, 0.16, 0.004, seed=0), np.random.default_rng(0)
+    draws = [rank(graph, rng.choice(200, 20, replace=False), permutations=0) for _ in range(20)]
+    estimate = np.mean([found.estimate for found in draws])
+    assert estimate == pytest.approx(0.5, abs=0.03)
+    assert np.mean([dict(found.validation)[found.kernel] for found in draws]) > estimate + 0.01
+    assert rank(graph, range(15), permutations=0).estimate > 0.85
+    fixed = rank(graph, range(15), Diffusion(3), permutations=0)
+    assert fixed.estimate == fixed.validation[0][1]
+
+
+def test_a_sigma_that_ties_every_vertex_is_not_chosen():
+    found = rank(nx.hypercube_graph(4), [(0,) * 4, (1,) * 4], permutations=0)
+    assert dict(found.validation)[Diffusion(100)] == 0.5 > found.estimate
+    assert sorted(found.rank) == [0] * 2 + [1] * 8 + [9] * 6
+
+
+def test_q_is_benjamini_hochberg_s_among_the_vertices_that_are_not_seeds():
+    found = rank(nx.ring_of_cliques(5, 8), range(5), Diffusion(10), permutations=300)
+    p = found.p[5:]
+    expected = [min(len(p) * cut / np.sum(p <= cut) for cut in p[p >= own]) for own in p]
+    assert found.q[5:] == pytest.approx(expected)
+    assert np.isnan(found.q[:5]).all() and found.q[5] < 0.1
+    assert np.isnan(rank(weighted(), SEEDS, permutations=0).q).all()
+
+
+@pytest.mark.parametrize("edge", [(0, 1), (0, 0)])
+def test_an_outlying_weight_does_not_move_the_grid(edge):
+    graph = nx.disjoint_union(nx.cycle_graph(12), nx.empty_graph(20))
+    graph.add_edge(*edge, weight=1e9)
+    grid = sigma_grid(Diffusion(**L), WeightedGraph.from_networkx(graph))
+    assert [kernel.sigma for kernel in grid] == [0.5, 1.5, 5, 15, 50]
+
+
 def test_z_is_empty_where_the_null_does_not_vary(route):
     with pytest.warns(HaltingWarning, match="no vertex has a higher z"):
         flat = rank(nx.complete_graph(12), [0, 1], Diffusion(50, **L), permutations=20)
@@ -173,7 +201,7 @@ def test_z_is_empty_where_the_null_does_not_vary(route):
     graph = nx.disjoint_union(nx.cycle_graph(8), nx.empty_graph(8))
     found = rank(graph, [0, 1], Diffusion(), null="degree", permutations=20)
     assert list(np.isnan(found.z)) == [False] * 8 + [True] * 8
-    assert sorted(found.rank[8:]) == list(range(7, 15))
+    assert set(found.rank[8:]) == {7}
 
 
 @pytest.mark.parametrize(("by", "options"), [("z", {}), ("score", L)])
