@@ -34,6 +34,17 @@ def tied_degrees(graph: WeightedGraph) -> np.ndarray:
     return tied(graph.degrees, _SUM_ERROR * graph.degrees)
 
 
+def surroundings(graph: WeightedGraph) -> np.ndarray:
+    """Return numbers that are equal for symmetric vertices, and seldom for any others.
+
+    They mix the degrees within three steps, as colour refinement would.
+    """
+    weights, mixed = graph.weights / (graph.degrees.max() or 1), np.ones(len(graph))
+    for _ in range(4):
+        mixed = np.sqrt(mixed + weights @ mixed)
+    return tied(mixed, _SUM_ERROR * mixed)
+
+
 def degree_bins(degrees: np.ndarray) -> np.ndarray:
     """Return each vertex's bin, in the order of the degrees. Equal degrees share a bin.
 

@@ -8,7 +8,7 @@ import numpy as np
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.laplacian.graph import WeightedGraph, null_direction
-from halting.laplacian.nulls import Null
+from halting.laplacian.nulls import Null, surroundings
 from halting.laplacian.pagerank import PageRank
 from halting.laplacian.propagation import Propagator
 from halting.laplacian.ties import tied
@@ -78,7 +78,7 @@ class Scorer:
         ):
             outflow = one._outflow(self.graph)[:, None] if self.is_pagerank else peak
             clear = np.abs(image) > noise
-            score = tied(image * clear * outflow + 0.0, noise * outflow, within=clear)
+            score = tied(image * clear * outflow + 0.0, noise * outflow, clear)
             results.append(score / score.sum(axis=0) if self.is_pagerank else score)
         return results
 
@@ -92,14 +92,15 @@ class Scorer:
             energy += np.mean((self.inflow * block) ** 2, axis=0) @ weights
             for variance, (image, _) in zip(variances, self._spread(block), strict=True):
                 variance += image**2 @ weights
-        results = []
+        results, place = [], surroundings(self.graph)[:, None]
         for error, variance, (excess, noise) in zip(
             self.propagator.errors, variances, self._spread(chance.centred(vectors)), strict=True
         ):
             deviation = np.sqrt(variance)
             if not exact:
-                # Random probes tell apart vertices that the graph does not. These have one excess.
-                deviation = tied(deviation, uncertainty * deviation, within=tied(excess, noise))
+                # Random probes would part vertices that neither the graph nor the seeds do.
+                alike = place, tied(excess, noise, place)
+                deviation = tied(deviation, uncertainty * deviation, *alike)
             floor = _CLEAR_OF_NOISE * error * np.fmax(np.sqrt(energy), deviation.max(axis=0))
             deviation[deviation <= floor] = np.nan
             results.append(tied(excess / deviation, noise / deviation))

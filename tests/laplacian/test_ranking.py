@@ -127,6 +127,15 @@ def test_the_estimated_z_is_within_its_stated_error(null):
     assert estimated.validation[0][1] == pytest.approx(exact.validation[0][1], abs=0.02)
 
 
+def test_vertices_with_one_score_by_chance_do_not_share_an_estimated_variance(route):
+    graph = nx.gnp_random_graph(400, 0.1, seed=0)
+    exact, estimated = (
+        rank(graph, range(10), Diffusion(14), permutations=0, exact=exact).z
+        for exact in (True, False)
+    )
+    assert estimated == pytest.approx(exact, rel=0.02, abs=0.02)
+
+
 def test_the_estimate_has_no_error_from_the_smoothest_direction():
     graph, seeds = nx.gnp_random_graph(60, 0.4, seed=0), range(0, 60, 7)
     with pytest.warns(HaltingWarning, match="lower it"):  # nothing else is left of this kernel
