@@ -95,6 +95,8 @@ class Graphs:
     directed : bool
     faults : mapping
         For each of the three fields above that was left out, why. `using` raises the message.
+    roles : mapping
+        Whether each field of PyTorch Geometric or the like was read as "labels" or "attributes".
     """
 
     vertex_offsets: Indices
@@ -109,6 +111,7 @@ class Graphs:
     arc_weights: Floats | None = None
     directed: bool = False
     faults: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in (*_STRUCTURE, *self.extras):
@@ -247,6 +250,7 @@ class Graphs:
             tuple(edge_code),
             directed=any(part.directed for part in parts),
             faults=faults,
+            roles=joined_roles(parts),
             **extras,
         )
 
@@ -344,6 +348,7 @@ class Graphs:
             self.edge_alphabet,
             directed=self.directed,
             faults=self.faults,
+            roles=self.roles,
             **extras,
         )
 
@@ -354,6 +359,19 @@ class Graphs:
             f"<Graphs: {len(self)} graphs, {len(self.vertex_labels)} vertices, "
             f"{self.edge_counts.sum()} edges{directed}{extras}>"
         )
+
+
+def joined_roles(parts: Iterable[Any]) -> dict[str, str]:
+    """Return the `roles` of all the parts. Labels in one cannot match attributes in another."""
+    roles: dict[str, str] = {}
+    for name, role in (pair for part in parts for pair in part.roles.items()):
+        if roles.setdefault(name, role) != role:
+            kind = "edge" if name.startswith("edge") else "vertex"
+            raise HaltingError(
+                f"{name} holds labels in some graphs and attributes in others. Read all with "
+                f"as_graphs(graphs, {kind}_label={name!r}), or with {kind}_attributes={name!r}."
+            )
+    return roles
 
 
 def _joined(parts: Sequence[Graphs], name: str) -> Floats | None:

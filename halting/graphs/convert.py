@@ -1,39 +1,28 @@
 """Turning what users pass to a kernel into a `Graphs` collection."""
 
 import warnings
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import accumulate, groupby
-from typing import Any, NamedTuple
+from itertools import groupby, islice
+from numbers import Integral
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from halting.errors import HaltingError, HaltingWarning, suggest
 from halting.graphs import forms, molecules
-from halting.graphs.collection import Graph, Graphs
+from halting.graphs.collection import Graph, Graphs, joined_roles
 from halting.graphs.forms import Member
-from halting.graphs.listing import Listing, differ
+from halting.graphs.listing import Listing
 from halting.graphs.notices import warn_once
 
 _EXPECTED = (
-    "Give a dataset's .graphs, or a list of NetworkX graphs, SMILES, RDKit molecules, adjacency "
-    "matrices, or graphs of PyTorch Geometric or GraKeL."
+    "Give a dataset's .graphs, or a list of NetworkX graphs (igraph and DGL have to_networkx), "
+    "SMILES, RDKit molecules, matrices, or graphs of PyTorch Geometric, DeepChem or GraKeL."
 )
-_MOLECULE = "molecule"
+_SETTLE = "halting.as_graphs(graphs, directed=True)"
 # Keys that are there for drawing or bookkeeping, and are never meant as labels.
-_NO_LABELS = ("id", "pos", "weight", "attributes")
-
-
-class _Keys(NamedTuple):
-    """Where each kind of value is found. None reads none."""
-
-    vertex_label: Hashable = "label"
-    edge_label: Hashable = "label"
-    vertex_attributes: Hashable = "attributes"
-    edge_attributes: Hashable = "attributes"
-    weight: Hashable = "weight"
+_NO_LABELS = ("id", "pos", "weight", "attributes", "_igraph_index", "_nx_name")
 
 
 def as_graphs(
@@ -41,8 +30,8 @@ def as_graphs(
     *,
     vertex_label: Hashable = "label",
     edge_label: Hashable = "label",
-    vertex_attributes: Hashable = "attributes",
-    edge_attributes: Hashable = "attributes",
+    vertex_attributes: Hashable | list[Hashable] = "attributes",
+    edge_attributes: Hashable | list[Hashable] = "attributes",
     weight: Hashable = "weight",
     directed: bool | None = None,
     atom_details: bool = False,
@@ -52,15 +41,14 @@ def as_graphs(
     Parameters
     ----------
     X : Graphs, or a sequence of graphs
-        Each is a `Graph`, a NetworkX graph, a SMILES, an RDKit molecule, a dense or sparse
-        adjacency matrix, an object with ``edge_index``, a `grakel.Graph`, or GraKeL's
-        ``[edges, vertex labels, edge labels]``.
+        Each is a `Graph`, a molecule, a matrix, a list of edges, or another library's graph.
     vertex_label, edge_label, vertex_attributes, edge_attributes, weight : hashable or None
-        The keys of these values in NetworkX graphs; None reads none. Any hashable value is a
-        label, and an absent or NaN one is the label None. An absent weight is 1.
+        The keys of these values in NetworkX graphs, or their fields beside ``edge_index``. None
+        reads none, and attributes may have a list of keys. Any hashable value is a label, and an
+        absent or NaN one is the label None. An absent weight is 1.
     directed : bool, optional
-        By default a `DiGraph` is directed and so, with a warning, are matrices and lists of arcs
-        that are not symmetric. False reads each arc as an undirected edge.
+        True reads arcs, and False reads each arc as an undirected edge. By default a `DiGraph` is
+        directed, and a matrix or the like in which an arc lacks its reverse is refused.
     atom_details : bool, default=False
         Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
 
@@ -70,38 +58,41 @@ def as_graphs(
     >>> as_graphs([nx.path_graph(3), [[0, 1], [1, 0]]])
     <Graphs: 2 graphs, 5 vertices, 3 edges>
     """
-    if isinstance(X, Graphs):
-        if len(X) == 0:
-            raise HaltingError("There are no graphs: the collection is empty.")
+    if isinstance(X, Graphs) and len(X) and not (X.directed and directed is False):
         return X
-    keys = _Keys(vertex_label, edge_label, vertex_attributes, edge_attributes, weight)
+    keys: dict[str, Any] = {
+        "vertex_label": vertex_label,
+        "edge_label": edge_label,
+        "weight": weight,
+    }
+    keys |= {"vertex_attributes": vertex_attributes, "edge_attributes": edge_attributes}
     parts = []
     for form, group in groupby(enumerate(_items(X)), lambda pair: _form(*pair)):
         run = list(group)
         if isinstance(form, Graphs):
+            if form.directed and directed is False:
+                raise HaltingError("A collection keeps its directions. Read its source undirected.")
             parts.append(form[[graph.index for _, graph in run]])
-        elif form == _MOLECULE:
+        elif form is _molecules:
             parts.append(molecules.from_molecules(_molecules(run), atom_details=atom_details))
         else:
-            # Only NetworkX has keys to choose from.
-            usual = _Keys(*(key and name for key, name in zip(keys, _Keys(), strict=True)))
-            own = keys if form is forms.from_networkx else usual
-            members = [_member(form, *pair) for pair in run]
-            parts.append(_joined(members, run[0][0], own, directed))
+            members = {at: _member(form, at, item, keys, directed) for at, item in run}
+            # The other forms put their values under the usual keys.
+            read = {k: v for k, v in keys.items() if v is None or form is forms.from_networkx}
+            for own, alike in groupby(members.items(), lambda pair: pair[1].directed):
+                parts.append(_joined(dict(alike), read, own, directed))
     return parts[0] if len(parts) == 1 else Graphs.concatenate(parts)
 
 
 def _items(X: Any) -> list[Any]:
-    is_matrix = sparse.issparse(X) or (isinstance(X, np.ndarray) and X.ndim == 2)
     # A dataset of PyTorch Geometric has edge_index too, but unlike a graph it has no keys.
     is_data = hasattr(X, "edge_index") and (hasattr(X, "keys") or not hasattr(X, "__len__"))
-    marks = ("is_multigraph", "GetAtoms", "edge_dictionary")
-    if isinstance(X, Graph) or is_data or any(hasattr(X, mark) for mark in marks):
-        raise HaltingError("Got one graph where a list of graphs is needed. Pass [graph].")
-    if is_matrix and X.dtype.kind in "biuf":
-        raise HaltingError("Got one matrix where a list of graphs is needed. Pass [matrix].")
+    marks = ("is_multigraph", "GetAtoms", "edge_dictionary", "to_networkx")
+    is_matrix = getattr(X, "ndim", 0) == 2 and str(getattr(X, "dtype", "")) != "object"
     if hasattr(X, "columns") and hasattr(X, "shape"):
         raise HaltingError("Got a whole table. Pass its column of graphs, as in table['smiles'].")
+    if is_data or is_matrix or any(hasattr(X, mark) for mark in marks):
+        raise HaltingError("Got one graph or matrix where a list of them is needed. Pass [graph].")
     is_sequence = isinstance(X, Iterable) or hasattr(X, "__getitem__")
     if isinstance(X, str | bytes | Mapping) or not is_sequence:
         raise HaltingError(f"Cannot read graphs from a {type(X).__name__}. {_EXPECTED}")
@@ -111,35 +102,23 @@ def _items(X: Any) -> list[Any]:
 
 
 def _form(position: int, item: Any) -> Any:
-    """Return an item's collection, or that it is a molecule, or else the function that reads it."""
+    """Return an item's collection, or else the function that reads it."""
     if isinstance(item, Graph):
         return item.collection
     if isinstance(item, str) or hasattr(item, "GetAtoms"):
-        return _MOLECULE
-    if hasattr(item, "is_multigraph"):
-        if item.is_multigraph():
-            raise HaltingError(
-                f"Graph {position} is a multigraph, and the kernels take simple graphs. Convert "
-                "it with networkx.Graph(graph), which keeps one edge per pair of vertices."
-            )
+        return _molecules
+    if callable(getattr(item, "is_multigraph", None)):
         return forms.from_networkx
     if hasattr(item, "edge_index"):
         return forms.from_edge_index
     if hasattr(item, "get_edge_dictionary"):
         return forms.from_grakel_graph
-    if forms.is_grakel_list(item):
-        return forms.from_grakel_list
-    if isinstance(item, list | tuple) or len(getattr(item, "shape", ())) > 1:
+    if isinstance(item, list | tuple):
+        return forms.from_grakel_list if forms.is_grakel_list(item) else forms.from_rows
+    if len(getattr(item, "shape", ())) > 1:
         return forms.from_matrix
     hint = "RDKit gives None for a molecule that it cannot read." if item is None else _EXPECTED
-    raise HaltingError(f"Item {position} is a {type(item).__name__}, not a graph. {hint}")
-
-
-def _member(read: Callable[[Any], Member], position: int, item: Any) -> Member:
-    try:
-        return read(item)
-    except (TypeError, ValueError) as error:
-        raise HaltingError(f"Graph {position} cannot be read: {str(error).rstrip('.')}.") from error
+    raise HaltingError(f"Item {position} is a {type(item).__name__}, which is not read. {hint}")
 
 
 def _molecules(run: list[tuple[int, Any]]) -> Iterator[Any]:
@@ -151,143 +130,99 @@ def _molecules(run: list[tuple[int, Any]]) -> Iterator[Any]:
             raise HaltingError(f"Molecule {position}: {error}. Correct or remove it.") from None
 
 
-def _joined(members: list[Member], first: int, keys: _Keys, directed: bool | None) -> Graphs:
-    """Return graphs of one form, the first of which is at position `first` of the user's list."""
-    forms.settle_features(members)
-    is_networkx = members[0].directed is not None
-    has_digraphs = any(member.directed for member in members)
-    if is_networkx and (directed := has_digraphs if directed is None else directed):
-        members = [member if member.directed else _both_ways(member) for member in members]
-    listing = _listing(members, first, keys)
-    if is_networkx and (directed or not has_digraphs):
-        return listing.graphs(directed=bool(directed))
-    is_open = directed is None
-    directed = not _is_symmetric(listing) if is_open else bool(directed)
-    if is_open and directed:
-        warn_once(
-            "Some edges are not listed alike in both directions, so the graphs are read as "
-            "directed. To settle it, pass halting.as_graphs(graphs, directed=True) or False.",
-            stacklevel=3,
-        )
-    rows = listing.first_rows(directed)
-    remedy = "Give each edge one, or pass halting.as_graphs(graphs, directed=True)."
+def _member(read: Any, position: int, item: Any, keys: dict, directed: bool | None) -> Member:
+    """Read one graph, and refuse it if it leaves its directions or its labels open."""
+    try:
+        member = read(item, **keys) if read is forms.from_edge_index else read(item)
+        for kind, (_, data) in member.sides.items():
+            if data and "label" not in data and keys[option := f"{kind}_label"] == "label":
+                numbers = forms.named(keys, f"{kind}_attributes") + forms.named(keys, "weight")
+                absent_label("label", data, kind, option, read=numbers)
+    except (TypeError, ValueError) as error:
+        raise HaltingError(f"Graph {position} cannot be read: {str(error).rstrip('.')}.") from error
+    if directed is None and member.directed is None:
+        arcs, back = (member.edges * len(member.vertices) + member.edges[:, ::-1]).T.tolist()
+        for arc in set(arcs) - set(back):
+            edge = _name({position: member}, "edge", arcs.index(arc))
+            raise HaltingError(f"{edge} is listed one way only. Pass {_SETTLE}, or False.")
+    return member
+
+
+def _joined(members: dict[int, Member], keys: dict, own: bool | None, asked: bool | None) -> Graphs:
+    """Return graphs by position, given their `Member.directed` and the option `directed`."""
+    starts = np.cumsum([0, *(len(member.vertices) for member in members.values())])
+    listing = Listing(
+        sizes=np.diff(starts),
+        edges=np.vstack([m.edges + at for m, at in zip(members.values(), starts, strict=False)]),
+        vertex_labels=_column(members, keys, "vertex_label"),
+        edge_labels=_column(members, keys, "edge_label"),
+        vertex_attributes=_column(members, keys, "vertex_attributes"),
+        edge_attributes=_column(members, keys, "edge_attributes"),
+        weights=_column(members, keys, "weight"),
+        name_vertex=lambda row: _name(members, "vertex", row),
+        name_edge=lambda row: _name(members, "edge", row),
+    )
+    directed = bool(own if asked is None else asked)
+    as_arcs = directed and own is not False
+    rows, arcs = listing.first_rows(as_arcs), listing.first_rows(directed=True)
+    remedy = "Give each edge one." if as_arcs else f"Give each edge one, or pass {_SETTLE}."
     for row in listing.label_clashes(rows)[:1]:
         raise HaltingError(f"{listing.name_edge(row)} is listed with two labels. {remedy}")
-    own_rows = rows if directed else listing.first_rows(directed=True)
-    if repeated := int(np.count_nonzero(own_rows != np.arange(len(rows)))):
-        message = f"Edges that are listed more than once count once ({repeated:,} left out)."
-        warn_once(message, stacklevel=3)
-    return listing.graphs(directed=directed, first=rows, remedy=remedy)
+    if repeated := np.count_nonzero(arcs != np.arange(len(arcs))):
+        warn_once(f"Edges that are listed more than once count once ({repeated:,} left out).")
+    graphs = listing.graphs(directed=as_arcs, first=rows, remedy=remedy)
+    return replace(graphs, directed=directed, roles=joined_roles(members.values()))
 
 
-def _both_ways(member: Member) -> Member:
-    """Return an undirected graph as arcs, so that it can stand among directed ones."""
-    data = {key: values * 2 for key, values in member.edge_data.items()}
-    return replace(member, edges=np.vstack([member.edges, member.edges[:, ::-1]]), edge_data=data)
+def _name(members: dict[int, Member], kind: str, row: int) -> str:
+    rows = ((at, member, own) for at, member in members.items() for own in member.sides[kind][0])
+    at, member, own = next(islice(rows, row, None))
+    if kind == "vertex":
+        return f"Graph {at}, vertex {own!r}"
+    source, target = (member.vertices[end] for end in own)
+    return f"Graph {at}, the edge from vertex {source!r} to vertex {target!r}"
 
 
-def _is_symmetric(listing: Listing) -> bool:
-    rows = listing.first_rows(directed=False)
-    if listing.one_way(rows) or len(listing.label_clashes(rows)):
-        return False
-    weights = np.asarray(() if listing.weights is None else listing.weights)
-    return not (
-        weights.size and weights.dtype.kind in "if" and differ(weights, weights[rows]).any()
-    )
-
-
-def _listing(members: list[Member], first: int, keys: _Keys) -> Listing:
-    vertex_starts = [0, *accumulate(len(member.vertices) for member in members)]
-    edge_starts = [0, *accumulate(len(member.edges) for member in members)]
-
-    def name_vertex(vertex: int) -> str:
-        at = bisect_right(vertex_starts, vertex) - 1
-        return f"Graph {first + at}, vertex {members[at].vertices[vertex - vertex_starts[at]]!r}"
-
-    def name_edge(edge: int) -> str:
-        at = bisect_right(edge_starts, edge) - 1
-        source, target = (
-            members[at].vertices[v] for v in members[at].edges[edge - edge_starts[at]]
-        )
-        return f"Graph {first + at}, the edge from vertex {source!r} to vertex {target!r}"
-
-    vertices = _Values([(len(m.vertices), m.vertex_data) for m in members], "vertex")
-    edges = _Values([(len(m.edges), m.edge_data) for m in members], "edge")
-    weights = edges.numbers(keys.weight, "weight")
-    return Listing(
-        sizes=np.diff(vertex_starts),
-        edges=np.vstack([m.edges + at for m, at in zip(members, vertex_starts, strict=False)]),
-        vertex_labels=vertices.labels(keys.vertex_label, [keys.vertex_attributes]),
-        edge_labels=edges.labels(keys.edge_label, [keys.edge_attributes, keys.weight]),
-        vertex_attributes=vertices.numbers(keys.vertex_attributes, "attributes"),
-        edge_attributes=edges.numbers(keys.edge_attributes, "attributes"),
-        weights=weights and [1 if weight is None else weight for weight in weights],
-        name_vertex=name_vertex,
-        name_edge=name_edge,
-    )
-
-
-class _Values:
-    """The values on the vertices, or the edges, of several graphs: (count, data) for each."""
-
-    def __init__(self, parts: list[tuple[int, Mapping[Hashable, Any]]], kind: str) -> None:
-        self.parts, self.kind = [part for part in parts if part[0]], kind
-        self.keys = {key for _, data in self.parts for key in data}
-
-    def _column(self, key: Hashable) -> list[Any]:
-        return [value for count, data in self.parts for value in data.get(key, [None] * count)]
-
-    def numbers(self, key: Hashable, usual: str) -> list[Any] | None:
-        if key is not None and key in self.keys:
-            return self._column(key)
-        if key not in (None, usual) and self.parts:
-            raise HaltingError(_absent(key, self.keys, self.kind))
+def _column(members: dict[int, Member], keys: dict, option: str) -> list[Any] | None:
+    """Return, for every vertex or edge, the value that an option of `as_graphs` asks for."""
+    kind, usual = option.split("_") if option != "weight" else ("edge", option)
+    parts = [member.sides[kind] for member in members.values()]
+    present = {key for _, data in parts for key in data}
+    for key in (chosen := forms.named(keys, option)):
+        if key not in present and any(len(rows) for rows, _ in parts):
+            absent_label(key, present, kind, option, read=())
+    if not (wanted := [key for key in chosen or [keys.get(option, usual)] if key in present]):
         return None
-
-    def labels(self, key: Hashable, read: Collection[Hashable]) -> list[Hashable] | None:
-        if key is None or not self.parts:
-            return None
-        if key not in self.keys:
-            absent_label(key, self.keys, self.kind, f"{self.kind}_label", read=read)
-            return None
-        labels = self._column(key)
-        try:
-            # NaN differs from itself, so it would match no label, or match by object identity.
-            undefined = {label for label in set(labels) if label != label}
-        except TypeError as error:
-            raise HaltingError(
-                f"The {self.kind} attribute {key!r} holds a value that cannot be a label "
-                f"({error}). Use numbers, strings or tuples, and None where a label is missing."
-            ) from error
-        return [None if label in undefined else label for label in labels] if undefined else labels
+    columns = [[v for rows, data in parts for v in data.get(k, [None] * len(rows))] for k in wanted]
+    values = [*map(np.hstack, zip(*columns, strict=True))] if columns[1:] else columns[0]
+    if usual != "label":
+        return [1 if v is None else v for v in values] if usual == "weight" else values
+    try:
+        # NaN and tensors would match no label, or match by object identity.
+        plain = {v: v.item() if hasattr(v, "detach") else v for v in set(values)}
+        plain = {v: None if label != label else label for v, label in plain.items()}
+    except (TypeError, RuntimeError) as error:
+        text = f"The {kind} attribute {wanted[0]!r} holds a value that cannot be a label ({error})"
+        raise HaltingError(f"{text}. Use numbers, strings, tuples or None.") from error
+    return [plain[value] for value in values]
 
 
 def absent_label(
-    key: Hashable,
-    present: Collection[Hashable],
-    kind: str,
-    option: str,
-    *,
-    read: Collection[Hashable],
-    place: str = "",
+    key: Hashable, present: Any, kind: str, option: str, *, read: Iterable, place: str = ""
 ) -> None:
-    """Refuse a chosen key of labels that nothing has, or point from the usual one to others.
+    """Refuse a chosen key that nothing has, or point from the usual key of labels to others.
 
     `option` is the way to choose a key, and `read` holds the keys that serve another purpose.
+    Without the `place` of a file, `present` holds the values, and any that may be labels refuse.
     """
+    absent = f"{place}No {kind} has the attribute {key!r}."
     if key != "label":
-        raise HaltingError(place + _absent(key, present, kind))
+        hint = suggest(key, sorted(map(str, present))) if present else ""
+        raise HaltingError(f"{absent} {hint}".rstrip())
     taken = {str(name).casefold() for name in (*_NO_LABELS, *read)}
-    if others := sorted(str(name) for name in present if str(name).casefold() not in taken):
+    if others := [name for name in present if str(name).casefold() not in taken]:
+        text = f"{absent} Set {option} to one of: {', '.join(sorted(map(str, others)))}"
+        if not place and any(isinstance(v, str | Integral) for k in others for v in present[k]):
+            raise HaltingError(f"{text}. Or set it to None, which makes all alike.")
         warn = warnings.warn if place else warn_once  # No fold reads a file again.
-        warn(
-            f"{place}No {kind} has the attribute 'label', so all are alike. "
-            f"Set {option} to one of: {', '.join(others)}.",
-            HaltingWarning,
-            stacklevel=2,
-        )
-
-
-def _absent(key: Hashable, present: Collection[Hashable], kind: str) -> str:
-    hint = suggest(key, sorted(map(str, present))) if present else ""
-    return f"No {kind} has the attribute {key!r}. {hint}".rstrip()
+        warn(f"{text}. Until then all are alike.", HaltingWarning, stacklevel=2)
