@@ -60,12 +60,8 @@ def as_graphs(
     """
     if isinstance(X, Graphs) and len(X) and not (X.directed and directed is False):
         return X
-    keys: dict[str, Any] = {
-        "vertex_label": vertex_label,
-        "edge_label": edge_label,
-        "weight": weight,
-    }
-    keys |= {"vertex_attributes": vertex_attributes, "edge_attributes": edge_attributes}
+    keys: dict[str, Any] = {"vertex_label": vertex_label, "vertex_attributes": vertex_attributes}
+    keys |= {"edge_label": edge_label, "edge_attributes": edge_attributes, "weight": weight}
     parts = []
     for form, group in groupby(enumerate(_items(X)), lambda pair: _form(*pair)):
         run = list(group)
@@ -199,8 +195,7 @@ def _column(members: dict[int, Member], keys: dict, option: str) -> list[Any] | 
         return [1 if v is None else v for v in values] if usual == "weight" else values
     try:
         # NaN and tensors would match no label, or match by object identity.
-        plain = {v: v.item() if hasattr(v, "detach") else v for v in set(values)}
-        plain = {v: None if label != label else label for v, label in plain.items()}
+        plain = {v: None if v != v else v.item() if hasattr(v, "detach") else v for v in {*values}}
     except (TypeError, RuntimeError) as error:
         text = f"The {kind} attribute {wanted[0]!r} holds a value that cannot be a label ({error})"
         raise HaltingError(f"{text}. Use numbers, strings, tuples or None.") from error

@@ -144,11 +144,10 @@ def from_edge_index(data: Any, **keys: Any) -> Member:
     for vertex in edges[(edges < 0) | (edges >= size)][:1]:
         raise ValueError(f"edge_index has the vertex {vertex}, but there are {size} vertices")
     member = Member(vertices=range(size), edges=edges, edge_data=weights)
+    for kind in (kind for kind, (rows, _) in member.sides.items() if len(rows)):
+        _read_features(data, keys, member, kind)
     for name in named(keys, "weight") or _fields(data, "edge_weight") if len(edges) else ():
         member.edge_data["weight"] = _table(data, name, len(edges))
-    for kind, (rows, _) in member.sides.items():
-        if len(rows):
-            _read_features(data, keys, member, kind)
     return member
 
 

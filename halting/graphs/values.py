@@ -20,9 +20,7 @@ def as_attributes(rows: Any, place: Place) -> Floats:
     [[0.5], [2.0]]
     """
     table = _as_table(rows, place, "attributes")
-    faulty = np.argwhere(~np.isfinite(table))
-    if len(faulty):
-        row, column = faulty[0].tolist()
+    for row, column in np.argwhere(~np.isfinite(table))[:1].tolist():
         raise HaltingError(
             f"{place(row)} has the attribute {table[row, column]}. "
             "Attributes must be finite numbers, and none may be NaN or missing."
@@ -36,11 +34,9 @@ def as_weights(rows: Any, place: Place) -> Floats:
     if table.shape[1] != 1:
         raise HaltingError(f"{place(0)} has {table.shape[1]} weights. Give each edge one number.")
     weights = table[:, 0]
-    faulty = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
-    if len(faulty):
+    for row in np.flatnonzero(~np.isfinite(weights) | (weights < 0))[:1].tolist():
         raise HaltingError(
-            f"{place(int(faulty[0]))} has the weight {weights[faulty[0]]}. "
-            "Weights must be finite, and not negative."
+            f"{place(row)} has the weight {weights[row]}. Weights must be finite, and not negative."
         )
     return weights
 
