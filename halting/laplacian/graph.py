@@ -41,8 +41,11 @@ class WeightedGraph:
     """
 
     def __init__(self, weights: Any, vertices: Iterable[Hashable] | None = None) -> None:
+        _require_plain(weights)
         try:
-            matrix = sparse.csr_array(weights, dtype=np.float64, copy=True)
+            # SciPy would take a tuple for a shape, or for the parts of a sparse matrix.
+            rows = list(weights) if isinstance(weights, tuple) else weights
+            matrix = sparse.csr_array(rows, dtype=np.float64, copy=True)
         except (TypeError, ValueError) as error:
             raise HaltingError(
                 f"Cannot use this {type(weights).__name__} as a graph. Give a NetworkX graph or a "
@@ -103,6 +106,13 @@ class WeightedGraph:
 
         if not len(graph):
             raise HaltingError("The graph has no vertices.")
+        if weight in (defaults := graph.graph.get("edge_default", {})):
+            graph = graph.copy()
+            for *_, data in graph.edges(data=True):
+                data.setdefault(weight, defaults[weight])
+        has_key = (weight in data for *_, data in graph.edges(data=True))
+        if weight not in (None, "weight") and graph.number_of_edges() and not any(has_key):
+            raise HaltingError(f"No edge has the attribute {weight!r}. For no weights, give None.")
         try:
             weights = nx.to_scipy_sparse_array(graph, weight=weight, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -203,11 +213,24 @@ class WeightedGraph:
         return values[order], vectors[:, order]
 
 
+def _require_plain(weights: Any) -> None:
+    """Refuse edges, and a table in another order than its rows, which would pass for a matrix."""
+    rows = weights if isinstance(weights, list | tuple) else ()
+    if any(isinstance(row, tuple) and len(row) in (2, 3) for row in rows):
+        raise HaltingError("These tuples may be edges. Pass a networkx.Graph of them, or an array.")
+    if hasattr(weights, "columns") and [*map(str, weights.index)] != [*map(str, weights.columns)]:
+        raise HaltingError(
+            "A table is a matrix of weights only if its rows are named as its columns, in order. "
+            "Make them so, or for a table of edges pass networkx.from_pandas_edgelist(table)."
+        )
+
+
 def as_graph(graph: Any) -> WeightedGraph:
     """Return a WeightedGraph for itself, a NetworkX graph or a matrix of weights."""
     if isinstance(graph, WeightedGraph):
         return graph
-    return WeightedGraph.from_networkx(graph) if hasattr(graph, "adj") else WeightedGraph(graph)
+    is_networkx = callable(getattr(graph, "is_multigraph", None))
+    return WeightedGraph.from_networkx(graph) if is_networkx else WeightedGraph(graph)
 
 
 def null_direction(graph: WeightedGraph, kind: str) -> np.ndarray:

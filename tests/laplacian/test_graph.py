@@ -65,6 +65,12 @@ def test_nearest_neighbours(bandwidth):
     assert_close(graph.weights.toarray(), expected)
 
 
+def test_the_default_weight_that_networkx_sets_aside_is_filled_in():
+    graph = nx.Graph([(0, 1, {"weight": 5}), (1, 2)], edge_default={"weight": 2})
+    assert WeightedGraph.from_networkx(graph).degrees.tolist() == [5, 7, 2]
+    assert graph.edges[1, 2] == {}
+
+
 def test_equal_points_are_neighbours():
     assert WeightedGraph.from_points([[0], [0], [5], [5]], neighbors=1).n_components == 2
 
@@ -78,6 +84,10 @@ def test_equal_points_are_neighbours():
         (lambda: WeightedGraph.from_networkx(nx.Graph([(0, 1, {"weight": "x"})])), "not a number"),
         (lambda: WeightedGraph.from_networkx(nx.Graph()), "no vertices"),
         (lambda: WeightedGraph(np.ones((3, 2))), "from_points"),
+        (lambda: WeightedGraph([(0, 1), (1, 2)]), "may be edges"),
+        (lambda: WeightedGraph((3, 3)), "square"),
+        (lambda: WeightedGraph(nx.to_pandas_adjacency(nx.path_graph(2))[[1, 0]]), "in order"),
+        (lambda: WeightedGraph.from_networkx(nx.path_graph(2), weight="score"), "'score'"),
         (lambda: WeightedGraph("graph.edges"), "read_graph"),
         (lambda: WeightedGraph(np.ones((2, 2)), "aa"), "More than one vertex"),
         (lambda: WeightedGraph.from_points(np.eye(3), neighbors=3), "nearest neighbours"),
