@@ -235,7 +235,7 @@ def from_grakel_graph(graph: Any) -> Member:
 
 def from_grakel_list(item: Sequence[Any]) -> Member:
     """Read ``[edges, vertex labels, edge labels]``. Labels that are vectors are attributes."""
-    edges, vertex_labels, edge_labels = [*item, {}, {}][:3]
+    edges, vertex_labels, edge_labels = item[0], *(*item[1:], None, None)[:2]
     # As in GraKeL, a square of lists is a matrix, and tuples are edges.
     is_rows = isinstance(edges, list) and all(isinstance(row, list) for row in edges)
     is_matrix = {*map(len, edges)} == {len(edges)} if is_rows else hasattr(edges, "shape")
