@@ -174,8 +174,8 @@ def test_a_kernel_gives_its_notice_when_it_is_fitted(kernel, graphs, unused):
     ("graph", "phrase"),
     [
         (nx.Graph([(0, 1, {"weight": 2})]), "edge weights of these graphs are not used"),
-        (nx.Graph([(0, 1, {"order": 2})]), "Set edge_label to one of: order"),
-        (np.array([[0, 1], [0, 0]]), "read as directed"),
+        (nx.Graph([(0, 1, {"order": 1.5})]), "Set edge_label to one of: order"),
+        ([(0, 1), (1, 2), (0, 1)], "count once"),
     ],
 )
 def test_a_search_warns_once_and_not_in_every_fold(graph, phrase, monkeypatch):
