@@ -164,8 +164,8 @@ def _joined(members: dict[int, Member], keys: dict, own: bool | None, asked: boo
     remedy = "Give each edge one." if as_arcs else f"Give each edge one, or pass {_SETTLE}."
     for row in listing.label_clashes(rows)[:1]:
         raise HaltingError(f"{listing.name_edge(row)} is listed with two labels. {remedy}")
-    if repeated := np.count_nonzero(arcs != np.arange(len(arcs))):
-        warn_once(f"Edges that are listed more than once count once ({repeated:,} left out).")
+    if (arcs != np.arange(len(arcs))).any():
+        warn_once("Some edges are listed more than once, and count once.")
     graphs = listing.graphs(directed=as_arcs, first=rows, remedy=remedy)
     return replace(graphs, directed=directed, roles=joined_roles(members.values()))
 

@@ -185,7 +185,7 @@ def test_weights_that_differ_by_direction_are_refused_when_they_are_used():
 
 
 def test_a_repeated_edge_counts_once_and_is_reported():
-    with warns("1 left out"):
+    with warns("count once"):
         assert as_graphs([[(0, 1), (1, 2), (0, 1)]]).edge_counts.tolist() == [2]
 
 
