@@ -18,7 +18,7 @@ model_argument = click.argument(
 @click.option(
     "--scores",
     is_flag=True,
-    help="Add each class's score and probability, or each value's standard deviation.",
+    help="Add a score and each class's probability, or each value's standard deviation.",
 )
 @jobs_option
 @dataset_options
@@ -27,6 +27,7 @@ def command(load: Loader, model: Path, output: Path, scores: bool, jobs: int | N
     from halting.io.files import shown
     from halting.models import load_model
     from halting.models.prediction import BATCH, Predictor
+    from halting.models.summary import describe_positive
     from halting.models.tables import write_predictions
 
     require_new_output(output)
@@ -37,4 +38,4 @@ def command(load: Loader, model: Path, output: Path, scores: bool, jobs: int | N
     what = "values" if trained.is_regressor else "classes"
     click.echo(f"Wrote {shown(output)}: {what} of {count}")
     if scores and len(trained.classes) == 2:
-        click.echo(f"Scores and probabilities rise with the class {str(trained.classes[1])!r}.")
+        click.echo(describe_positive(trained))

@@ -19,7 +19,7 @@ from halting.errors import HaltingError, HaltingWarning
     "--kernel",
     "-k",
     metavar="NAME",
-    help="See 'halting kernel --help'.  [default: a Weisfeiler-Lehman kernel]",
+    help="See 'halting kernel --help'.  [default: Weisfeiler-Lehman kernels]",
 )
 @click.option(
     "--param",
@@ -35,17 +35,25 @@ from halting.errors import HaltingError, HaltingWarning
     "--metric",
     metavar="NAME",
     help="accuracy, balanced-accuracy, roc-auc or average-precision for classes; rmse, mae or r2 "
-    "for targets.  [default: accuracy or rmse]",
+    "for targets.  [default: accuracy; roc-auc if one class holds 80 %; or rmse]",
 )
 @click.option(
     "--class-weight",
     metavar="WEIGHTS",
-    help="balanced, or a factor for some classes, as in active=10,unsure=0.5.",
+    help="balanced, none, or a factor for some classes, as in active=10,unsure=0.5.  "
+    "[default: balanced if one class holds 80 %]",
+)
+@click.option(
+    "--positive",
+    metavar="CLASS",
+    help="The one of two classes that scores speak for.  [default: the larger number; true, yes, "
+    "positive or active; or else the rarer]",
 )
 @click.option(
     "--splits",
     metavar="RULE",
-    help="scaffold, groups=COLUMN, folds=COLUMN or a JSON file of folds.  [default: at random]",
+    help="random, scaffold, groups=COLUMN, folds=COLUMN or a JSON file of folds.  "
+    "[default: at random, with identical graphs in one fold]",
 )
 @click.option(
     "--folds",
@@ -78,22 +86,18 @@ def command(
     from halting.models import save_model
     from halting.models.defaults import default_search
     from halting.models.summary import summarise
-    from halting.models.training import best, train
+    from halting.models.training import train
     from halting.selection.config import find_config
     from halting.selection.problem import Problem
 
     path = find_config(config) if config else None
-    search, grids = _search(path, kernel, param, flags)
+    search, grids = _search(path, kernel, param, flags | {"edition": load.given.get("edition")})
     require_new_output(output, path, search.read_options.class_file, search.splits_file)
     problem = Problem(load(edition=search.edition, **asdict(search.read_options)), search)
-    if path is None:
-        defaults = default_search(problem, grids).items()
-        problem = problem.searching(
-            **{k: v for k, v in defaults if k not in search.model_fields_set}
-        )
+    problem, points = (problem, []) if path else default_search(problem, grids)
     cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
     try:
-        model, candidates = train(problem, cache, progress=True)
+        model, candidates = train(problem, cache, progress=True, points=points)
     except KeyboardInterrupt:
         stop_at_once("No model was written. The Gram matrices that were finished are cached.")
     save_model(model, output)
@@ -101,10 +105,6 @@ def command(
     click.echo("\n".join(summarise(problem, model, candidates)))
     setting = f"{model.setting}{', normalised' * model.normalize}"
     click.echo(f"Wrote {shown(output)}: {setting}, C={model.training['C']:g}")
-    if best(candidates).tally.unconverged or not model.converged:
-        what = "The saved model" if not model.converged else "Some fits behind this choice"
-        message = f"{what} did not converge. Train again with --normalize, or with smaller C."
-        warnings.warn(message, HaltingWarning, stacklevel=2)
 
 
 def _search(

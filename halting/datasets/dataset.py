@@ -93,6 +93,12 @@ class Dataset:
     target_cells: Column | None = field(default=None, repr=False)
     # The position of a batch's first graph in its source.
     start: int = field(default=0, repr=False)
+    built_in: bool = field(default=False, repr=False)
+
+    @property
+    def is_public(self) -> bool:
+        """Whether it was given by name, and is not a user's own file."""
+        return self.edition is not None or self.built_in
 
     @cached_property
     def positions(self) -> Indices:

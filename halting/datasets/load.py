@@ -138,7 +138,7 @@ def _demo(options: ReadOptions) -> Dataset:
     if (options.vertex_label, options.edge_label) != ("label", "label"):
         raise HaltingError("The synthetic graphs have only their own labels to choose from.")
     graphs, classes = chain_graphs(160, seed=2)
-    return make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC)
+    return replace(make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC), built_in=True)
 
 
 def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) -> None:

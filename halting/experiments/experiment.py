@@ -113,7 +113,13 @@ class Experiment:
         if draw.repetition:  # the first repetition's draw is the one that all others would share
             protocol["draw"] = draw.repetition
         if not problem.is_papers:
-            protocol["goal"] = [problem.metric.name, problem.class_weight, problem.splits.digest]
+            weight = problem.class_weight
+            if problem.is_reversed and isinstance(weight, tuple):  # keys list classes as sorted
+                weight = weight[::-1]
+            protocol["goal"] = [problem.metric.name, weight, self._folding.digest]
+        # No other metric depends on which class is positive.
+        if problem.is_reversed and problem.metric.name == "average-precision":
+            protocol["positive"] = 0
         return protocol
 
     def matrices(self, draw: Draw) -> Matrices:
@@ -146,18 +152,16 @@ class Experiment:
             statistics=statistics(data.graphs, data.classes),
             majority_share=self.problem.majority_share,
             classes=tuple(map(str, self.problem.classes)) or None,
+            repeats=self.problem.splits.repeats,
         )
-        edges = self.config.replace_edges or self.config.redraw_edges
-        searched = len(self.config.normalizations) > 1
-        first_format = self.problem.is_papers and not (edges or searched or self.problem.is_large)
         return RunEntry(
-            format=1 if first_format else 2,
-            id=_hash(config, list(self.series), versions, made.model_dump())[:8],
+            id=_hash(config, list(self.series), versions, made.model_dump(), facts.classes)[:8],
             config=config,
             dataset=facts,
             series=tuple(self.series.values()),
             versions=versions,
             provenance=made,
+            folds=None if self.problem.splits.is_plain else self._folding.digest[:16],
         )
 
     def tasks(self) -> list[Task]:

@@ -1,12 +1,15 @@
 """The folds of every task of an experiment."""
 
 import warnings
+from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 from tqdm import tqdm
 
 from halting.arrays import Indices
 from halting.errors import HaltingWarning
+from halting.selection.config import RANDOM
 from halting.selection.folds import check_folds, fold_seeds, nested_folds
 from halting.selection.problem import Problem
 
@@ -32,7 +35,7 @@ class Folding:
                 warnings.warn(message, HaltingWarning, stacklevel=2)
             config = config.model_copy(update={"outer_folds": len(given), "repetitions": 1})
         self.config = config
-        if not (problem.metric.regression or config.splits):
+        if not problem.metric.regression and config.splits in (None, RANDOM):
             check_folds(problem.data.name, problem.truth, config.outer_folds, config.inner_folds)
         self._drawn: dict[int, list[np.ndarray]] = {}
         # The sizes of the classes vouch for the paper's folds. Others are drawn to be checked.
@@ -40,6 +43,14 @@ class Folding:
         many = groups is not None and groups.max() >= _MANY_GROUPS
         for repetition in range(0 if problem.is_papers else 1 if many else config.repetitions):
             self._draw(repetition)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the groups, the given folds, and any folds dealt in the first repetition."""
+        splits = self._problem.splits
+        if not splits.deals_groups:
+            return splits.digest
+        return sha256(splits.digest.encode() + np.array(self._draw(0), "<i8").tobytes()).hexdigest()
 
     def folds(self, repetition: int, fold: int) -> Indices:
         """Return each graph's inner fold, or its mark."""

@@ -67,7 +67,12 @@ def run_experiment(
 
 def _asks_the_same(old: RunEntry | None, new: RunEntry) -> bool:
     """Compare configs as parsed, since an earlier version's lacks the keys added since."""
-    if old is None or (old.series, old.dataset.name) != (new.series, new.dataset.name):
+    if old is None or old.dataset.classes not in (None, new.dataset.classes):
+        return False
+    before, now = (
+        (one.series, one.folds, one.dataset.name, one.dataset.repeats) for one in (old, new)
+    )
+    if before != now:
         return False
     try:
         return Config(**old.config) == Config(**new.config)

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-# The newest format. A line carries 2 only if a reader of format 1 would misread it: such a reader
-# skips fields that it does not know, and refuses a journal with a line of a newer format.
-FORMAT = 2
+# The format of the lines that are written. Format 2 added metrics, splits and methods. In format 3
+# the positive class has the code 1, and a run names its folds. Later fields have defaults.
+FORMAT = 3
 SURVEY_FORMAT = 1
 # K_GR is summed to a relative 1e-10, so a survey lets an inequality be missed by this much of it.
 SURVEY_SLACK = 1e-9
@@ -46,6 +46,31 @@ class Series(_Stored):
         return " ".join([self.kernel, *values]) + normalised + self.edges_clause
 
 
+class Repeats(_Stored):
+    """The sets of identical graphs in a user's dataset, and what the folds do with them."""
+
+    sets: int
+    graphs: int
+    conflicting: int  # sets whose classes or targets differ
+    parted: int = 0  # sets that random or given folds divide
+    groups_joined: int = 0  # how many fewer groups there are, once those that share a set are one
+
+    def describe(self, regression: bool) -> str:
+        """Return the facts as two sentences."""
+        found = (
+            f"{self.graphs:,} graphs are repeats, in {self.sets:,} set{'s' * (self.sets > 1)} of "
+            f"identical ones; in {self.conflicting:,} the {'targets' if regression else 'classes'} "
+            "differ."
+        )
+        if self.parted:
+            which = "may divide all" if self.parted == self.sets else f"divide {self.parted:,}"
+            return (
+                f"{found} The folds that were asked for {which} of the sets, which flatters scores."
+            )
+        joined = f", which joins groups and leaves {self.groups_joined:,} fewer"
+        return f"{found} Each set stays in one fold{joined * bool(self.groups_joined)}."
+
+
 class DatasetFacts(_Stored):
     """What reports need to know about a dataset."""
 
@@ -55,6 +80,7 @@ class DatasetFacts(_Stored):
     statistics: dict[str, Any]
     majority_share: float  # 0 in regression
     classes: tuple[str, ...] | None = None  # their names, by code
+    repeats: Repeats | None = None
 
 
 class Provenance(_Stored):
@@ -70,7 +96,7 @@ class Provenance(_Stored):
 class RunEntry(_Stored):
     """What was asked for. A journal's last one says which of its records are current."""
 
-    format: int = 1
+    format: int = FORMAT
     type: Literal["run"] = "run"
     id: str
     config: dict[str, Any]
@@ -78,16 +104,26 @@ class RunEntry(_Stored):
     series: tuple[Series, ...]
     versions: dict[str, str]
     provenance: Provenance | None = None
+    folds: str | None = None  # a hash of them, unless they are drawn at random, graph by graph
 
 
 class Predictions(_Stored):
-    """What a model said of its test fold. Classes are codes, in the sorted order of their names."""
+    """What a model said of its test fold. Classes are codes, as in its run's `classes`."""
 
     graphs: tuple[int, ...]  # positions in the dataset
     truth: tuple[float, ...]
     predicted: tuple[float, ...]
     # A row for each graph, with a column for each class; with two classes, only the second's.
     scores: tuple[tuple[float, ...], ...] | None = None
+
+    def reversed(self) -> "Predictions":
+        """Return the same predictions, with the codes of two classes exchanged."""
+        return Predictions(
+            graphs=self.graphs,
+            truth=tuple(1 - code for code in self.truth),
+            predicted=tuple(1 - code for code in self.predicted),
+            scores=self.scores and tuple((-score,) for [score] in self.scores),
+        )
 
 
 class Scores(_Stored):
@@ -123,7 +159,7 @@ class Scores(_Stored):
 class Record(_Stored):
     """One finished task, and the id of the run entry that it was computed under."""
 
-    format: int = 1
+    format: int = FORMAT
     type: Literal["record"] = "record"
     run: str
     key: str
@@ -141,7 +177,7 @@ class Record(_Stored):
 class SurveyEntry(_Stored):
     """Facts about all pairs of a dataset's graphs, from `halting.analysis.survey`."""
 
-    format: int = 1
+    format: int = FORMAT
     type: Literal["survey"] = "survey"
     run: str
     digest: str

@@ -7,7 +7,7 @@ from typing import Any
 
 from halting.errors import HaltingError
 from halting.journal.file import JOURNAL, read_journal
-from halting.journal.records import Entry, Record, RunEntry, SurveyEntry
+from halting.journal.records import Entry, Predictions, Record, RunEntry, SurveyEntry
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class StoredRun:
     survey: dict[str, Any] | None
     history: dict[str, RunEntry] = field(default_factory=dict)
     derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def predictions(self, record: Record) -> Predictions | None:
+        """Return a record's predictions in this run's codes. Its own run's may be reversed."""
+        made, maker = record.scores.predictions, self.history.get(record.run, self.entry)
+        alike = maker.dataset.classes in (None, self.entry.dataset.classes)
+        return made if made is None or alike else made.reversed()
 
 
 def select(folder: Path, entry: RunEntry, entries: Sequence[Entry]) -> StoredRun:

@@ -42,6 +42,18 @@ def _sigmoid(scores: Floats, positive: Mask) -> tuple[float, float]:
     return 0.0, logit(labels.mean())
 
 
+def balanced_threshold(sigmoids: Floats, share: float) -> tuple[float, Floats]:
+    """Return the score whose probability is the second class's share, and sigmoids with it at 0.
+
+    Dividing there makes the mean of the two classes' recalls largest. Balanced weights aim at that
+    too, but they lose their effect as a fit comes to separate its training graphs.
+    """
+    [(slope, intercept)] = sigmoids
+    if slope == 0:
+        return 0.0, sigmoids
+    return (logit(share) - intercept) / slope, np.array([[slope, logit(share)]])
+
+
 def probabilities(scores: Floats, sigmoids: Floats) -> Floats:
     """Return the probability of each class, of shape (n_graphs, n_classes).
 

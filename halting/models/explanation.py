@@ -43,7 +43,7 @@ class Explanation(NamedTuple):
     constant : float
     predicted : class or float
     favoured : class or None
-        The class that a positive contribution speaks for: the second of two, or else `predicted`.
+        The class that a positive contribution speaks for: `Model.positive`, or else `predicted`.
     """
 
     contributions: Floats
@@ -74,7 +74,7 @@ def describe_sums(predictor: Predictor) -> str:
         )
     return (
         f"A graph's score is the sum of its contributions and the constant {constant:.10g}. "
-        f"Positive contributions speak for {str(model.classes[1])!r}."
+        f"Positive contributions speak for {str(model.positive)!r}."
     )
 
 
@@ -83,11 +83,11 @@ def explain(
 ) -> Iterator[Explanation]:
     """Yield each graph's explanation."""
     require_explainable(predictor)
-    model, constants = predictor.model, _constants(predictor)
+    model, constants, graphs = predictor.model, _constants(predictor), predictor.as_trained(graphs)
     predicted = predictor.answers(graphs, ids).predicted
     # The score to explain: there is only one, unless there are more than two classes.
     which = predicted if len(model.classes) > 2 else np.zeros(len(graphs), np.int64)
-    weights = csr_array(predictor.mixing.T @ model.coefficients).toarray()
+    weights = predictor.sign * csr_array(predictor.mixing.T @ model.coefficients).toarray()
     names = model.classes.tolist()
     for batch in predictor.batches(len(graphs), len(model.support) * (model.method != "features")):
         own = graphs[batch]
@@ -101,12 +101,12 @@ def explain(
             divided, predicted[batch], which[batch], strict=True
         ):
             said = names[answer] if names else float(answer)
-            favoured = None if not names else names[1] if len(names) == 2 else said
+            favoured = None if not names else model.positive if len(names) == 2 else said
             yield Explanation(contributions, float(constants[score]), said, favoured)
 
 
 def _constants(predictor: Predictor) -> Floats:
-    return predictor.model.biases @ predictor.mixing
+    return predictor.sign * predictor.model.biases @ predictor.mixing
 
 
 def _feature_contributions(

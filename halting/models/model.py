@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 from scipy.sparse import csr_array
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
@@ -54,6 +54,7 @@ class Model:
         each pair of classes, positive for the first, and a sparse array if that makes very many.
         Otherwise the functions are `decision_function`'s columns, or the predicted value.
     converged : bool
+        False only in some files of formats 1 and 2.
     training : dict
         How the model was made. Predictions do not depend on it.
     method : {"gram", "features", "landmarks"}
@@ -64,8 +65,14 @@ class Model:
     sigmoids : ndarray of shape (n_scores, 2), or None
         The slope and intercept that turn each score into a probability.
     process : Process or None
+    basis : ndarray or None
+        The positions in `support` that standard deviations rest on, if there is no Gram matrix.
     layout : str
         With features, a hash of them, which tells whether a release still numbers them alike.
+    positive_first : bool
+        Whether `positive` is the first of two classes.
+    charges : bool
+        Whether atoms are labelled with their formal charges, as they are from format 3 on.
     """
 
     setting: Setting
@@ -81,7 +88,15 @@ class Model:
     reading: dict[str, Any] = field(default_factory=dict, repr=False)
     sigmoids: Floats | None = field(default=None, repr=False)
     process: Process | None = field(default=None, repr=False)
+    basis: Indices | None = field(default=None, repr=False)
     layout: str = field(default="", repr=False)
+    positive_first: bool = field(default=False, repr=False)
+    charges: bool = field(default=True, repr=False)
+
+    @property
+    def positive(self) -> Any:
+        """The one of two classes that ``predict --scores`` and `explain` speak for, or None."""
+        return self.classes.tolist()[not self.positive_first] if len(self.classes) == 2 else None
 
     @property
     def is_regressor(self) -> bool:
@@ -139,7 +154,8 @@ class Model:
     ) -> Floats:
         """Return scores of shape (n_graphs, n_classes).
 
-        With two classes the shape is (n_graphs,), and a positive score means the second.
+        With two classes the shape is (n_graphs,), and a positive score means the second in
+        `classes`, as in scikit-learn, whichever is `positive`.
         """
         scores = self._scores(X, ids, n_jobs)
         return scores[:, 0] if len(self.classes) == 2 else scores

@@ -2,20 +2,23 @@
 
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, solve_triangular
+from scipy.linalg import LinAlgError
 from scipy.sparse import csr_array, eye_array
 from tqdm import tqdm
 
 from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
+from halting.graphs.molecules import Ion
 from halting.kernels.base import GraphKernel, normalize_matrix
+from halting.models.deviations import Conditioned, sample
 from halting.models.labels import NAMED, LabelWatch, listed
 from halting.selection.linear import winners
 from halting.selection.matrices import FixedKernel
@@ -30,8 +33,6 @@ if TYPE_CHECKING:
 BATCH = 16_384
 # Decision values held at once: 130 MB. Three hundred classes have 44,850 for each sample.
 BLOCK_ENTRIES = 2**24
-# The training graphs behind the standard deviations of a model that has no Gram matrix.
-_CONDITIONED = 2000
 
 
 def feature_layout(features: csr_array) -> str:
@@ -48,6 +49,7 @@ class Predictor:
         self.model, self.n_jobs, self._progress = model, n_jobs, progress
         self.fixed = FixedKernel(model.setting, model.normalize, model.settled)
         self.kernel: Any = self.fixed.fit(model.support, n_jobs)
+        self.sign = -1 if model.positive_first else 1  # makes a score rise with the positive class
         self._labels = LabelWatch(self.kernel, model.support)
         self._pairs = np.array(list(combinations(range(len(model.classes)), 2)))
         if model.method == "features":
@@ -78,10 +80,17 @@ class Predictor:
             return margin_weights(self._pairs.tolist(), len(self.model.classes))
         return eye_array(len(self.model.biases), format="csr")
 
+    def as_trained(self, graphs: Graphs) -> Graphs:
+        """Return the graphs, without their atoms' charges if the model was trained without them."""
+        if self.model.charges:
+            return graphs
+        plain = (one.element if isinstance(one, Ion) else one for one in graphs.vertex_alphabet)
+        return Graphs.concatenate([replace(graphs, vertex_alphabet=tuple(plain))])
+
     def answers(self, graphs: Graphs, ids: Sequence[str] | None = None) -> Answers:
         """Return class codes and scores, or values."""
         model, names = self.model, range(len(graphs)) if ids is None else ids
-        self._labels.see(graphs)
+        self._labels.see(graphs := self.as_trained(graphs))
         explicit = model.method == "features"
         read = self.kernel.features if explicit else self.kernel.transform
         predicted, scores = [], []
@@ -97,20 +106,12 @@ class Predictor:
         return Answers(np.concatenate(predicted), None if model.is_regressor else np.vstack(scores))
 
     def deviations(self, graphs: Graphs) -> Floats:
-        """Return the Gaussian process's standard deviation of a new measurement on each graph.
-
-        Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, algorithm 2.1, and
-        section 2.7 for the intercept, whose prior is flat.
-        """
+        """Return the standard deviation of a new measurement on each graph."""
         assert self.model.process is not None
-        (amplitude, penalty), (kernel, factor) = self.model.process, self._conditioned
-        variances, ones = [], solve_triangular(factor, np.ones(len(factor)), lower=True)
-        for batch in self.batches(len(graphs), len(factor)):
-            block, own = kernel_block(kernel, graphs[batch])
-            explained = solve_triangular(factor, block.T, lower=True, overwrite_b=True)
-            intercept = (1 - ones @ explained) ** 2 / (ones @ ones)
-            variances.append(np.maximum(own - (explained**2).sum(axis=0), 0) + intercept + penalty)
-        return np.sqrt(amplitude * np.concatenate(variances))
+        graphs, (kernel, process) = self.as_trained(graphs), self._conditioned
+        batches = self.batches(len(graphs), len(kernel.graphs_))
+        variances = [process.variances(*kernel_block(kernel, graphs[batch])) for batch in batches]
+        return np.sqrt(self.model.process.amplitude * np.concatenate(variances))
 
     def batches(self, n_graphs: int, width: int) -> Iterator[slice]:
         """Yield runs of graphs that are small enough to have `width` numbers each."""
@@ -126,28 +127,26 @@ class Predictor:
         return outputs[:, 0] if self.model.is_regressor else winners(outputs)
 
     @cached_property
-    def _conditioned(self) -> tuple[GraphKernel, Floats]:
-        """A kernel on the training graphs, and the Cholesky factor of K + penalty·I on them."""
+    def _conditioned(self) -> tuple[GraphKernel, Conditioned]:
         model, graphs = self.model, self.model.support
         assert model.process is not None
-        if model.method != "gram":
-            graphs = graphs[
-                np.sort(np.random.default_rng(0).permutation(len(graphs))[:_CONDITIONED])
-            ]
-        if len(graphs) < model.training["graphs"]:
-            warnings.warn(
-                f"The standard deviations rest on {len(graphs):,} of the "
-                f"{model.training['graphs']:,} training graphs, so they are too large.",
-                HaltingWarning,
-                stacklevel=4,
-            )
+        if model.basis is not None:
+            graphs = graphs[model.basis]
+        elif model.method != "gram":  # in format 2
+            graphs = graphs[sample(np.arange(len(graphs)))]
+            if len(graphs) < model.training["graphs"]:
+                warnings.warn(
+                    "This model's standard deviations are not calibrated, and are too large. "
+                    "Train it again.",
+                    HaltingWarning,
+                    stacklevel=4,
+                )
         kernel = self.fixed.fit(graphs, self.n_jobs)
         gram = np.vstack(
             [kernel.transform(graphs[b]) for b in self.batches(len(graphs), len(graphs))]
         )
-        gram[np.diag_indices_from(gram)] += model.process.penalty
         try:
-            return kernel, cholesky(gram.T, lower=True, overwrite_a=True)
+            return kernel, Conditioned(gram, model.process.penalty)
         except LinAlgError:
             raise HaltingError(
                 f"The model's kernel ({model.setting}) is not positive definite on its training "

@@ -4,6 +4,7 @@ Graphs are stored as lists of edges, so that the format does not follow `Graphs`
 
 Format 2 adds regressors, the methods for large sets, probabilities, and graphs with attributes,
 weights and directions. It stores the coefficients as sparse rows, where format 1 has a full array.
+Format 3 adds the positive class, atoms' charges, and the graphs behind calibrated deviations.
 """
 
 import json
@@ -26,8 +27,9 @@ from halting.models.model import Model, Process, compact
 from halting.selection.learners import Method
 
 FORMAT = "halting model"
-VERSION = 2
-_ABSENT_FROM_FORMAT_1: dict[str, Any] = {
+VERSION = 3
+_ABSENT_FROM_FORMAT_2: dict[str, Any] = {"positive_first": False, "charges": False}
+_ABSENT_FROM_FORMAT_1: dict[str, Any] = _ABSENT_FROM_FORMAT_2 | {
     "method": "gram",
     "layout": "",
     "settled": {},
@@ -63,6 +65,8 @@ def save_model(model: Model, path: Path | str) -> None:
         "layout": model.layout,
         "columns": coefficients.shape[1],
         "classes": model.classes.tolist(),
+        "positive_first": model.positive_first,
+        "charges": model.charges,
         "process": model.process,
         "reading": model.reading,
         "directed": graphs.directed,
@@ -74,6 +78,7 @@ def save_model(model: Model, path: Path | str) -> None:
     once = (graphs.sources <= graphs.targets) | graphs.directed
     optional = {
         "sigmoids": model.sigmoids,
+        "basis": model.basis,
         "vertex_attributes": graphs.vertex_attributes,
         "edge_attributes": None if graphs.arc_attributes is None else graphs.arc_attributes[once],
         "weights": None if graphs.arc_weights is None else graphs.arc_weights[once],
@@ -126,7 +131,9 @@ def load_model(path: Path | str) -> Model:
 
 
 def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
-    metadata = _ABSENT_FROM_FORMAT_1 | stored if stored["version"] == 1 else stored
+    metadata = {1: _ABSENT_FROM_FORMAT_1, 2: _ABSENT_FROM_FORMAT_2}.get(
+        stored["version"], {}
+    ) | stored
     model = Model(
         setting=Setting.create(metadata["kernel"], metadata["params"]),
         normalize=bool(metadata["normalize"]),
@@ -141,7 +148,10 @@ def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
         reading=dict(metadata["reading"]),
         sigmoids=arrays.get("sigmoids"),
         process=metadata["process"] and Process(*map(float, metadata["process"])),
+        basis=arrays.get("basis"),
         layout=metadata["layout"],
+        positive_first=bool(metadata["positive_first"]),
+        charges=bool(metadata["charges"]),
     )
     _check(model)
     return model
@@ -200,6 +210,8 @@ def _check(model: Model) -> None:
         raise ValueError("it does not say how it predicts")
     if model.sigmoids is not None and model.sigmoids.shape != (n_scores, 2):
         raise ValueError("its probabilities do not match its classes")
+    if model.basis is not None and not np.isin(model.basis, range(len(model.support))).all():
+        raise ValueError("its standard deviations rest on graphs that it lacks")
     numbers = (model.biases, model.sigmoids, model.process)
     if not all(np.isfinite(values).all() for values in numbers if values is not None):
         raise ValueError("it holds a number that is not finite")

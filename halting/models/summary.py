@@ -1,6 +1,9 @@
 """What ``train`` says of its search."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
+
+from scipy.special import expit
 
 from halting.models.model import Model
 from halting.models.training import Candidate, best
@@ -24,16 +27,41 @@ def summarise(problem: Problem, model: Model, candidates: Sequence[Candidate]) -
     yield f"Method: {_method(model)}."
     if used < n_graphs:
         yield f"The model is fitted to {used:,} graphs. The splits keep {n_graphs - used:,} out."
-    if (count := len(candidates) * len(problem.costs)) > 1:
-        yield (
-            f"The score marked * is optimistic, being the best of {count} candidates. "
-            "For an unbiased estimate, use 'halting run'."
-        )
+    if repeats := problem.splits.repeats:
+        yield repeats.describe(model.is_regressor)
+    if problem.class_weight == "balanced":
+        yield "The classes have balanced weights, so that each counts as much as any other."
+    if len(model.classes) == 2:
+        yield describe_positive(model)
+    if len(candidates) * len(problem.costs) > 1:
+        yield _estimate(problem, model, len(candidates) * len(problem.costs))
     grid = [one.setting.params for one in candidates if one.setting.kernel == chosen.setting.kernel]
     if edges := grid_edges([chosen.setting.params | {"C": chosen.cost}], grid, problem.costs):
         yield f"The choice is at the edge of the grid, with {edges}. A wider one may do better."
     if problem.metric.name == "accuracy" and (hint := imbalance_hint(problem.majority_share)):
         yield hint
+
+
+def describe_positive(model: Model) -> str:
+    """Say which of two classes the scores speak for, and when it is predicted."""
+    said = f"The positive class is {str(model.positive)!r}. It is predicted above a score of 0"
+    if model.sigmoids is None:
+        return f"{said}."
+    slope, intercept = model.sigmoids[0]
+    share = expit(-intercept if model.positive_first else intercept)
+    if slope == 0:
+        return f"{said}. Scores do no better than chance: its probability is always {share:.3g}."
+    return f"{said}, which is a probability of {share:.3g}."
+
+
+def _estimate(problem: Problem, model: Model, count: int) -> str:
+    best_of, estimate = f"the best of {count:,} candidates", model.training["estimate"]
+    if estimate is None:
+        return f"The score marked * is {best_of}, and the graphs are too few to say how optimistic."
+    return (
+        f"Estimated {problem.metric.title} on new graphs: {problem.metric.format(estimate)}. "
+        f"Unlike the score marked *, this allows for choosing {best_of}."
+    )
 
 
 def _table(problem: Problem, model: Model, candidates: Sequence[Candidate]) -> Iterator[str]:
@@ -43,9 +71,11 @@ def _table(problem: Problem, model: Model, candidates: Sequence[Candidate]) -> I
     width, room = max(map(len, [baseline, *names])), max(len(metric.title), len("100.0 %"))
     yield f"  {'Setting':{width}}  {'Best C':>9}  {metric.title:>{room}}"
     for name, one in zip(names, candidates, strict=True):
-        row = f"{name:{width}}  {one.cost:9.4g}  {metric.format(metric.sign * one.score):>{room}}"
-        if one.tally.unconverged:
-            row += f"  ({one.tally.unconverged:,} of {one.tally.fits:,} fits did not converge)"
+        row = f"{name:{width}}"
+        if one.score > -inf:
+            row += f"  {one.cost:9.4g}  {metric.format(metric.sign * one.score):>{room}}"
+        if left_out := [f"{cost:.4g}" for cost in problem.costs[one.tally.by_cost > 0]]:
+            row += f"  (left out, as fits did not converge: C={', '.join(left_out)})"
         yield f"{'*' if one is chosen else ' '} {row}"
     yield f"  {baseline:{width}}  {'':9}  {metric.format(model.training['baseline']):>{room}}"
 

@@ -48,6 +48,7 @@ def write_predictions(
     """Write a row for each row of the input, in its order. A skipped one has only its id."""
     model, count = predictor.model, Count()
     header = ["value", "sd"] if model.is_regressor else ["class", "score", "probability"]
+    header += [f"probability_{name}" for name in model.classes]
     header = ["graph", *(header if scores else header[:1])]
     if scores and not model.is_regressor and model.sigmoids is None:
         warnings.warn(f"{UNCALIBRATED} Train it again to have them.", HaltingWarning, stacklevel=2)
@@ -66,18 +67,22 @@ def write_predictions(
 
 
 def _columns(predictor: Predictor, data: Dataset, more: bool) -> list[list[Any]]:
-    """With two classes, the score and probability are the second's; with more, the winner's."""
+    """The score and probability are the positive class's or, with more than two, the winner's."""
     model, (predicted, scores) = predictor.model, predictor.answers(data.graphs, data.ids)
     if scores is None:
         return [predicted.tolist(), *([predictor.deviations(data.graphs).tolist()] if more else [])]
     columns = [model.classes[predicted].tolist()]
     if more:
-        shown = (np.arange(len(scores)), predicted if len(model.classes) > 2 else -1)
-        columns.append(scores[shown].tolist())
-        if model.sigmoids is None:
-            columns.append([""] * len(scores))
+        rows = np.arange(len(scores))
+        if len(model.classes) > 2:
+            shown, own = predicted, scores[rows, predicted]
         else:
-            columns.append(probabilities(scores, model.sigmoids)[shown].tolist())
+            shown, own = np.full(len(rows), 1 - model.positive_first), scores[:, 0] * predictor.sign
+        columns.append(own.tolist())
+        if model.sigmoids is None:
+            return columns + [[""] * len(scores)] * (1 + len(model.classes))
+        shares = probabilities(scores, model.sigmoids)
+        columns += [shares[rows, shown].tolist(), *shares.T.tolist()]
     return columns
 
 

@@ -14,12 +14,14 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from halting.arrays import Floats, Indices
+from halting.bootstrap import corrected_score
 from halting.errors import HaltingError, HaltingWarning
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.kernels.unused import notice_unused
-from halting.models.calibration import calibrate
+from halting.models.calibration import balanced_threshold, calibrate
 from halting.models.columns import attribute_columns
+from halting.models.deviations import amplitude, sample
 from halting.models.model import Model, Process, compact
 from halting.models.prediction import feature_layout
 from halting.resources import available_memory, job_count, require_memory
@@ -27,17 +29,26 @@ from halting.selection.choice import best_index
 from halting.selection.folds import fold_seeds, training_part
 from halting.selection.learners import Goal, Method
 from halting.selection.matrices import FixedKernel, Matrices, Matrix
+from halting.selection.optimism import HeldOut, pooled, resampled_scores
 from halting.selection.problem import Problem
 from halting.selection.validation import Tally, Validation
 from halting.svm.options import TOLERANCE
 
 # The reader options that decide what a graph's labels and arcs are, whatever file it comes from.
 _SHAPING = ("atom_details", "directed")
+# The bootstrap's own error is then a tenth of the score's standard error.
+_DRAWS = 200
+_REMEDY = "No model was written. Train again with --normalize, or with smaller values of C."
+
+Point = tuple[Setting, bool]  # and whether it is normalised
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A setting at its best C. `score` is the metric's mean over the folds, signed to rise."""
+    """A setting at the best C whose fits all converged.
+
+    `score` is the metric's mean over the folds, signed to rise, or −∞ if there is no such C.
+    """
 
     setting: Setting
     normalize: bool
@@ -45,6 +56,7 @@ class Candidate:
     cost: float
     score: float
     tally: Tally
+    outputs: np.ndarray  # every C's held-out answers, from `pooled`
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
@@ -54,10 +66,11 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def train(
-    problem: Problem, cache: GramCache, progress: bool = False
+    problem: Problem, cache: GramCache, progress: bool = False, points: Sequence[Point] = ()
 ) -> tuple[Model, list[Candidate]]:
-    """Search the config's kernels and C on its inner folds. Return the model and all scores."""
-    config, folds = problem.config, _folds(problem)
+    """Search C and some `points`, or all the config's kernels. Return the model and all scores."""
+    config, folds, metric = problem.config, _folds(problem), problem.metric
+    points = points or list(product(config.settings, config.normalizations))
     methods = {setting: problem.method(setting) for setting in config.settings}
     matrices = Matrices(cache, config.landmarks, config.seed)
     per_thread = max(problem.matrix_bytes(m) + problem.fit_bytes(m) for m in set(methods.values()))
@@ -66,16 +79,17 @@ def train(
     require_memory(per_thread, "Training", "Use --method landmarks, with fewer --landmarks.")
     matrices.prepare(methods, progress)
 
-    def evaluate(point: tuple[Setting, bool]) -> Candidate:
+    def evaluate(point: Point) -> Candidate:
         method = methods[point[0]]
         validation = _validation(
             problem, matrices.get(*point, method), problem.goal(method), folds, problem.costs
         )
-        scores = validation.scores()
+        held_out = list(validation.held_out(scored=metric.reads == "scores"))
+        scores = np.where(validation.tally.by_cost, -np.inf, validation.scores(held_out)).tolist()
+        outputs = pooled(held_out, metric)
         index = best_index(scores, config.C)
-        return Candidate(*point, method, config.C[index], scores[index], validation.tally)
+        return Candidate(*point, method, config.C[index], scores[index], validation.tally, outputs)
 
-    points = list(product(methods, config.normalizations))
     threads = max(1, min(job_count(cache.n_jobs), int(available_memory() // per_thread)))
     hidden = None if progress else True
     # Compiled code does not hear Ctrl-C, so this thread only waits, and leaves at once.
@@ -87,9 +101,12 @@ def train(
         results = pool.map(evaluate, points[::-1])
         bar = tqdm(results, "Selecting", len(points), leave=False, disable=hidden)
         candidates = list(bar)[::-1]
-        chosen = best(candidates)
+        if (chosen := best(candidates)).score == -np.inf:
+            raise HaltingError(f"{problem.data.name}: no setting converged at any C. {_REMEDY}")
         matrix = matrices.get(chosen.setting, chosen.normalize, chosen.method)
-        return pool.submit(_final_model, problem, chosen, matrix, folds).result(), candidates
+        model = pool.submit(_final_model, problem, chosen, matrix, folds, cache.n_jobs)
+        record = _record(problem, chosen, folds, _estimate(problem, candidates, folds))
+        return replace(model.result(), training=record), candidates
 
 
 def _validation(
@@ -103,7 +120,7 @@ def _folds(problem: Problem) -> Indices:
     """Assign folds: fewer than asked if a class could not be in each of them."""
     config, n_folds = problem.config, problem.config.inner_folds
     if not (problem.metric.regression or problem.splits.given):
-        sizes = np.bincount(problem.truth)
+        sizes, groups = np.bincount(problem.truth), problem.splits.groups
         smallest, rarest = int(sizes.min()), str(problem.classes[sizes.argmin()])
         if smallest < 2:
             raise HaltingError(
@@ -111,9 +128,12 @@ def _folds(problem: Problem) -> Indices:
                 f"{len(sizes):,} classes, such as {rarest!r}, and cross-validation needs two. "
                 "Correct, merge or remove them."
             )
+        if groups is not None and problem.metric.reads == "scores":  # each fold needs two classes
+            spread = np.bincount(np.unique(np.column_stack([problem.truth, groups]), axis=0)[:, 0])
+            smallest, rarest = max(int(spread.min()), 2), str(problem.classes[spread.argmin()])
         if smallest < n_folds:
             warnings.warn(
-                f"The class {rarest!r} has only {smallest} graphs, so there are {smallest} folds "
+                f"The class {rarest!r} can fill only {smallest} folds, so there are {smallest} "
                 f"instead of {n_folds}.",
                 HaltingWarning,
                 stacklevel=3,
@@ -122,48 +142,107 @@ def _folds(problem: Problem) -> Indices:
     return problem.splits.flat(n_folds, fold_seeds(config.seed, 0, 0)[0])
 
 
-def _final_model(problem: Problem, chosen: Candidate, matrix: Matrix, folds: Indices) -> Model:
-    graphs, truth = problem.data.graphs, problem.truth
+def _estimate(problem: Problem, candidates: Sequence[Candidate], folds: Indices) -> float | None:
+    """Return the score to expect of the chosen candidate, if there are graphs enough to tell."""
+    metric, groups, marked = problem.metric, problem.splits.groups, best(candidates).score
+    if len(candidates) * len(problem.costs) == 1:
+        return metric.sign * marked
+    samples = np.concatenate([np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)])
+    # By C and then by setting, so that the first of equals is the one that `best_index` takes.
+    pairs = product(range(len(problem.costs)), candidates)
+    outputs = np.array([one.outputs[k] for k, one in pairs if not one.tally.by_cost[k]])
+    score = corrected_score(
+        resampled_scores(metric, problem.truth[samples], outputs),
+        samples if groups is None else groups[samples],
+        strata=None if metric.regression else problem.truth[samples],
+        seed=problem.config.seed,
+        draws=_DRAWS,
+    )
+    # The bootstrap pools the folds, which alone can lift a score a little above their mean.
+    return None if np.isnan(score) else metric.sign * min(score, marked)
+
+
+def _final_model(
+    problem: Problem, chosen: Candidate, matrix: Matrix, folds: Indices, n_jobs: int | None
+) -> Model:
+    graphs, truth, regression = problem.data.graphs, problem.truth, problem.metric.regression
     goal = replace(problem.goal(chosen.method), calibrated=True)
     validation = _validation(problem, matrix, goal, folds, np.array([chosen.cost]))
     fitted, _ = validation.final(0)
+    if not (fitted.violations <= TOLERANCE).all():
+        raise HaltingError(
+            f"{problem.data.name}: the fit of {chosen.setting} to all the graphs did not converge "
+            f"at C={chosen.cost:g}. {_REMEDY}"
+        )
     coefficients, biases = fitted.function(0)
     support = np.arange(len(graphs))
     known = np.flatnonzero(validation.train)
     if matrix.landmarks is not None and matrix.projection is not None:
         support, coefficients = matrix.landmarks, coefficients @ matrix.projection.T
-    elif chosen.method == "gram" and problem.metric.regression:
+    elif chosen.method == "gram" and regression:
         support, coefficients = known, coefficients[:, known]
     elif chosen.method == "gram":
         support, coefficients = _support_vectors(csr_array(coefficients))
-    sigmoids = process = None
-    if problem.metric.regression:
-        # (y − b)ᵀ(K + I/C)⁻¹(y − b)/(n − 1) makes the targets most likely, b being unknown.
-        residuals = truth[known] - fitted.answers(known)[0].predicted
-        centred = truth[known] - truth[known].mean()  # as good as y − b: the residuals sum to 0
-        amplitude = chosen.cost * (centred @ residuals) / (len(known) - 1)
-        process = Process(max(float(amplitude), 0.0), 1 / chosen.cost)
-    else:
-        held_out = [(truth[fold], one.scores) for fold, [one] in validation.held_out(scored=True)]
-        classes, scores = map(np.concatenate, zip(*held_out, strict=True))
-        sigmoids = calibrate(scores, classes)
     kernel = FixedKernel.of(chosen.setting, chosen.normalize, graphs)
+    held_out, penalty = list(validation.held_out(scored=not regression)), 1 / chosen.cost
+    sigmoids = process = basis = None
+    if regression and chosen.method == "gram":
+        errors = [(fold, truth[fold] - one.predicted) for fold, [one] in held_out]
+        process = Process(amplitude(matrix.values, known, penalty, errors), penalty)
+    elif regression:
+        seen = np.flatnonzero(validation.train[support])
+        basis = sample(seen if len(seen) else np.arange(len(support)))
+        scale = _sampled_amplitude(problem, kernel, support[basis], penalty, held_out, n_jobs)
+        process = Process(scale, penalty)
+    else:
+        answers = [(truth[fold], one.scores) for fold, [one] in held_out]
+        classes, scores = map(np.concatenate, zip(*answers, strict=True))
+        sigmoids = calibrate(scores, classes)
+        ranked = problem.metric.reads == "scores" and len(problem.classes) == 2
+        if ranked and problem.class_weight == "balanced":
+            shift, sigmoids = balanced_threshold(sigmoids, classes.mean())
+            biases = biases + (shift if chosen.method == "gram" else -shift)  # see `Model`
+        if problem.is_reversed:  # a model's classes are sorted, as scikit-learn's are
+            coefficients, biases, sigmoids = -coefficients, -biases, sigmoids * [1, -1]
     return Model(
         setting=kernel.setting,
         normalize=chosen.normalize,
-        classes=problem.classes,
+        classes=np.sort(problem.classes),
         support=graphs[support].using(chosen.setting.uses),
         coefficients=coefficients,
         biases=biases,
-        converged=bool((fitted.violations <= TOLERANCE).all()),
-        training=_record(problem, chosen, folds),
+        converged=True,
+        training={},
         method=chosen.method,
         settled=kernel.settled,
         reading={key: True for key in _SHAPING if getattr(problem.data.options, key)},
         sigmoids=sigmoids,
         process=process,
+        basis=basis,
         layout=feature_layout(matrix.values) if chosen.method == "features" else "",
+        positive_first=problem.is_reversed,
     )
+
+
+def _sampled_amplitude(
+    problem: Problem,
+    kernel: FixedKernel,
+    basis: Indices,
+    penalty: float,
+    held_out: HeldOut,
+    n_jobs: int | None,
+) -> float:
+    """Return `amplitude` from the Gram matrix of the basis and of some held-out graphs."""
+    judged = sample(np.concatenate([fold for fold, _ in held_out]))
+    used = np.union1d(basis, judged)
+    graphs, errors = problem.data.graphs[used], []
+    for fold, [one] in held_out:
+        kept = np.isin(fold, used)
+        errors.append(
+            (np.searchsorted(used, fold[kept]), (problem.truth[fold] - one.predicted)[kept])
+        )
+    gram = kernel.fit(graphs, n_jobs).transform(graphs)
+    return amplitude(gram, np.searchsorted(used, basis), penalty, errors)
 
 
 def _support_vectors(coefficients: csr_array) -> tuple[Indices, Any]:
@@ -174,13 +253,14 @@ def _support_vectors(coefficients: csr_array) -> tuple[Indices, Any]:
     return support, compact(coefficients[:, support])
 
 
-def _record(problem: Problem, chosen: Candidate, folds: Indices) -> dict[str, Any]:
+def _record(
+    problem: Problem, chosen: Candidate, folds: Indices, estimate: float | None
+) -> dict[str, Any]:
     config, metric, known = problem.config, problem.metric, training_part(folds)
     truth, folds = problem.truth[known], folds[known]
     n_folds = int(folds.max()) + 1
     baselines = [metric.baseline(truth[folds != k], truth[folds == k]) for k in range(n_folds)]
-    accuracy = {"selection_accuracy": 100 * chosen.score} if metric.name == "accuracy" else {}
-    return accuracy | {
+    return {
         "dataset": problem.data.name,
         "digest": problem.data.digest,
         "graphs": len(truth),
@@ -194,6 +274,6 @@ def _record(problem: Problem, chosen: Candidate, folds: Indices) -> dict[str, An
         "class_weight": config.class_weight,
         "metric": metric.name,
         "selection_score": metric.sign * chosen.score,
+        "estimate": estimate,
         "baseline": float(np.mean(baselines)),
-        "unconverged_fits": chosen.tally.unconverged,
     }

@@ -131,10 +131,13 @@ def _select(run: StoredRun, candidates: Sequence[Series], costs: slice | None) -
         metric=metric,
         choices=choices,
         baseline=scale_of(metric) * fmean(_baseline(run, c) for c in choices) if choices else None,
-        test_ratio=_test_ratio(run, choices)
-        if choices and run.entry.config.get("splits")
-        else None,
+        test_ratio=_test_ratio(run, choices) if choices and has_own_folds(run) else None,
     )
+
+
+def has_own_folds(run: StoredRun) -> bool:
+    """Return whether the folds are given or grouped, and not drawn at random, graph by graph."""
+    return bool(run.entry.folds) or run.entry.config.get("splits") not in (None, "random")
 
 
 def _choose(

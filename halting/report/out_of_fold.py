@@ -21,12 +21,12 @@ def write_predictions(run: StoredRun, ids: Sequence[str]) -> None:
 
 
 def _rows(run: StoredRun, ids: Sequence[str]) -> Iterator[list[Any]]:
-    """The score is the second class's or, with more than two, the predicted one's."""
+    """The score is the positive class's or, with more than two, the predicted one's."""
     classes = run.entry.dataset.classes
     for kernel in kernels_of(run):
         rows = []
         for (repetition, fold), record in chosen(run, kernel).items():
-            made = record.scores.predictions
+            made = run.predictions(record)
             assert made is not None
             for k, graph in enumerate(made.graphs):
                 cells: list[Any] = [made.truth[k], made.predicted[k]]

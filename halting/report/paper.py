@@ -9,7 +9,7 @@ from halting.errors import HaltingError
 from halting.journal.records import SURVEY_FORMAT
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
-from halting.report.accuracy import grid, levels_of, metric_of
+from halting.report.accuracy import grid, has_own_folds, levels_of, metric_of
 from halting.report.wording import is_normalised
 from halting.selection.choice import PAPER_COSTS
 
@@ -70,7 +70,7 @@ def setup_departure(run: StoredRun) -> str | None:
         "classes from another file": reading["class_file"],
         "edges read as directed": reading.get("directed"),
         "normalised kernels": is_normalised(run),
-        "other folds": config.get("splits"),
+        "other folds": has_own_folds(run),
         "other numbers of folds": (config["outer_folds"], config["inner_folds"]) != (10, 10),
         "another metric": metric_of(run).name != "accuracy",
         "weighted classes": config.get("class_weight"),

@@ -28,17 +28,19 @@ def prediction_figures(run: StoredRun) -> dict[str, Figure]:
     folds = {kernel: own for kernel in kernels_of(run) if (own := _first_repetition(run, kernel))}
     if metric_of(run).regression:
         return {"predicted": _predicted_figure(run, folds)} if folds else {}
-    ranked = {kernel: own for kernel, own in folds.items() if all(p.scores for p in _said(own))}
+    ranked = {
+        kernel: own for kernel, own in folds.items() if all(p.scores for p in _said(run, own))
+    }
     return {"roc": _roc_figure(run, ranked)} if ranked else {}
 
 
 def _first_repetition(run: StoredRun, kernel: str) -> list[Choice]:
     own = [one for one in kernel_accuracy(run, kernel).choices if one.record.repetition == 0]
-    return own if len(_said(own)) == len(own) else []
+    return own if len(_said(run, own)) == len(own) else []
 
 
-def _said(choices: Sequence[Choice]) -> list[Predictions]:
-    return [said for one in choices if (said := one.record.scores.predictions)]
+def _said(run: StoredRun, choices: Sequence[Choice]) -> list[Predictions]:
+    return [said for one in choices if (said := run.predictions(one.record))]
 
 
 def mean_roc(folds: Sequence[Predictions]) -> tuple[Floats, float]:
@@ -70,7 +72,7 @@ def _roc_figure(run: StoredRun, folds: _Folds) -> Figure:
     figure = Figure((0.7 * WIDTH, 3.5), layout="constrained")
     axes = figure.add_subplot()
     for kernel, line in lines_of(folds).items():
-        rates, area = mean_roc(_said(folds[kernel]))
+        rates, area = mean_roc(_said(run, folds[kernel]))
         label = f"{kernel_label(kernel)} ({area:.3f})"
         axes.plot([0, *_RATES], [0, *rates], **line, markevery=(40, 100), label=label)
     axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=":", label="Chance (0.500)")
@@ -99,8 +101,8 @@ def _predicted_figure(run: StoredRun, folds: _Folds) -> Figure:
             rows, columns, index + 1, sharex=first, sharey=first, box_aspect=1
         )
         first = first or axes
-        truth = [value for fold in _said(choices) for value in fold.truth]
-        predicted = [value for fold in _said(choices) for value in fold.predicted]
+        truth = [value for fold in _said(run, choices) for value in fold.truth]
+        predicted = [value for fold in _said(run, choices) for value in fold.predicted]
         size = 2.5 if len(truth) > _CROWD else 5
         axes.plot(truth, predicted, ".", color=BLUE, ms=size, mew=0, alpha=0.6, rasterized=True)
         ends = [min(truth + predicted), max(truth + predicted)]

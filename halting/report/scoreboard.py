@@ -10,7 +10,14 @@ from halting.journal.file import JOURNAL
 from halting.journal.runs import StoredRun, load_runs
 from halting.render.markup import Bold, Table
 from halting.report import wording
-from halting.report.accuracy import Accuracy, grid, kernel_accuracy, kernels_of, metric_of
+from halting.report.accuracy import (
+    Accuracy,
+    grid,
+    has_own_folds,
+    kernel_accuracy,
+    kernels_of,
+    metric_of,
+)
 from halting.report.significance import ALPHA, Contrast, difference
 from halting.report.tables import own_unit
 
@@ -69,9 +76,14 @@ class _Column:
 
 def _identity(run: StoredRun) -> tuple[object, ...]:
     config = run.entry.config
-    drawn = {"redraw_edges": config.get("replace_edges") and config.get("redraw_edges")}
+    drawn = {
+        "redraw_edges": config.get("replace_edges") and config.get("redraw_edges"),
+        "splits": has_own_folds(run) and config.get("splits"),
+    }
     folds = ((config | drawn).get(key) or None for key in _SAME_FOLDS)
-    return run.entry.dataset.digest, metric_of(run), *folds
+    metric, facts = metric_of(run), run.entry.dataset
+    positive = facts.classes if metric.name == "average-precision" else None
+    return facts.digest, metric, positive, run.entry.folds, *folds
 
 
 def _unlike(runs: Sequence[StoredRun]) -> list[str]:
@@ -159,7 +171,7 @@ class Scoreboard:
             yield f"One test fold gives no SD and no test: {wording.listed(single)}."
         for column in self._columns:
             methods = [note for run in column.runs for note in wording.methods(run)]
-            methods += _unlike(column.runs)
+            methods += _unlike(column.runs) + wording.data_notes(column.runs[0])
             yield from (f"{column.name}: {note}" for note in dict.fromkeys(methods))
             if any(one.flagged for one in column.cells.values()):
                 fits = wording.convergence(column.cells.values())

@@ -174,6 +174,7 @@ def _heading(run: StoredRun, condition: str = "") -> str:
 def _baseline_notes(run: StoredRun, accuracies: Iterable[Accuracy]) -> Iterator[str]:
     metric, share = metric_of(run), run.entry.dataset.majority_share
     fullest = max(accuracies, key=lambda one: one.repetitions)
+    yield from wording.data_notes(run)
     if metric.name == "accuracy":
         yield f"The largest class holds {100 * share:.2f} % of the graphs."
         yield from filter(None, [imbalance_hint(share)])

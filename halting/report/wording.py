@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 from math import floor, log2, log10
 from pathlib import PurePath
-from typing import Any
 
 from halting.errors import listed as listed
 from halting.journal.records import INFINITE_VIOLATION
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
-from halting.report.accuracy import Accuracy, kernels_of, metric_of, scale_of
+from halting.report.accuracy import Accuracy, has_own_folds, kernels_of, metric_of, scale_of
 from halting.selection.metrics import Metric
 
 UNDEFINED = "n/a"
@@ -165,7 +164,7 @@ def protocol(run: StoredRun) -> str:
     kernels = "normalised kernels" if is_normalised(run) else "unnormalised kernels"
     parts = [
         f"{edition} edition" if edition else "",
-        _folds(config),
+        _folds(run),
         "normalisation searched" if len(_normalising(run)) > 1 else kernels,
         "every edge replaced at random" * config.get("replace_edges", False),
         "weighted classes" * bool(config.get("class_weight")),
@@ -174,17 +173,29 @@ def protocol(run: StoredRun) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _folds(config: dict[str, Any]) -> str:
+def _folds(run: StoredRun) -> str:
+    config = run.entry.config
     outer, splits = config["outer_folds"], config.get("splits")
     counts = f"{outer} outer and {config['inner_folds']} inner folds"
-    if not splits:
+    if not has_own_folds(run):
         return counts
+    if not splits:
+        return f"{counts} that keep identical graphs together"
     if splits == "scaffold":
         return f"{counts} by scaffold"
     if isinstance(splits, dict) and splits.get("groups"):
         return f"{counts} grouped by {splits['groups']}"
     source = splits["folds"] if isinstance(splits, dict) else PurePath(splits).name
     return f"{outer} given fold{'s' * (outer > 1)} from {source}"
+
+
+def data_notes(run: StoredRun) -> list[str]:
+    """Say how repeated graphs were treated, and which class is positive if scores are ranked."""
+    facts, metric = run.entry.dataset, metric_of(run)
+    notes = [facts.repeats.describe(metric.regression)] if facts.repeats else []
+    if metric.reads == "scores" and facts.classes and len(facts.classes) == 2:
+        notes.append(f"The positive class is {facts.classes[1]!r}.")
+    return notes
 
 
 def methods(run: StoredRun) -> list[str]:

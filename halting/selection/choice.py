@@ -53,7 +53,10 @@ def grid_edges(chosen: Sequence[Point], settings: Sequence[Point], costs: Iterab
 
 
 def _ends(name: str, grid: Sequence[Any]) -> dict[str, Any]:
-    """Return the ends past which a grid of several values with an order could be widened."""
+    """Return the ends past which a grid with an order could be widened.
+
+    Of two values, either is at an end, so choosing one says nothing.
+    """
     if all(str(value).endswith("auto") for value in grid):
         sizes = {value: float(str(value).removesuffix("auto").strip("*") or 1) for value in grid}
     elif all(value == "max" or type(value) in (int, float) for value in grid):
@@ -61,7 +64,7 @@ def _ends(name: str, grid: Sequence[Any]) -> dict[str, Any]:
     else:
         return {}
     rising = sorted(sizes, key=sizes.__getitem__)
-    ends = {"smallest": rising[0], "largest": rising[-1]} if len(rising) > 1 else {}
+    ends = {"smallest": rising[0], "largest": rising[-1]} if len(rising) > 2 else {}
     # No parameter goes below 0, and no mismatch above 1.
     closed = (0, 1) if name.endswith("_mismatch") else (0,)
     return {end: value for end, value in ends.items() if value not in closed}

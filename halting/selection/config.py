@@ -19,7 +19,7 @@ COST_RANGE = (1e-30, 1e30)
 MAX_LISTED = 1000  # values of C, or numbers of added edges
 # The eigendecomposition of this many landmarks takes about an hour and 10 GB.
 MAX_LANDMARKS = 20_000
-SCAFFOLD = "scaffold"
+RANDOM, SCAFFOLD = "random", "scaffold"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the configs inside the package; an editable install has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -36,8 +36,8 @@ _CHOICES = {
 _FORMS = {
     "dataset": "a name, a path, or a list of them",
     "normalize": "true, false or [true, false]",
-    "class_weight": "balanced, or a positive factor for some classes, such as {active: 10}",
-    "splits": "scaffold, a JSON file of folds, {folds: COLUMN} or {groups: COLUMN}",
+    "class_weight": "balanced, none, or a positive factor for some classes, such as {active: 10}",
+    "splits": "random, scaffold, a JSON file of folds, {folds: COLUMN} or {groups: COLUMN}",
 }
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _Cost = Annotated[float, Field(ge=COST_RANGE[0], le=COST_RANGE[1])]
@@ -46,7 +46,7 @@ _Mean = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Config(BaseModel):
-    """One experiment. Every default is the paper's protocol."""
+    """One experiment. On the paper's datasets, every default is the paper's protocol."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -66,6 +66,7 @@ class Config(BaseModel):
     normalize: bool | Annotated[tuple[bool, ...], Field(min_length=1)] = False
     metric: MetricName | None = None
     class_weight: Literal["balanced"] | dict[str, _Cost] | None = None
+    positive: str | None = None
     splits: str | _Column | None = None
     predictions: bool = False
     method: MethodChoice = "auto"
@@ -101,7 +102,7 @@ class Config(BaseModel):
     def _weights_as_flag(cls, value: Any) -> Any:
         """Read ``active=10,unsure=0.5``."""
         if not (isinstance(value, str) and "=" in value):
-            return value or None
+            return None if value == "none" else value or None
         pairs = (assignment.rpartition("=") for assignment in value.split(","))
         return {name.strip(): factor.strip() for name, _, factor in pairs}
 
@@ -146,7 +147,7 @@ class Config(BaseModel):
     @property
     def splits_file(self) -> Path | None:
         """The JSON file of folds, if `splits` names one."""
-        named = isinstance(self.splits, str) and self.splits != SCAFFOLD
+        named = isinstance(self.splits, str) and self.splits not in (RANDOM, SCAFFOLD)
         return Path(str(self.splits)) if named else None
 
     @property
@@ -182,7 +183,9 @@ def read_config(path: Path) -> Config:
     for key, value in values.items():
         if key not in _KEYS:
             raise refuse((key,), f"there is no key {key!r}. {suggest(key, _KEYS)}")
-        if key in ("dataset", "class_file", "splits") and value != SCAFFOLD:
+        if key in ("dataset", "class_file") or (
+            key == "splits" and value not in (RANDOM, SCAFFOLD)
+        ):
             values[key] = _locate(value, path.parent)
     reader = {key: values.pop(key) for key in _READER_KEYS if key in values}
     try:

@@ -4,6 +4,7 @@ import warnings
 from math import ceil
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.model_selection import StratifiedKFold
 
 from halting.arrays import Indices, Mask
@@ -36,6 +37,31 @@ def assign_folds(classes: Indices, n_folds: int, random_state: int) -> Indices:
         for fold, (_, held_out) in enumerate(splitter.split(classes, classes)):
             folds[held_out] = fold
     return folds
+
+
+def deal_groups(groups: Indices, classes: Indices, n_folds: int, random_state: int) -> Indices:
+    """Return each sample's fold, with whole groups in each and the classes spread evenly.
+
+    Groups go out by falling size, and the seed orders those of one size. Each joins the fold that
+    has least of its classes, and then the smallest. scikit-learn's splitters break such ties
+    differently in each version and on each processor. Whole numbers and `RandomState` do not.
+
+    >>> deal_groups(np.array([0, 0, 0, 1, 1, 2]), np.zeros(6, int), 2, random_state=0)
+    array([0, 0, 0, 1, 1, 1])
+    """
+    counts = csr_array((np.ones_like(groups), (groups, classes)))
+    counts.sum_duplicates()
+    sizes, rarity = np.bincount(groups), 2**30 // np.maximum(np.bincount(classes), 1)
+    shuffled = np.random.RandomState(random_state).permutation(len(sizes))
+    held = np.zeros((counts.shape[1], n_folds), np.int64)
+    filled, fold_of = np.zeros(n_folds, np.int64), np.empty(len(sizes), np.int64)
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        row = slice(counts.indptr[group], counts.indptr[group + 1])
+        own, amounts = counts.indices[row], counts.data[row]
+        fold = fold_of[group] = np.lexsort((filled, (amounts * rarity[own]) @ held[own]))[0]
+        held[own, fold] += amounts
+        filled[fold] += sizes[group]
+    return fold_of[groups]
 
 
 def nested_folds(

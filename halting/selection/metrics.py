@@ -11,7 +11,7 @@ import numpy as np
 from halting.arrays import Floats
 
 # From this share of the largest class on, accuracy mostly measures that share.
-_UNEQUAL_SHARE = 0.8
+UNEQUAL_SHARE = 0.8
 
 MetricName = Literal[
     "accuracy", "balanced-accuracy", "roc-auc", "average-precision", "rmse", "mae", "r2"
@@ -104,7 +104,7 @@ METRICS = {
 
 def imbalance_hint(majority_share: float) -> str | None:
     """Return advice to print beside an accuracy, if the classes are very unequal."""
-    if majority_share < _UNEQUAL_SHARE:
+    if majority_share < UNEQUAL_SHARE:
         return None
     return (
         f"The classes are very unequal: always answering the largest is right for "

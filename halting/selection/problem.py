@@ -1,22 +1,21 @@
 """A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
 
-import warnings
 from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.datasets import Dataset
-from halting.errors import HaltingError, HaltingWarning, suggest
+from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
-from halting.selection.config import Config
+from halting.selection.config import RANDOM, Config
 from halting.selection.learners import ClassWeight, Goal, Method
 from halting.selection.matrices import sparse_features
 from halting.selection.memory import fit_bytes, gram_bytes
-from halting.selection.metrics import METRICS
+from halting.selection.metrics import METRICS, UNEQUAL_SHARE
 from halting.selection.splits import make_splits
 
 # The most graphs for which the method "auto" takes the Gram matrix. Past these, one C-SVC search
@@ -33,6 +32,9 @@ _DOUBLE = 8
 _SPARSE_ENTRY = 12  # a double and its index
 # The size of features is foreseen from about this many graphs.
 _SAMPLE = 100
+_POSITIVE_WORDS = {"true", "yes", "positive", "active"}
+# The datasets whose editions list the graphs in different orders.
+_REORDERED = {"MUTAG"}
 
 
 class Problem:
@@ -43,28 +45,35 @@ class Problem:
     data : Dataset
         With either classes or targets, and without the graphs that ``skip_invalid`` leaves out.
     classes : ndarray of shape (n_classes,)
-        Their sorted names; empty in regression.
+        Their names, sorted, except that the positive one of two comes second. So no score depends
+        on what they are called. Empty in regression.
     truth : ndarray of shape (n_graphs,)
         Positions in `classes`, or the targets.
     config : Config
-        With the metric and the C that apply.
+        With the metric, the class weights and the C that apply.
     """
 
     def __init__(self, data: Dataset, config: Config) -> None:
         self.data = data = data.supervised(
             METRICS[config.metric].regression if config.metric else None
         )
+        _require_edition(data, config)
         if data.targets is None:
-            self.classes, self.truth = np.unique(data.require_classes(), return_inverse=True)
+            self.classes, self.truth = _coded(data, config.positive)
+            if (
+                np.bincount(self.truth).max() / len(self.truth) >= UNEQUAL_SHARE
+                and not data.is_public
+            ):
+                config = _for_unequal_classes(config)
+        elif config.positive is not None:
+            raise HaltingError(f"{data.name} has targets, so it has no positive class.")
         else:
             self.classes, self.truth = np.empty(0), _checked_targets(data.name, data.targets)
             costs = config.C if "C" in config.model_fields_set else RIDGE_COSTS
             config = config.model_copy(update={"metric": config.metric or "rmse", "C": costs})
         self.config, self.metric = config, METRICS[config.metric or "accuracy"]
         self.class_weight = self._class_weight()
-        if self.metric.name == "average-precision":
-            self._warn_of_a_common_positive_class()
-        self.splits = make_splits(config.splits, data, self.truth, self.metric)
+        self.splits = make_splits(config, data, self.truth, self.metric)
 
     @property
     def costs(self) -> Floats:
@@ -73,7 +82,12 @@ class Problem:
     @property
     def is_papers(self) -> bool:
         """Whether the metric, the weights and the kind of folds are the paper's."""
-        return self.metric.name == "accuracy" and not (self.class_weight or self.config.splits)
+        return self.metric.name == "accuracy" and not self.class_weight and self.splits.is_plain
+
+    @property
+    def is_reversed(self) -> bool:
+        """Whether the positive class is the first in sorted order."""
+        return len(self.classes) == 2 and bool(self.classes[0] > self.classes[1])
 
     @property
     def majority_share(self) -> float:
@@ -90,7 +104,10 @@ class Problem:
             return False
         # The paper's protocol is about the C-SVC, so it keeps to that for as long as it can.
         needed = _GRAMS_HELD * gram_bytes(n) + self.fit_bytes("gram")
-        return not self.is_papers or needed > available_memory()
+        other = self.metric.name != "accuracy" or self.class_weight
+        return (
+            bool(other) or self.config.splits not in (None, RANDOM) or needed > available_memory()
+        )
 
     def searching(self, **grids: Any) -> "Problem":
         """Return the same problem with other grids, or another number of inner folds."""
@@ -134,17 +151,6 @@ class Problem:
         entries = max(sparse_features(one, False, sample, n_jobs=1).nnz for one in explicit)
         return _SPARSE_ENTRY * entries * len(graphs) / len(sample)
 
-    def _warn_of_a_common_positive_class(self) -> None:
-        """Sorting makes ``inactive`` the positive class, which is seldom what is meant."""
-        if len(self.classes) == 2 and self.truth.mean() > 0.5:
-            warnings.warn(
-                f"{self.data.name}: average precision is that of finding the class "
-                f"{str(self.classes[1])!r}, the second in sorted order, which is also the larger. "
-                "To find the other, write it as 1 and this one as 0.",
-                HaltingWarning,
-                stacklevel=3,
-            )
-
     def _class_weight(self) -> ClassWeight:
         given, names = self.config.class_weight, [str(name) for name in self.classes]
         if given and self.metric.regression:
@@ -157,6 +163,58 @@ class Problem:
                 f"{suggest(name, names)}"
             )
         return tuple(given.get(name, 1.0) for name in names)
+
+
+def _require_edition(data: Dataset, config: Config) -> None:
+    """Refuse a file that names graphs by position, unless the user says in which order."""
+    file = config.splits_file or data.options.class_file
+    if file and data.edition and data.name in _REORDERED and not config.edition:
+        raise HaltingError(
+            f"The editions of {data.name} list their graphs in different orders, so {file} fits "
+            "only one. Name it with the key edition or with --edition: tu for the order of the TU "
+            "collection and PyTorch Geometric, or paper."
+        )
+
+
+def _coded(data: Dataset, positive: str | None) -> tuple[np.ndarray, Indices]:
+    classes, truth = np.unique(data.require_classes(), return_inverse=True)
+    names = [str(name) for name in classes]
+    if len(names) > 2 and positive is not None:
+        raise HaltingError(f"{data.name} has {len(names)} classes. A positive class needs two.")
+    if len(names) > 2 or _positive(names, np.bincount(truth), positive, data.name) == 1:
+        return classes, truth
+    return classes[::-1], 1 - truth
+
+
+def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -> int:
+    """Return the position of the class asked for, or else of the one that users would mean."""
+    if asked is not None:
+        for alike in (str, str.casefold, _number):
+            if len(found := [k for k in (0, 1) if alike(names[k]) == alike(asked)]) == 1:
+                return found[0]
+        raise HaltingError(
+            f"{place} has no class {asked!r} to be the positive one. {suggest(asked, names)}"
+        )
+    first, second = map(_number, names)
+    if first < second or second < first:
+        return int(first < second)
+    said = [name.casefold() in _POSITIVE_WORDS for name in names]
+    return said.index(True) if sum(said) == 1 else int(sizes[1] <= sizes[0])
+
+
+def _number(name: str) -> float:
+    try:
+        return float(name)
+    except ValueError:
+        return np.nan
+
+
+def _for_unequal_classes(config: Config) -> Config:
+    """Accuracy would reward never finding the rare class. What the user set is kept."""
+    chosen: dict[str, Any] = {"metric": config.metric or "roc-auc"}
+    if config.metric != "accuracy" and "class_weight" not in config.model_fields_set:
+        chosen["class_weight"] = "balanced"
+    return config.model_copy(update=chosen)
 
 
 def _checked_targets(name: str, targets: np.ndarray) -> np.ndarray:

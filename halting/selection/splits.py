@@ -1,21 +1,22 @@
 """Dividing a dataset into folds: at random, by groups or scaffolds, or as a user gives them."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import KFold
 
 from halting.arrays import Indices, Mask
 from halting.datasets import Dataset
 from halting.errors import HaltingError
 from halting.graphs.collection import encode_labels
-from halting.selection.config import SCAFFOLD
-from halting.selection.folds import KEPT, TEST, UNUSED, assign_folds, training_part
+from halting.graphs.repeats import identical
+from halting.journal.records import Repeats
+from halting.selection.config import RANDOM, SCAFFOLD, Config
+from halting.selection.folds import KEPT, TEST, UNUSED, assign_folds, deal_groups, training_part
 from halting.selection.given import column_folds, read_folds
 from halting.selection.metrics import Metric
 
@@ -31,9 +32,14 @@ class Splits:
     truth : ndarray of shape (n_graphs,)
         The classes 0, 1, …, by which folds are stratified, or the targets.
     groups : ndarray of shape (n_graphs,), or None
-        Graphs of one group stay in one fold.
+        Graphs of one group stay together in every fold that is drawn.
     given : tuple of ndarray
         The marks of each fold that the user gave: see `halting.selection.given`.
+    parts : ndarray of shape (n_graphs,), or None
+        The given fold that a column names. The others serve as each one's inner folds.
+    repeats : Repeats or None
+    remedy : str
+        What else to do if the groups cannot fill the folds.
     """
 
     name: str
@@ -41,6 +47,19 @@ class Splits:
     metric: Metric
     groups: Indices | None = None
     given: tuple[Indices, ...] = ()
+    parts: Indices | None = None
+    repeats: Repeats | None = None
+    remedy: str = ""
+
+    @property
+    def deals_groups(self) -> bool:
+        """Whether any fold is drawn from whole groups."""
+        return self.groups is not None or self.parts is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether all folds are drawn at random, graph by graph."""
+        return not (self.given or self.deals_groups)
 
     @property
     def digest(self) -> str:
@@ -81,31 +100,21 @@ class Splits:
         return folds
 
     def _draw(self, among: Mask, n_folds: int, seed: int) -> Indices:
-        truth = self.truth[among]
+        truth, regression = self.truth[among], self.metric.regression
         groups = None if self.groups is None else np.unique_inverse(self.groups[among])[1]
-        if self.given and groups is not None:
-            # The other given folds serve as the inner ones, if there are several.
-            if groups.any():
-                n_folds = min(n_folds, groups.max() + 1)
-            else:
-                groups = None
+        if self.parts is not None and (parts := np.unique_inverse(self.parts[among])[1]).any():
+            groups, n_folds = parts, min(n_folds, parts.max() + 1)
         self._require_enough(truth, groups, n_folds)
-        if groups is None and not self.metric.regression:
+        if groups is not None:
+            return deal_groups(
+                groups, np.zeros_like(groups) if regression else truth, n_folds, seed
+            )
+        if not regression:
             return assign_folds(truth, n_folds, seed)
-        if groups is None:
-            splitter = KFold(n_folds, shuffle=True, random_state=seed)
-        else:
-            # These splitters deal the groups out by falling size, which keeps the folds even.
-            # Their own shuffling gives that up, so the seed only orders groups of equal size.
-            groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-            splitter = (GroupKFold if self.metric.regression else StratifiedGroupKFold)(n_folds)
         folds = np.empty(len(truth), np.int64)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            for fold, (_, held_out) in enumerate(splitter.split(truth, truth, groups)):
-                folds[held_out] = fold
-        if len(np.unique(folds)) < n_folds:
-            raise HaltingError(f"{self.name}: the groups do not fill {n_folds} folds. Use fewer.")
+        splitter = KFold(n_folds, shuffle=True, random_state=seed)
+        for fold, (_, held_out) in enumerate(splitter.split(truth)):
+            folds[held_out] = fold
         return folds
 
     def _require_enough(self, truth: np.ndarray, groups: Indices | None, n_folds: int) -> None:
@@ -118,7 +127,7 @@ class Splits:
             if count < n_folds:
                 raise HaltingError(
                     f"{self.name}: a part with {count} {what} cannot be divided into {n_folds} "
-                    "folds. Use fewer folds."
+                    f"folds. Use fewer folds.{self.remedy * (what == 'groups')}"
                 )
 
     def _check(self, train: Mask, held_out: Mask, place: str, kind: str) -> None:
@@ -131,26 +140,63 @@ class Splits:
             elif self.metric.name == "r2" and name == kind and np.ptp(values) == 0:
                 fault = "only one value, so R² is undefined"
             elif not self.metric.regression and needs_both and np.ptp(values) == 0:
-                fault = "only one class"
+                fault = (
+                    f"only one class, and the rarest has {np.bincount(self.truth).min():,} graphs"
+                )
             else:
                 continue
-            remedy = "Correct the folds." if self.given else "Use fewer folds."
+            remedy = "Correct the folds." if self.given else f"Use fewer folds.{self.remedy}"
             raise HaltingError(f"{self.name}, {place}: a {name} part has {fault}. {remedy}")
 
 
-def make_splits(
-    rule: str | Mapping[Any, str] | None, data: Dataset, truth: np.ndarray, metric: Metric
-) -> Splits:
-    """Apply a config's ``splits`` to a dataset."""
-    if rule is None:
+def make_splits(config: Config, data: Dataset, truth: np.ndarray, metric: Metric) -> Splits:
+    """Apply a config's ``splits`` to a dataset. A user's repeated graphs stay in one fold."""
+    splits = _as_asked(config, data, truth, metric)
+    if data.is_public or (same := identical(data.graphs)).max() + 1 == len(same):
+        return splits
+    sizes = np.bincount(same)
+    repeats = Repeats(
+        sets=(sizes > 1).sum(),
+        graphs=sizes[sizes > 1].sum(),
+        conflicting=_varying(truth, same).sum(),
+    )
+    if config.splits == RANDOM:
+        return replace(splits, repeats=repeats.model_copy(update={"parted": repeats.sets}))
+    if splits.given:
+        parted = np.any(
+            [_varying(m[m != UNUSED], same[m != UNUSED], len(sizes)) for m in splits.given], 0
+        )
+        repeats = repeats.model_copy(update={"parted": int(parted.sum())})
+        if all(marks.max() >= 0 for marks in splits.given):  # nothing is left to draw
+            return replace(splits, repeats=repeats)
+    if splits.groups is None:
+        remedy = " Identical graphs stay in one fold; to part them, give the splits as random."
+        return replace(splits, groups=same, repeats=repeats, remedy=remedy * (not splits.given))
+    links = coo_array((np.ones(len(same)), (splits.groups, len(same) + same)), (2 * len(same),) * 2)
+    joined = _codes(connected_components(links, directed=False)[1][splits.groups])
+    lost = int(splits.groups.max() - joined.max())
+    remedy = " Groups that share a graph are joined; to keep them apart, give them as folds."
+    repeats = repeats.model_copy(update={"groups_joined": lost})
+    return replace(splits, groups=joined, repeats=repeats, remedy=remedy * bool(lost))
+
+
+def _varying(values: np.ndarray, sets: Indices, count: int = 0) -> Mask:
+    """Return which sets hold more than one value."""
+    distinct = np.unique(np.column_stack([sets, np.unique_inverse(values)[1]]), axis=0)
+    return np.bincount(distinct[:, 0], minlength=count) > 1
+
+
+def _as_asked(config: Config, data: Dataset, truth: np.ndarray, metric: Metric) -> Splits:
+    rule = config.splits
+    if rule is None or rule == RANDOM:
         return Splits(data.name, truth, metric)
     if rule == SCAFFOLD:
         return Splits(f"{data.name} by scaffold", truth, metric, _codes(scaffolds(data)))
     if isinstance(rule, str):
         if not Path(rule).is_file():
             raise HaltingError(
-                f"There is no file of folds {rule}. The splits can also be {SCAFFOLD}, or a column "
-                "of folds or groups."
+                f"There is no file of folds {rule}. The splits can also be {RANDOM}, {SCAFFOLD}, "
+                "or a column of folds or groups."
             )
         marks = read_folds(Path(rule), len(data.ids) + len(data.skipped))
         return Splits(rule, truth, metric, given=tuple(one[data.positions] for one in marks))
@@ -158,8 +204,8 @@ def make_splits(
     name, cells = f"{data.name}, column {column!r}", data.column(column)
     if kind == "groups":
         return Splits(name, truth, metric, _codes(cells))
-    marks, groups = column_folds(cells, name)
-    return Splits(name, truth, metric, groups, tuple(marks))
+    marks, parts = column_folds(cells, name)
+    return Splits(name, truth, metric, given=tuple(marks), parts=parts)
 
 
 def _codes(names: np.ndarray | list[str]) -> Indices:

@@ -114,11 +114,11 @@ class Validation:
             self.tally.add(fitted)
             yield samples, fitted.answers(samples, scored)
 
-    def scores(self) -> list[float]:
+    def scores(self, held_out: Iterable[tuple[Indices, list[Answers]]]) -> list[float]:
         """Return each C's mean score over the folds, with the sign that makes greater better."""
         by_fold = [
             [self._score(self._truth[samples], one) for one in answers]
-            for samples, answers in self.held_out(scored=self._metric.reads == "scores")
+            for samples, answers in held_out
         ]
         means = (sum(column) / len(column) for column in zip(*by_fold, strict=True))
         if self._metric.greater_is_better:
@@ -150,7 +150,7 @@ def evaluate(
     """Choose C on the inner folds, the smallest of the best, and score it on the test fold."""
     started, test, metric = thread_time(), np.flatnonzero(folds == TEST), goal.metric
     validation = Validation(matrix, truth, folds, costs, solver=solver, goal=goal)
-    inner = validation.scores()
+    inner = validation.scores(validation.held_out(scored=metric.reads == "scores"))
     best = best_index(inner, costs)
     fitted, place = validation.final(best)
     answers = fitted.answers(test, scored=goal.predictions or metric.reads == "scores")

@@ -37,7 +37,7 @@ def test_each_repetition_is_scored_on_its_own_draw(tmp_path, replaced):
     asked = experiment(tmp_path, f"{REDRAWN}replace_edges: {replaced}")
     run(tmp_path / "small.yaml", tmp_path, "--jobs", 1)
     stored, original = load_run(tmp_path / "small"), halting.load_dataset("synthetic").graphs
-    assert len(stored.records) == 3 * 2 * 3 * 2 and stored.entry.format == 2
+    assert len(stored.records) == 3 * 2 * 3 * 2
     digests = set()
     for series in stored.entry.series:
         if series.added_edges and series.params == {"lambda": "max"}:

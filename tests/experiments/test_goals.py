@@ -1,12 +1,13 @@
 """``halting run`` beyond the paper's protocol."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from experiment_runs import run, write_config
+from experiment_runs import invoke, run, write_config
 from molecule_files import write_molecules
 from plain_ridge import CentredRidge
 from sklearn import metrics
@@ -30,8 +31,6 @@ inner_folds: 2
 repetitions: 1
 """
 REGRESSION, CLASSES = BASE + "target_column: value\n", BASE + "class_column: two\n"
-# Never regenerate this file: it stands for the journals that users already have.
-FORMAT_2 = Path(__file__).with_name("format-2-regression.jsonl")
 
 
 @pytest.fixture
@@ -202,7 +201,7 @@ def test_skip_invalid(start, tmp_path):
     ("more", "message"),
     [
         ("metric: rsme", "line 8: metric cannot be 'rsme'. Did you mean 'rmse'?"),
-        ("splits: {fold: a}", "line 8: splits cannot be {'fold': 'a'}. Give scaffold"),
+        ("splits: {fold: a}", "line 8: splits cannot be {'fold': 'a'}. Give random"),
         ("normalize: [true, maybe]", "line 8: normalize cannot be"),
         ("class_weight: {a: -1}", "line 8: class_weight cannot be"),
         ("class_weight: balanced", "takes no class weights"),
@@ -213,14 +212,43 @@ def test_mistakes_are_refused_before_any_work(start, tmp_path, more, message):
     assert not (tmp_path / "results").exists()
 
 
-def test_a_stored_journal_of_format_2_opens_and_is_complete(start, tmp_path):
+def stored(tmp_path, name):
+    """Return the scores of a stored journal. Never regenerate these: users have such files."""
     folder = tmp_path / "results" / "small"
     folder.mkdir(parents=True)
-    (folder / "journal.jsonl").write_bytes(FORMAT_2.read_bytes())
+    (folder / "journal.jsonl").write_bytes(Path(__file__).with_name(name).read_bytes())
     write_tables(load_run(folder))
-    stored = pd.read_csv(folder / "scores.csv")
+    return pd.read_csv(folder / "scores.csv")
+
+
+def test_records_of_folds_that_no_key_names_open_but_are_not_resumed(start, tmp_path):
+    assert stored(tmp_path, "format-2-regression.jsonl")["mean"].notna().all()
+    shutil.copytree(tmp_path / "results/small", tmp_path / "results/old")
     text = REGRESSION + "splits: scaffold\npredictions: true"
-    assert "6 tasks done, 0 left" in start(text, "--dry-run")
-    (folder / "journal.jsonl").unlink()
+    assert "0 tasks done, 6 left" in start(text, "--dry-run")
     start(text)
-    pd.testing.assert_frame_equal(pd.read_csv(folder / "scores.csv"), stored)
+    invoke("table", tmp_path / "results", "-o", tmp_path / "t.csv")
+    assert pd.read_csv(tmp_path / "t.csv")["dataset"].nunique() == 2
+
+
+def test_a_stored_journal_of_format_3_opens_and_is_complete(start, tmp_path):
+    scores, text = stored(tmp_path, "format-3.jsonl"), REGRESSION + "splits: scaffold"
+    assert "6 tasks done, 0 left" in start(text, "--dry-run")
+    (tmp_path / "results/small/journal.jsonl").unlink()
+    start(text)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results/small/scores.csv"), scores)
+
+
+def test_stored_predictions_follow_the_positive_class(start, tmp_path):
+    write_molecules(tmp_path, two=lambda table: np.where(table["two"] == "soluble", "active", "no"))
+    before = stored(tmp_path, "format-2-classes.jsonl")
+    text = CLASSES + "predictions: true\nmetric: roc-auc"
+    assert "6 tasks done, 0 left" in start(text, "--dry-run")
+    start(text)
+    rows = pd.read_csv(tmp_path / "results/small/predictions.csv")
+    assert ((rows["score"] > 0) == (rows["predicted"] == "active")).all()
+    assert (rows["true"] == "active").sum() == 36
+    aucs = [
+        metrics.roc_auc_score(f["true"] == "active", f["score"]) for _, f in rows.groupby("fold")
+    ]
+    assert np.mean(aucs) == pytest.approx(before["mean"][0], abs=1e-5)

@@ -92,7 +92,7 @@ def test_a_damaged_line_is_named_and_recomputed(done):
 
 def test_a_newer_format_is_refused_untouched(done):
     config, results, journal = done
-    newer = journal.read_bytes() + b'{"format":3,"type":"record"}'
+    newer = journal.read_bytes() + b'{"format":4,"type":"record"}'
     journal.write_bytes(newer)
     assert "Upgrade halting" in run(config, results, code=1)
     assert journal.read_bytes() == newer

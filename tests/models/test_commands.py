@@ -38,7 +38,7 @@ def test_labels_match_across_formats_and_names_stay_as_typed(run, tmp_path):
     write_files(tmp_path / "tu", tu | {"c.csv": "graph,class\n1,007\n2,007\n3,NA\n4,NA\n"})
     tables = {"edges.csv": "graph,source,target", "nodes.csv": "graph,node,label\n01,a,6\né-1,a,5"}
     write_files(tmp_path / "new", tables)
-    run("train tu --class-file tu/c.csv --folds 2 -o m.npz -k vertex-histogram -p C=100")
+    run("train tu --class-file tu/c.csv --folds 2 --splits random -o m.npz -k vertex-histogram")
     assert run("predict m.npz new -o p.csv").stderr == ""
     assert Path("p.csv").read_text("utf-8") == "graph,class\n01,NA\né-1,007\n"
 
@@ -71,12 +71,12 @@ def test_synthetic_shows_halting(run):
     assert (np.diff(accuracies("-k k-step -p steps=1,3,5")) > 5).all()
 
 
-def test_unconverged_fits_are_flagged_in_training_and_in_prediction(run, monkeypatch):
-    monkeypatch.setattr("halting.selection.svc._Machines.violations", np.ones((1, 1)))
-    result = run(QUICK)
-    assert "6 of 6 fits did not converge" in result.stdout
-    assert "The saved model did not converge" in result.stderr
-    assert "did not converge" in run("predict m.npz synthetic -o p.csv").stderr
+def test_what_did_not_converge_is_neither_chosen_nor_saved(run, table):
+    line = "train molecules.csv --target-column value -o m.npz -j 1 -k vertex-histogram -p C=1e30"
+    result = run(line)
+    assert result.exit_code == 1 and "converged" in result.stderr and not Path("m.npz").exists()
+    assert re.search(r"not converge: C=1e\+30", run(f"{line},1e-9").stdout)
+    assert load_model("m.npz").training["C"] == 1e-9
 
 
 def test_the_default_search_tries_bond_types(run, table):
@@ -92,18 +92,21 @@ def test_the_default_search_tries_bond_types(run, table):
 def test_the_baseline_the_grids_edge_and_unequal_classes_are_shown(run, table, tmp_path):
     write_molecules(tmp_path, two=["rare"] * 9 + ["common"] * 81)
     line = "train molecules.csv --class-column two -o m.npz -j 1 -p iterations=1 -p C=1e-9,1e-8"
-    output = run(line).output
+    assert "edge of the grid" not in run(line).output
+    output = run(f"{line},1e-7 --metric accuracy").output
     assert re.search(r"Baseline: the largest class +90.0 %", output)
     assert "the smallest C (1e-09)" in output and "very unequal" in output
-    assert "very unequal" not in run(f"{line} --metric roc-auc").output
+    assert "very unequal" not in run(line).output
 
 
-def test_the_positive_class_is_named_where_it_may_surprise(run, table, tmp_path):
-    line = "train molecules.csv --class-column two --metric average-precision -o m.npz -j 1 -p C=1"
-    assert "average precision" not in run(f"{line} -k vertex-histogram").stderr
-    write_molecules(tmp_path, two=["active"] * 9 + ["inactive"] * 81)
-    assert "finding the class 'inactive'" in run(f"{line} -k vertex-histogram").stderr
-    assert "class 'inactive'" in run("predict m.npz molecules.csv --scores -o p.csv").stdout
+def test_the_positive_class_can_be_chosen(run, table):
+    line = "train molecules.csv --class-column two -o m.npz -j 1 -p C=1 -k vertex-histogram"
+    assert "'soluble'" in run(line).stdout
+    assert "'insoluble'" in run(f"{line} --positive insoluble").stdout
+    assert "'insoluble'" in run("predict m.npz molecules.csv --scores -o p.csv").stdout
+    rows = pd.read_csv("p.csv")
+    assert (rows["probability"] == rows["probability_insoluble"]).all()
+    assert ((rows["score"] > 0) == (rows["class"] == "insoluble")).all()
 
 
 def test_features_that_cannot_fit_are_refused_before_any_fit(run, table, monkeypatch):
@@ -119,7 +122,9 @@ def test_scores_and_their_explanation(run, table, column):
     run("predict m.npz molecules.csv --scores -o p.csv")
     said = run("explain m.npz molecules.csv -o parts.csv").output
     rows, parts, model = pd.read_csv("p.csv"), pd.read_csv("parts.csv"), load_model("m.npz")
-    assert list(rows) == ["graph", "class", "score", "probability"]
+    each = [f"probability_{name}" for name in sorted(set(table[column]))]
+    assert list(rows) == ["graph", "class", "score", "probability", *each]
+    np.testing.assert_allclose(rows[each], model.predict_proba(table["smiles"].tolist()))
     assert list(parts) == ["graph", "vertex", "label", "contribution"]
     shown = (np.arange(90), rows["class"] if column == "three" else 1)
     np.testing.assert_allclose(

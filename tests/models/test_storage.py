@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from halting import HaltingError
+from halting import HaltingError, HaltingWarning
 from halting.graphs.generators import chain_graphs
 from halting.models import load_model, save_model
 
@@ -61,6 +61,24 @@ def test_version_2_loads_and_predicts_as_it_did():
 
 
 @pytest.mark.parametrize(
+    ("name", "positive", "expected"),
+    [
+        ("version-2-ions", "inactive", [0.455537478, 0.455537478, 0.455473875]),
+        ("version-3", "active", [0.999999, -1.000001, -1.000001]),
+    ],
+)
+def test_a_stored_model_reads_charges_as_it_was_trained(tmp_path, name, positive, expected):
+    pytest.importorskip("rdkit")
+    molecules, path = ["CC(=O)O", "CC(=O)[O-]", "CC[NH3+]"], VERSION_1.with_name(f"{name}.npz")
+    save_model(load_model(path), tmp_path / "again")
+    for model in map(load_model, (path, tmp_path / "again")):
+        assert model.decision_function(molecules) == pytest.approx(expected, abs=1e-8)
+        assert model.positive == positive
+        sums = [one.constant + one.contributions.sum() for one in model.explain(molecules)]
+        assert sums == pytest.approx(np.array(expected) * (1 if positive == "inactive" else -1))
+
+
+@pytest.mark.parametrize(
     "changes",
     [
         {"metadata": {"method": "other"}},
@@ -77,6 +95,12 @@ def test_inconsistent_files_of_version_2(altered, changes):
 def test_weights_for_features_in_another_order_are_refused(altered):
     model = load_model(altered({"layout": "0"}, version_2("features")))
     with pytest.raises(HaltingError, match="as this release numbers them"):
+        model.predict(model.support)
+
+
+def test_a_stored_model_that_did_not_converge_says_so(altered):
+    model = load_model(altered({"converged": False}))
+    with pytest.warns(HaltingWarning, match="converge"):
         model.predict(model.support)
 
 
@@ -98,7 +122,7 @@ def test_foreign_and_cut_off_files(tmp_path, content):
     ("changes", "message"),
     [
         ({"metadata": {"format": "other"}}, "not a model"),
-        ({"metadata": {"version": 3}}, "has model format 3, .*Upgrade"),
+        ({"metadata": {"version": 4}}, "has model format 4, .*Upgrade"),
         ({"metadata": {"kernel": "future"}}, "needs a kernel"),
         ({"metadata": {"classes": [1, 2]}}, "damaged"),
         ({"edges": lambda edges: edges + 1000}, "damaged"),

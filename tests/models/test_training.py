@@ -4,7 +4,7 @@ from plain_ridge import CentredRidge
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, WhiteKernel
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 from sklearn.svm import SVC, LinearSVC
 from trained_models import (
     GRAPHS,
@@ -19,7 +19,7 @@ from trained_models import (
 )
 
 from halting import Graphs, HaltingError, HaltingWarning
-from halting.graphs.generators import add_edges
+from halting.graphs.generators import add_edges, chain_graphs
 from halting.kernels.catalog import KERNELS, Setting
 from halting.models import load_model, prediction, save_model
 from halting.models.training import best
@@ -85,7 +85,7 @@ def test_max_is_resolved_on_all_training_graphs_as_the_kernel_labels_them(fit):
 
 
 def test_small_classes(fit):
-    with pytest.warns(HaltingWarning, match="'rare' has only 2 graphs, so there are 2 folds"):
+    with pytest.warns(HaltingWarning, match="'rare' .* 2 folds"):
         assert fit(["vertex-histogram"], ["rare"] * 2 + ["common"] * 38)[0].training["folds"] == 2
     with pytest.raises(HaltingError, match=r"only one graph .* 'rare'"):
         fit(["vertex-histogram"], ["rare"] + ["common"] * 39)
@@ -93,7 +93,7 @@ def test_small_classes(fit):
 
 def test_indistinguishable_graphs_give_the_majority_class(fit, tmp_path):
     graphs = GRAPHS[[0] * 10]
-    save_model(fit(["vertex-histogram"], "aaabbbbbbb", graphs)[0], tmp_path / "m")
+    save_model(fit(["vertex-histogram"], "aaabbbbbbb", graphs, splits="random")[0], tmp_path / "m")
     assert load_model(tmp_path / "m").predict(graphs[:1]).tolist() == ["b"]
 
 
@@ -121,23 +121,40 @@ def test_graphs_on_which_the_series_diverges_are_named(fit):
         trained.predict(graphs, ids=["a", "b", "dense"])
 
 
-def test_a_regressor_is_the_gaussian_process_with_the_likeliest_amplitude(fit):
+def test_a_regressor_is_the_gaussian_process_that_fits_its_held_out_errors(fit):
     trained, _ = fit({"weisfeiler-lehman": {"iterations": 1}}, TARGETS, C=[0.05])
     kernel = trained.setting.estimator(n_jobs=1).fit(Graphs.concatenate([GRAPHS, NEW]))
     known, new = kernel.features(GRAPHS).toarray(), kernel.features(NEW).toarray()
 
-    def process(amplitude):
+    def process(amplitude, part=slice(None)):
         # A constant of SD 10,000 stands for the intercept's flat prior.
         covariance = 1e8 + amplitude * (DotProduct(sigma_0=0) + WhiteKernel(1 / 0.05))
         with np.errstate(divide="ignore"):
-            return GaussianProcessRegressor(covariance, optimizer=None).fit(known, centred)
+            regressor = GaussianProcessRegressor(covariance, optimizer=None)
+            return regressor.fit(known[part], centred[part])
 
     centred, amplitude = TARGETS - TARGETS.mean(), trained.process.amplitude
     mean, sd = process(amplitude).predict(new, return_std=True)
     ours = trained.predict(NEW, return_std=True)
     np.testing.assert_allclose(ours, (mean + TARGETS.mean(), sd), rtol=1e-5)
-    likelihoods = [process(amplitude * f).log_marginal_likelihood_value_ for f in (0.99, 1, 1.01)]
-    assert np.argmax(likelihoods) == 1
+    errors = []
+    for rest, fold in KFold(3, shuffle=True, random_state=fold_seeds(0, 0, 0)[0]).split(known):
+        mean, sd = process(amplitude, rest).predict(known[fold], return_std=True)
+        errors += list((centred[fold] - mean) / sd)
+    assert np.mean(np.square(errors)) == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("method", ["gram", "features", "landmarks"])
+def test_two_deviations_cover_most_new_measurements(fit, method, copies):
+    graphs, chained = chain_graphs(900, seed=3)
+    rng, known = np.random.default_rng(0), np.repeat(np.arange(300), copies)
+    values = graphs.sizes / 4 + chained + rng.normal(size=900) / 2
+    measured = values[known] + rng.normal(size=len(known)) / 20
+    kernels = {"weisfeiler-lehman-optimal-assignment": {"iterations": 2}}
+    trained, _ = fit(kernels, measured, graphs[known], method=method, landmarks=40, C=[0.1, 1])
+    predicted, sd = trained.predict(graphs[300:], return_std=True)
+    assert 0.92 <= np.mean(abs(predicted - values[300:]) <= 2 * sd) <= 0.98
 
 
 @pytest.mark.parametrize("normalize", [False, True])
@@ -160,17 +177,14 @@ def test_saved_weights_find_their_features_beside_unseen_labels(fit, name):
         np.testing.assert_allclose(*(model.predict(new) for model in models), rtol=1e-5)
 
 
-def test_few_landmarks_give_the_nystroem_model_and_larger_deviations(fit):
+def test_few_landmarks_give_the_nystroem_model(fit):
     kernels = {"weisfeiler-lehman": {"iterations": 2}}
     trained, _ = fit(kernels, TARGETS, C=[1], method="landmarks", landmarks=12)
     kernel = trained.setting.estimator(n_jobs=1).fit(trained.support)
     known, new = kernel.transform(GRAPHS), kernel.transform(NEW)
     inverse = np.linalg.pinv(kernel.transform(trained.support))
     ridge = CentredRidge().fit(known @ inverse @ known.T, TARGETS)
-    with pytest.warns(HaltingWarning, match="rest on 12 of the 40 training graphs"):
-        values, sd = trained.predict(NEW, return_std=True)
-    np.testing.assert_allclose(values, ridge.predict(new @ inverse @ known.T))
-    assert (sd > fit(kernels, TARGETS, C=[1])[0].predict(NEW, return_std=True)[1]).all()
+    np.testing.assert_allclose(trained.predict(NEW), ridge.predict(new @ inverse @ known.T))
 
 
 @pytest.mark.parametrize("classes", [TWO, THREE])
@@ -209,7 +223,7 @@ def test_scores_and_probabilities_are_scikit_learns_with_balanced_classes(fit):
 
 
 def test_scores_that_say_nothing_give_the_classes_shares(fit):
-    trained, _ = fit(["vertex-histogram"], "aaabbbbbb", GRAPHS[[0] * 9])
+    trained, _ = fit(["vertex-histogram"], "aaabbbbbb", GRAPHS[[0] * 9], splits="random")
     assert trained.predict_proba(NEW[:1])[0] == pytest.approx([1 / 3, 2 / 3], abs=0.03)
 
 
