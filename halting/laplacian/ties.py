@@ -22,7 +22,7 @@ def tied(values: Floats, errors: Floats | float, *within: Floats | Mask) -> Floa
     if known.size:
         order = known[np.lexsort([array[known] for array in (values, *within)])]
         ascending, margins, *kinds = (array[order] for array in arrays)
-        cuts = np.diff(np.reshape(kinds, (-1, len(order)))).any(axis=0)
+        cuts = np.abs(np.diff(np.reshape(kinds, (-1, len(order))))).sum(axis=0) > 0
         starts = _group_starts(ascending, margins, cuts)
         sizes = np.diff(starts, append=len(order))
         least = np.repeat(ascending[starts], sizes)  # so that equal values keep every digit
