@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 from halting.arrays import Floats
 from halting.errors import HaltingError
+from halting.svm.fits import Fits, Job, empty_fits
 from halting.svm.problem import Problem, at_zero, intercept, kkt_violation, moved_to
-from halting.svm.tables import Job, Tables, empty_tables
 
 ITERATION_CAP = 10_000_000
 _FINISHED = b"\noptimization finished, #iter = "
@@ -73,9 +73,9 @@ class NodeTable:
         return beta, _latest.iterations
 
 
-def fit_pairs(job: Job) -> Tables:
+def fit_pairs(job: Job) -> Fits:
     """Fit every pair of classes on every training set, at every cost, each from nothing."""
-    tables = empty_tables(job)
+    fits = empty_fits(job, ITERATION_CAP)
     for p, (first, second) in enumerate(job.pairs):
         own = np.flatnonzero(np.isin(job.classes, (first, second)) & (job.weights[0] > 0))
         gram = job.gram if len(own) == len(job.gram) else job.gram[np.ix_(own, own)]
@@ -85,12 +85,12 @@ def fit_pairs(job: Job) -> Tables:
             low, high = (side(cost * y * weights[own], 0.0) for side in (np.minimum, np.maximum))
             if not (low.any() and high.any() and job.max_steps[0]):
                 continue
-            beta, tables.steps[s, p, c] = nodes.solve(low, high, job.tolerance)
-            tables.coefficients[s, c, np.where(y > 0, second, first), own] = beta
+            beta, fits.steps[s, p, c] = nodes.solve(low, high, job.tolerance)
+            fits.coefficients[s, c, np.where(y > 0, second, first), own] = beta
             # LIBSVM rounds the kernel to single precision, so its own verdict is not taken.
             steps = np.zeros(1, np.int64)
             problem = Problem(gram, diagonal, y, low, high, job.tolerance, steps, job.max_steps)
             gradient = moved_to(gram, at_zero(y), beta).gradient
-            tables.biases[s, p, c] = intercept(problem, beta, gradient)
-            tables.violations[s, p, c] = kkt_violation(problem, beta, gradient)
-    return tables
+            fits.biases[s, p, c] = intercept(problem, beta, gradient)
+            fits.violations[s, p, c] = kkt_violation(problem, beta, gradient)
+    return fits

@@ -1,21 +1,18 @@
 """One-against-one C-SVC, with LIBSVM's order of pairs and its tie rule."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from halting.arrays import Floats, Indices, Mask
+from halting.svm.fits import UNLIMITED, Fits, Job
 from halting.svm.options import TOLERANCE, Solver
-from halting.svm.pairs import fit_pairs
-from halting.svm.tables import Job, Tables
+from halting.svm.path import fit_pairs
 
 # Decision values held at once: 17 MB. Three hundred classes have 44,850 for each sample and C.
 _BLOCK = 2**21
-# The solver's own limits end a fit long before this many steps.
-_UNLIMITED = 2**62
 
 
 def pairs_of(classes: Indices) -> Indices:
@@ -47,7 +44,7 @@ def count_votes(decisions: Floats, pairs: ArrayLike, n_classes: int) -> Floats:
 def pair_decisions(coefficients: Floats, classes: Indices, pairs: Indices, rows: Floats) -> Floats:
     """Return each pair's decision values without its bias, of shape (n_costs, n_rows, n_pairs).
 
-    `coefficients` is laid out as in `Tables`. `rows` holds kernel values, a column per sample.
+    `coefficients` is laid out as in `Fits`. `rows` holds kernel values, a column per sample.
     """
     n_costs, n_classes, _ = coefficients.shape
     if n_classes == 2:  # one product serves both classes, with no copy of their columns
@@ -76,19 +73,6 @@ def blocks(n_rows: int, values_per_row: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
 
 
-@dataclass(frozen=True)
-class Fits:
-    """The classifiers of one training set: for each pair of its classes, one per cost."""
-
-    pairs: Indices  # (n_pairs, 2)
-    coefficients: Floats  # (n_costs, n_classes, n_samples); see `Tables` for this and the next
-    paired: Floats  # (n_classes, n_samples)
-    biases: Floats  # (n_pairs, n_costs), like the next two
-    violations: Floats  # of the KKT conditions
-    steps: Indices
-    capped: int  # the two-class fits that stopped at LIBSVM's iteration cap
-
-
 class OneAgainstOne:
     """C-SVC on subsets of one symmetric Gram matrix, whose samples have classes 0, 1, …"""
 
@@ -106,7 +90,7 @@ class OneAgainstOne:
         self.classes, self.n_classes = np.array(classes, np.int64), int(classes.max()) + 1
         self._weights = np.ones(len(classes)) if class_weights is None else class_weights[classes]
         self._solver, self._tolerance = solver, float(tolerance)
-        self._max_steps = np.array([min(max_steps or _UNLIMITED, _UNLIMITED)], np.int64)
+        self._max_steps = np.array([min(max_steps or UNLIMITED, UNLIMITED)], np.int64)
 
     def fit(self, train: Mask, costs: Floats) -> Fits:
         """Fit the rising `costs` on a subset with at least two classes."""
@@ -119,12 +103,12 @@ class OneAgainstOne:
         weights, costs = np.array(trains) * self._weights.astype(float), np.array(costs, float)
         job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, self._max_steps)
         if self._solver != "libsvm":
-            tables, cap = fit_pairs(job), _UNLIMITED
+            fits = fit_pairs(job)
         else:
             from halting.svm import libsvm  # its library is loaded only for those who use it
 
-            tables, cap = libsvm.fit_pairs(job), libsvm.ITERATION_CAP
-        return [_fits_of(job, tables, number, cap) for number in range(len(trains))]
+            fits = libsvm.fit_pairs(job)
+        return [fits.of_set(number, self.classes[row > 0]) for number, row in enumerate(weights)]
 
     def cancel(self) -> None:
         """End the fits that another thread is making. Their results must be thrown away."""
@@ -145,14 +129,3 @@ class OneAgainstOne:
     def winners(self, fits: Fits, decisions: Floats) -> Indices:
         """Return the classes with most votes, of shape (n_costs, n). A tie goes to the earlier."""
         return count_votes(decisions, fits.pairs, self.n_classes).argmax(axis=-1)
-
-
-def _fits_of(job: Job, tables: Tables, number: int, cap: int) -> Fits:
-    """Return one training set's fits, without the pairs of a class that it lacks."""
-    present = np.isin(job.pairs, job.classes[job.weights[number] > 0]).all(axis=1)
-    rows = slice(None) if present.all() else present
-    coefficients, paired, biases, gaps, steps = (table[number] for table in tables)
-    capped = int((steps >= cap).sum())
-    return Fits(
-        job.pairs[rows], coefficients, paired, biases[rows], gaps[rows], steps[rows], capped
-    )

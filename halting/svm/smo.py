@@ -13,7 +13,17 @@ from numpy.typing import NDArray
 
 from halting.arrays import Floats, Mask
 from halting.jit import borrowing, compiled, inlined
-from halting.svm.problem import Problem, intercept, out_of_steps
+from halting.svm.problem import (
+    Problem,
+    Solution,
+    Start,
+    census,
+    from_other_samples,
+    intercept,
+    is_solved,
+    moved_to,
+    out_of_steps,
+)
 
 Singles = NDArray[np.float32]
 
@@ -23,6 +33,12 @@ BLOCK = 128
 # The least curvature that ranks a pair, as a share of K's scale: single precision knows no less.
 _FLATTEST = np.float32(1e-7)
 _ALL_BUT_SIGN = (1 << 31) - 1
+# Pair steps aim a little below the tolerance, since their gradient drifts.
+_GOAL = 0.9
+# Where Newton's method fails, as on an indefinite matrix, pair steps get this many steps for each
+# sample. Beyond this C·K_ii they would not arrive either.
+_LAST_RESORT, _EASY = 1000, 1e4
+_MAX_ROUNDS = _LAST_RESORT  # of n pair steps each, so that the largest budget can be spent
 
 
 class Rows(NamedTuple):
@@ -33,6 +49,13 @@ class Rows(NamedTuple):
     diagonal: Singles  # (width,)
     scale: float
     scratch: Singles  # (3, width), for `pair_steps`
+
+
+class Budget(NamedTuple):
+    """How many pair steps a fit may take."""
+
+    granted: int
+    per_free: float  # more for each free sample, as Newton's method gets dearer with them
 
 
 @compiled
@@ -146,3 +169,45 @@ def pair_steps(
     for k in range(n):
         gradient[k] = slopes[k] + bias
     return gap
+
+
+@compiled
+def by_pair_steps(
+    problem: Problem, rows: Rows, start: Start, known: Solution, budget: Budget
+) -> Solution:
+    """Return the optimum, or the point at which the budget ran out.
+
+    `known` is any point with its exact gradient; the nearer it is, the less of K is read.
+    """
+    n, first_step, tolerance = len(start.beta), problem.steps[0], problem.tolerance
+    near = Solution(start.near_beta, start.near_gradient, np.zeros(n))
+    beta, gradient, _ = moved_to(problem.gram, near, start.beta.copy())
+    for _ in range(_MAX_ROUNDS):  # n steps at a time, as the free samples may multiply
+        allowed = budget.granted + int(budget.per_free * census(problem, beta)[0])
+        left = allowed - (problem.steps[0] - first_step)
+        gap = pair_steps(problem, rows, beta, gradient, _GOAL * tolerance, min(left, n))
+        if left <= n or out_of_steps(problem):
+            break
+        if gap < tolerance:
+            known = moved_to(problem.gram, known, beta.copy())
+            if is_solved(problem, known):
+                return known
+            gradient = known.gradient.copy()
+    return moved_to(problem.gram, known, beta)
+
+
+@borrowing
+def _is_easy(problem: Problem) -> bool:
+    largest = 0.0
+    for i in range(len(problem.y)):
+        largest = max(largest, (problem.high[i] - problem.low[i]) * abs(problem.diagonal[i]))
+    return largest <= _EASY
+
+
+@compiled
+def last_resort(problem: Problem, rows: Rows, found: Solution) -> Solution:
+    """Go on with pair steps from where Newton's method gave up, if they stand a chance."""
+    if is_solved(problem, found) or not _is_easy(problem):
+        return found
+    start = from_other_samples(problem, found.beta, found.gradient)
+    return by_pair_steps(problem, rows, start, found, Budget(_LAST_RESORT * len(problem.y), 0.0))

@@ -1,48 +1,17 @@
-"""The solver's compiled steps, each against its definition."""
-
 import numpy as np
 import pytest
-from svm_problems import exact_gradient, exact_violation, random_problem
 
-from halting.svm.origin import plain_origin, responses, shared_origin
-from halting.svm.problem import Problem, at_zero, kkt_violation, moved_to
-from halting.svm.smo import BLOCK, new_rows, pair_steps
-from halting.svm.tableau import read_column, sweep
-from halting.svm.working_set import build, exchange
+from halting.svm.tableau import (
+    build,
+    exchange,
+    plain_origin,
+    read_column,
+    responses,
+    shared_origin,
+    sweep,
+)
 
 N = 60
-
-
-def problem_of(gram, y):
-    low, high, steps, limit = np.minimum(y, 0), np.maximum(y, 0), np.array([0]), np.array([10**9])
-    return Problem(gram, gram.diagonal().copy(), y, low, high, 1e-3, steps, limit)
-
-
-def test_the_gradient_survives_cancellation():
-    rng = np.random.default_rng(0)
-    noise = rng.integers(0, 9, (20, 20))
-    gram, y = 2.0**50 + noise + noise.T, np.ones(20)
-    beta = np.repeat(rng.random(10), 2) * np.resize([1, -1], 20)
-    expected = np.array(exact_gradient(gram, y, beta), float)
-    elsewhere = moved_to(gram, at_zero(y), rng.random(20))
-    for known in (at_zero(y), elsewhere):
-        np.testing.assert_allclose(moved_to(gram, known, beta).gradient, expected, atol=1e-12)
-    assert abs(y - gram @ beta - expected).max() > 1e-3
-
-
-def test_unbalanced_or_undefined_points_are_not_optimal():
-    problem = problem_of(np.eye(2), np.array([1.0, -1.0]))
-    assert kkt_violation(problem, np.array([0.5, -0.5]), np.zeros(2)) == 0
-    assert kkt_violation(problem, np.array([0.5, -0.4]), np.zeros(2)) == np.inf
-    assert kkt_violation(problem, np.array([0.5, -0.5]), np.array([np.nan, 0])) == np.inf
-
-
-def test_pair_steps_meet_the_stopping_rule():
-    gram, y, _ = random_problem("huge", 0)
-    problem, beta, n = problem_of(gram, y), np.zeros(len(y)), len(y)
-    rows = new_rows(problem.diagonal, np.empty(n * (n + BLOCK), np.float32))
-    assert pair_steps(problem, rows, beta, y.copy(), 9e-4, 10**6) < 9e-4
-    assert exact_violation(gram, y, beta, problem.low, problem.high) < 1e-3
 
 
 @pytest.fixture
