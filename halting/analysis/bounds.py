@@ -1,8 +1,17 @@
-"""The paper's bounds on what long walks add to the geometric kernel, for many pairs at once."""
+"""The paper's bounds on what long walks add to the geometric kernel, for many pairs at once.
+
+They rest on Δ×, the largest degree of a pair's product graph, which is found without building it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
+from halting.graphs.collection import Graphs
+from halting.graphs.statistics import degree_profiles
+from halting.jit import compiled, inlined
+from halting.kernels.threads import run_chunks
 
 # Wider than the gap at which the kernels refuse a λ, so that they accept whatever passes here.
 _SMALLEST_GAP = 1e-8
@@ -32,3 +41,86 @@ def relative_bound(reach: Floats, mean_reach: Floats) -> Floats:
     array([0. , 0.4, inf])
     """
     return tail_bound(1 / (1 + mean_reach), reach, 2)
+
+
+class _Profiles(NamedTuple):
+    """Degree profiles as sparse rows, in one block per graph and label, by falling norm."""
+
+    block_offsets: Indices  # of each graph
+    labels: Indices  # of each block
+    row_offsets: Indices  # of each block
+    squared_norms: Indices  # of each row
+    entry_offsets: Indices  # of each row
+    columns: Indices
+    counts: Indices
+
+
+def product_degrees(graphs: Graphs, pairs: Indices, n_jobs: int | None = None) -> Indices:
+    """Return Δ× of each pair of positions, or 0 if its product has no edge.
+
+    >>> graphs = Graphs.from_edges([4, 2], [(0, 1), (0, 2), (0, 3), (4, 5)], "CHHOCH")
+    >>> product_degrees(graphs, np.array([(0, 0), (0, 1), (1, 1)]))
+    array([5, 2, 1])
+    """
+    matrix = degree_profiles(graphs)
+    norms = matrix.power(2).sum(axis=1)
+    order = np.lexsort([-norms, graphs.vertex_labels, graphs.owners])
+    matrix, owners, labels = matrix[order], graphs.owners, graphs.vertex_labels[order]
+    starts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(labels, prepend=-1))
+    arrays = (
+        np.searchsorted(starts, graphs.vertex_offsets),
+        labels[starts],
+        np.append(starts, len(labels)),
+        norms[order],
+        matrix.indptr,
+        matrix.indices,
+        matrix.data,
+    )
+    profiles = _Profiles(*(array.astype(np.int64) for array in arrays))
+    pairs, degrees = np.ascontiguousarray(pairs, np.int64), np.empty(len(pairs), np.int64)
+
+    def work(chunk: slice) -> None:
+        _fill(profiles, pairs[chunk], np.zeros(matrix.shape[1], np.int64), degrees[chunk])
+
+    run_chunks(work, graphs.sizes[pairs[:, 0]] * graphs.sizes[pairs[:, 1]], n_jobs)
+    return degrees
+
+
+@compiled
+def _fill(profiles: _Profiles, pairs: Indices, dense: Indices, degrees: Indices) -> None:
+    """Join each pair's blocks by label."""
+    offsets, labels = profiles.block_offsets, profiles.labels
+    for pair in range(len(pairs)):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        best, other = 0, offsets[second]
+        for block in range(offsets[first], offsets[first + 1]):
+            while other < offsets[second + 1] and labels[other] < labels[block]:
+                other += 1
+            if other < offsets[second + 1] and labels[other] == labels[block]:
+                best = _largest_dot(profiles, block, other, best, dense)
+        degrees[pair] = best
+
+
+@inlined
+def _largest_dot(profiles: _Profiles, block: int, other: int, best: int, dense: Indices) -> int:
+    """Return the largest dot product between two blocks, or `best` if none is larger.
+
+    By Cauchy–Schwarz no later row can win once the norms' product is down to `best`. `dense` is
+    zero before and after.
+    """
+    _, _, rows, norms, entries, columns, counts = profiles
+    for u in range(rows[block], rows[block + 1]):
+        if float(norms[u]) * norms[rows[other]] <= float(best) ** 2:
+            break
+        for entry in range(entries[u], entries[u + 1]):
+            dense[columns[entry]] = counts[entry]
+        for v in range(rows[other], rows[other + 1]):
+            if float(norms[u]) * norms[v] <= float(best) ** 2:
+                break
+            dot = 0
+            for entry in range(entries[v], entries[v + 1]):
+                dot += dense[columns[entry]] * counts[entry]
+            best = max(best, dot)
+        for entry in range(entries[u], entries[u + 1]):
+            dense[columns[entry]] = 0
+    return best

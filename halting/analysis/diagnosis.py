@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from halting.analysis.bounds import converges, relative_bound
-from halting.analysis.degrees import product_degrees
+from halting.analysis.bounds import converges, product_degrees, relative_bound
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs

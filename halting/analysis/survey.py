@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from halting.analysis.bounds import converges, relative_bound, tail_bound
-from halting.analysis.degrees import product_degrees
+from halting.analysis.bounds import converges, product_degrees, relative_bound, tail_bound
 from halting.arrays import Floats
 from halting.graphs.statistics import max_product_degree
 from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK

@@ -84,7 +84,7 @@ def kernel(load: Callable[[], Any], output: Path, vertices: Path | None, **choic
 
     Rows are in the vertices' order of first appearance. For K.npy, K.vertices.csv lists them.
     """
-    from halting.laplacian.catalog import named_kernels
+    from halting.laplacian.candidates import named_kernels
 
     output_format(output, [".npy"])
     chosen, *others = named_kernels(**choice)
@@ -129,8 +129,7 @@ def regress(**options: Any) -> None:
 
 def _candidates(settings: dict[str, Any], **catalog: Any) -> Callable[[Any], list[Any]]:
     """Take the kernel's options out of `settings` and check them. The default σ need the graph."""
-    from halting.laplacian.candidates import sigma_grid
-    from halting.laplacian.catalog import named_kernels
+    from halting.laplacian.candidates import named_kernels, sigma_grid
 
     name, params, laplacian = map(settings.pop, ("name", "params", "laplacian"))
     named = named_kernels(name, params, laplacian, **catalog)
@@ -222,7 +221,7 @@ def rank(
     For personalised PageRank give --kernel pagerank, whose parameter is alpha (0.85).
     """
     from halting.laplacian import ranking
-    from halting.laplacian.catalog import RANKERS
+    from halting.laplacian.candidates import RANKERS
 
     candidates_for = _candidates(settings, kinds=RANKERS)
     require_new_output(output)
@@ -245,7 +244,7 @@ def rank(
 
 
 def _describe(found: Any, null: str) -> None:
-    from halting.laplacian.nulls import PROBES
+    from halting.laplacian.scores import PROBES
 
     for candidate, auc in found.validation:
         click.echo(f"{candidate!s:<24} cross-validated ROC-AUC {auc:.3f}")

@@ -6,12 +6,12 @@ from .kernels import (
     Google,
     InverseCosine,
     LaplacianKernel,
+    PageRank,
     Pseudoinverse,
     PStep,
     Regularized,
 )
 from .learning import Prediction, classify, regress
-from .pagerank import PageRank
 from .products import CartesianProduct, hypercube
 from .ranking import Ranking, rank
 from .readers import read_graph, read_labels, read_seeds

@@ -1,19 +1,61 @@
-"""The kernels that cross-validation chooses among."""
+"""The kernels that cross-validation chooses among: named, listed, or on the default grid."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from halting.arrays import Floats
 from halting.bootstrap import corrected_score
-from halting.errors import HaltingError, HaltingWarning
+from halting.errors import HaltingError, HaltingWarning, suggest
 from halting.laplacian.graph import WeightedGraph
-from halting.laplacian.kernels import Diffusion, LaplacianKernel
+from halting.laplacian.kernels import (
+    Diffusion,
+    Google,
+    InverseCosine,
+    LaplacianKernel,
+    PageRank,
+    Pseudoinverse,
+    PStep,
+    Regularized,
+)
+from halting.parameters import parse_assignments
+
+KERNELS: dict[str, type[LaplacianKernel]] = {
+    kernel.name: kernel
+    for kernel in (Regularized, Diffusion, PStep, InverseCosine, Google, Pseudoinverse)
+}
+RANKERS = {**KERNELS, PageRank.name: PageRank}
 
 SIGMAS = (1.0, 3.0, 10.0, 30.0, 100.0)
+
+
+def named_kernels(
+    name: str, params: Iterable[str], laplacian: str | None, kinds: Mapping[str, Any] = KERNELS
+) -> list[Any]:
+    """Return one kernel for each combination of the parameters' comma-separated values.
+
+    >>> [str(kernel) for kernel in named_kernels("p-step", ["p=2,4"], None)]
+    ['p-step p=2 a=2', 'p-step p=4 a=2']
+    """
+    if name not in kinds:
+        hint = "It serves `rank` only." if name in RANKERS else suggest(name, kinds)
+        raise HaltingError(f"There is no kernel named {name!r}. {hint}")
+    known = [item.name for item in fields(kinds[name])]
+    if laplacian and "laplacian" not in known:
+        raise HaltingError(f"{name} has no choice of Laplacian. Leave out --laplacian.")
+    valid = [key for key in known if key != "laplacian"]
+    grid = {"laplacian": [laplacian]} if laplacian else {}
+    for key, lists in parse_assignments(params).items():
+        if key not in valid:
+            hint = suggest(key, valid) if valid else "It takes none."
+            raise HaltingError(f"--param {key}: {name} has no parameter {key!r}. {hint}")
+        grid[key] = list(chain.from_iterable(lists))
+    settings = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+    return list(dict.fromkeys(kinds[name](**setting) for setting in settings))
 
 
 def as_candidates(kernel: Any, kinds: Any = LaplacianKernel) -> list[Any]:

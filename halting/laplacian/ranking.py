@@ -14,10 +14,8 @@ from halting.arrays import Floats, Indices, Mask
 from halting.errors import HaltingError, HaltingWarning
 from halting.laplacian.candidates import as_candidates, chosen_mean, without_choice
 from halting.laplacian.graph import WeightedGraph, as_graph
-from halting.laplacian.kernels import LaplacianKernel
-from halting.laplacian.nulls import NULLS, PROBES, Null, tied_degrees
-from halting.laplacian.pagerank import PageRank
-from halting.laplacian.scores import CUT_OFF, FELT, Scorer
+from halting.laplacian.kernels import LaplacianKernel, PageRank
+from halting.laplacian.scores import CUT_OFF, FELT, NULLS, PROBES, Null, Scorer, tied_degrees
 from halting.parameters import as_float, flag, whole, word
 from halting.resources import require_memory
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from halting import load_dataset
-from halting.analysis.degrees import product_degrees
+from halting.analysis.bounds import product_degrees
 from halting.analysis.survey import survey_pairs
 from halting.graphs.convert import as_graphs
 from halting.kernels.cache import GramCache

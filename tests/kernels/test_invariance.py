@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from halting import Graphs, KStepRandomWalk
-from halting.analysis.degrees import product_degrees
+from halting.analysis.bounds import product_degrees
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
 from halting.kernels.numbering import number_tuples
 

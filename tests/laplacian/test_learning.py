@@ -16,11 +16,11 @@ from halting.laplacian import (
     PStep,
     Regularized,
     classify,
+    learning,
     propagation,
     read_graph,
     read_labels,
     regress,
-    ridge,
     solvers,
 )
 
@@ -30,8 +30,8 @@ def path(request, monkeypatch):
     """Send small graphs down each way of solving the ridge system."""
     if request.param != "dense":
         monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
-        monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
-        monkeypatch.setattr(ridge, "_TYPICAL_PRODUCTS", 99 if request.param == "gram" else 0)
+        monkeypatch.setattr(learning, "_FREE_GRAM", 0)
+        monkeypatch.setattr(learning, "_TYPICAL_PRODUCTS", 99 if request.param == "gram" else 0)
 
 
 def ridge_oracle(matrix, known, targets):
@@ -177,8 +177,8 @@ def test_every_route_validates_alike(monkeypatch):
     dense = classify(graph, labels, kernels)
     monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
     assert classify(graph, labels, kernels, n_jobs=2) == dense
-    monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
-    monkeypatch.setattr(ridge, "_TYPICAL_PRODUCTS", 0)
+    monkeypatch.setattr(learning, "_FREE_GRAM", 0)
+    monkeypatch.setattr(learning, "_TYPICAL_PRODUCTS", 0)
     iterative = classify(graph, labels, kernels)
     assert (iterative.labels, iterative.kernel) == (dense.labels, dense.kernel)
     # The two flattest kernels leave the classes' scores nearly equal.
@@ -188,7 +188,7 @@ def test_every_route_validates_alike(monkeypatch):
 
 def test_a_fit_that_does_not_converge_raises(monkeypatch):
     monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
-    monkeypatch.setattr(ridge, "_FREE_GRAM", 0)
+    monkeypatch.setattr(learning, "_FREE_GRAM", 0)
     monkeypatch.setattr(solvers, "_MAX_STEPS", 1)
     with pytest.raises(HaltingError, match="did not converge"):
         regress(nx.path_graph(60), dict(enumerate(np.sin(range(40)))), Diffusion(30))

@@ -22,7 +22,7 @@ from halting.laplacian import (
     read_labels,
 )
 from halting.laplacian.candidates import sigma_grid
-from halting.laplacian.nulls import degree_bins
+from halting.laplacian.scores import degree_bins
 
 SEEDS = {1: 2.0, 4: 0.5, 7: 1.0, 11: -1.5}
 
