@@ -1,7 +1,8 @@
 """One undirected weighted graph, its two Laplacians and their spectra."""
 
+import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,14 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
 from halting.errors import HaltingError
-from halting.parameters import positive, whole, word
+from halting.parameters import as_float, positive, whole, word
 from halting.resources import require_memory
 
 LAPLACIANS = ("normalized", "combinatorial")
 # L's largest degree must leave room to divide by its eigenvalues, and to multiply them.
 _DEGREE_RANGE = (1e-290, 1e290)
+# Keys of edges that name or number them, and are never meant as weights.
+_NO_WEIGHTS = ("label", "id", "edge_id", "key", "_igraph_index")
 
 
 def laplacian_kind(kind: str) -> str:
@@ -29,9 +32,9 @@ class WeightedGraph:
 
     Parameters
     ----------
-    weights : array or SciPy sparse matrix of shape (n, n)
+    weights : array, data frame or SciPy sparse matrix of shape (n, n)
         Symmetric. Zero means no edge. A self loop counts once in its vertex's degree.
-    vertices : iterable of n distinct names, default 0 … n − 1
+    vertices : iterable of n distinct names, default a data frame's row names, or else 0 … n − 1
 
     Examples
     --------
@@ -42,6 +45,8 @@ class WeightedGraph:
 
     def __init__(self, weights: Any, vertices: Iterable[Hashable] | None = None) -> None:
         _require_plain(weights)
+        if hasattr(weights, "columns"):
+            vertices = _table_vertices(weights, vertices)
         try:
             # SciPy would take a tuple for a shape, or for the parts of a sparse matrix.
             rows = list(weights) if isinstance(weights, tuple) else weights
@@ -101,7 +106,10 @@ class WeightedGraph:
 
     @classmethod
     def from_networkx(cls, graph: Any, *, weight: str | None = "weight") -> "WeightedGraph":
-        """Convert a NetworkX graph. A missing weight is 1, and parallel edges add up."""
+        """Convert a NetworkX graph. A missing weight is 1, and parallel edges add up.
+
+        If no edge has a ``weight`` but they have other numbers, `weight` must name one, or be None.
+        """
         import networkx as nx
 
         if not len(graph):
@@ -111,8 +119,8 @@ class WeightedGraph:
             for *_, data in graph.edges(data=True):
                 data.setdefault(weight, defaults[weight])
         has_key = (weight in data for *_, data in graph.edges(data=True))
-        if weight not in (None, "weight") and graph.number_of_edges() and not any(has_key):
-            raise HaltingError(f"No edge has the attribute {weight!r}. For no weights, give None.")
+        if weight is not None and graph.number_of_edges() and not any(has_key):
+            _require_unweighted([defaults, *(data for *_, data in graph.edges(data=True))], weight)
         try:
             weights = nx.to_scipy_sparse_array(graph, weight=weight, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -213,16 +221,46 @@ class WeightedGraph:
         return values[order], vectors[:, order]
 
 
+def _require_unweighted(edges: Iterable[Mapping[Any, Any]], weight: str) -> None:
+    """Refuse edges that all lack `weight`, if it was asked for or another key may be meant."""
+    numbers = dict.fromkeys(
+        key
+        for data in edges
+        for key, value in data.items()
+        if str(key).casefold() not in _NO_WEIGHTS and math.isfinite(as_float(value))
+    )
+    if numbers:
+        raise HaltingError(
+            f"No edge has the attribute {weight!r}, but there are numbers in "
+            f"{', '.join(map(repr, numbers))}. Pass WeightedGraph.from_networkx(graph, "
+            f"weight={next(iter(numbers))!r}), or weight=None to give every edge weight 1."
+        )
+    if weight != "weight":
+        raise HaltingError(f"No edge has the attribute {weight!r}. For no weights, give None.")
+
+
 def _require_plain(weights: Any) -> None:
-    """Refuse edges, and a table in another order than its rows, which would pass for a matrix."""
+    """Refuse a list of edges, which would pass for a matrix."""
     rows = weights if isinstance(weights, list | tuple) else ()
     if any(isinstance(row, tuple) and len(row) in (2, 3) for row in rows):
         raise HaltingError("These tuples may be edges. Pass a networkx.Graph of them, or an array.")
-    if hasattr(weights, "columns") and [*map(str, weights.index)] != [*map(str, weights.columns)]:
+
+
+def _table_vertices(table: Any, vertices: Iterable[Hashable] | None) -> list[Hashable]:
+    """Return the `vertices` of a data frame, or else its row names. Refuse conflicting orders."""
+    rows = list(getattr(table, "index", ()))
+    if [*map(str, rows)] != [*map(str, table.columns)]:
         raise HaltingError(
             "A table is a matrix of weights only if its rows are named as its columns, in order. "
             "Make them so, or for a table of edges pass networkx.from_pandas_edgelist(table)."
         )
+    names = rows if vertices is None else list(vertices)
+    if names != rows != list(range(len(rows))) and set(names) == set(rows):
+        raise HaltingError(
+            "vertices lists the table's row names in another order. Leave it out, or reorder the "
+            "table with table.loc[vertices, vertices]."
+        )
+    return names
 
 
 def as_graph(graph: Any) -> WeightedGraph:

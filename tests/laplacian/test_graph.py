@@ -1,12 +1,13 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from laplacian_graphs import assert_close, literal_laplacian, scattered, weighted
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from halting import HaltingError
-from halting.laplacian import WeightedGraph
+from halting.laplacian import Diffusion, WeightedGraph, classify, cluster, rank
 from halting.laplacian.graph import LAPLACIANS, spectral_bound
 
 
@@ -69,6 +70,47 @@ def test_the_default_weight_that_networkx_sets_aside_is_filled_in():
     graph = nx.Graph([(0, 1, {"weight": 5}), (1, 2)], edge_default={"weight": 2})
     assert WeightedGraph.from_networkx(graph).degrees.tolist() == [5, 7, 2]
     assert graph.edges[1, 2] == {}
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.Graph([(0, 1, {"score": 5}), (1, 2, {"score": 2, "source": "text"})]),
+        nx.Graph([(0, 1, {"score": "5"}), (1, 2, {"score": "2.0"})]),
+        nx.Graph([(0, 1, {"score": np.float32(5)}), (1, 2)], edge_default={"score": 2}),
+        nx.MultiGraph([(0, 1, {"score": 5}), (1, 2, {"score": 2})]),
+    ],
+)
+def test_numbers_under_another_key_are_not_passed_over(graph):
+    for use in (WeightedGraph.from_networkx, Diffusion().matrix, lambda g: cluster(g, 2)):
+        with pytest.raises(HaltingError, match=r"weight='score'.*weight=None"):
+            use(graph)
+    assert WeightedGraph.from_networkx(graph, weight="score").degrees.tolist() == [5, 7, 2]
+    assert WeightedGraph.from_networkx(graph, weight=None).degrees.tolist() == [1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [{"label": 3, "id": "7"}, {"kind": "binds", "known": True}, {"weight": 1, "year": 2003}],
+)
+def test_values_that_cannot_be_meant_as_weights_are_passed_over(data):
+    assert WeightedGraph.from_networkx(nx.Graph([(0, 1, data)])).degrees.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("names", [["d", "a", "c", "b"], [3, 0, 2, 1]])
+def test_a_data_frame_names_the_vertices(names):
+    graph = nx.path_graph(names)
+    table = nx.to_pandas_adjacency(graph)
+    # A CSV file gives the columns' names back as text.
+    for frame in (table, table.rename(columns=str)):
+        assert list(WeightedGraph(frame).vertices) == names
+        assert rank(frame, names[:1], Diffusion(), permutations=0).top(1) == [names[1]]
+        labels = classify(frame, {names[0]: "x", names[3]: "y"}, Diffusion()).labels
+        assert labels == dict(zip(names, "xxyy", strict=True))
+    assert WeightedGraph(table, "wxyz").vertices == tuple("wxyz")
+    with pytest.raises(HaltingError, match="another order"):
+        WeightedGraph(table, sorted(names))
+    assert WeightedGraph(pd.DataFrame(np.eye(2)), [1, 0]).vertices == (1, 0)
 
 
 def test_equal_points_are_neighbours():
