@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 from scipy import linalg
+from sklearn.kernel_ridge import KernelRidge
 
 from halting.laplacian import Diffusion, Google, InverseCosine, Pseudoinverse, PStep, Regularized
 
@@ -45,6 +46,11 @@ def literal_kernel(graph, kernel):
         "google": lambda: linalg.inv(1 + kernel.sigma * laplacian),
         "pseudoinverse": lambda: linalg.pinv(laplacian, rtol=1e-10),
     }[kernel.name]()
+
+
+def ridge_oracle(matrix, known, targets):
+    model = KernelRidge(alpha=0.01, kernel="precomputed")
+    return model.fit(matrix[np.ix_(known, known)], targets).predict(matrix[:, known])
 
 
 def assert_close(actual, expected, tolerance=1e-11):

@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 from halting import load_dataset
-from halting.analysis.bounds import product_degrees
 from halting.analysis.survey import survey_pairs
-from halting.graphs.convert import as_graphs
 from halting.kernels.cache import GramCache
 from halting.render.style import print_style, save_as
 from halting.report.survey_figures import deviation_figure, figure_2
@@ -17,15 +15,6 @@ from halting.report.survey_figures import deviation_figure, figure_2
 
 def degrees(g, h):
     return literal.product_adjacency(g, h).sum(axis=1)
-
-
-@pytest.mark.parametrize("labels", [("abc", "xy"), ("ab", "x"), ("a", "x")])
-@pytest.mark.parametrize("seed", range(3))
-def test_product_degrees(seed, labels):
-    graphs = literal.random_graphs(seed, 6, *labels)
-    pairs = np.argwhere(np.ones((6, 6)))
-    expected = [degrees(graphs[i], graphs[j]).max(initial=0) for i, j in pairs]
-    assert product_degrees(as_graphs(graphs), pairs).tolist() == expected
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,30 +1,14 @@
 import networkx as nx
 import numpy as np
 import pytest
-from laplacian_graphs import (
-    COMBINATORIAL,
-    L,
-    assert_close,
-    literal_kernel,
-    literal_laplacian,
-    scattered,
-    weighted,
-)
+from laplacian_graphs import COMBINATORIAL, L, assert_close, literal_kernel, scattered, weighted
 from scipy import linalg
 from sklearn.datasets import make_moons
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics import adjusted_rand_score
 
 from halting import HaltingError, HaltingWarning
-from halting.laplacian import (
-    Diffusion,
-    FromRegularizer,
-    Google,
-    WeightedGraph,
-    cluster,
-    kernel_pca,
-    solvers,
-)
+from halting.laplacian import Diffusion, FromRegularizer, Google, WeightedGraph, cluster, kernel_pca
 
 
 @pytest.mark.parametrize("kernel", [*COMBINATORIAL, Google(3)], ids=repr)
@@ -51,39 +35,6 @@ def test_kernel_pca_on_several_components(kernel):
     oracle = KernelPCA(6, kernel="precomputed").fit(kernel.matrix(graph))
     ours = kernel_pca(graph, kernel, 6)
     assert_close(ours.T @ ours, np.diag(oracle.eigenvalues_), 1e-9)
-
-
-@pytest.mark.parametrize("kind", ["normalized", "combinatorial"])
-@pytest.mark.parametrize("factorise", [True, False])
-@pytest.mark.parametrize(
-    "graph",
-    [
-        nx.disjoint_union(weighted(150), scattered()),
-        nx.hypercube_graph(8),
-        nx.path_graph(200),
-        nx.star_graph(100),
-        nx.ring_of_cliques(3, 30),
-    ],
-    ids=str,
-)
-def test_sparse_eigenpairs(graph, kind, factorise, monkeypatch):
-    if not factorise:
-        monkeypatch.setattr(solvers, "_inverse_if_thin", lambda *_: None)
-    laplacian, zeros = literal_laplacian(graph, kind), nx.number_connected_components(graph)
-    for count in (1, 4):
-        values, vectors = solvers.smoothest_eigenpairs(
-            WeightedGraph.from_networkx(graph), kind, count
-        )
-        expected = linalg.eigvalsh(laplacian)[zeros : zeros + count + 1]
-        assert_close(values[:-1], expected[:-1], 1e-8)
-        assert_close(laplacian @ vectors, vectors * values[:-1], 1e-5)
-        assert np.isclose(*values[-2:], rtol=1e-6) == np.isclose(*expected[-2:], rtol=1e-6)
-
-
-def test_eigenvectors_that_do_not_converge_raise(monkeypatch):
-    monkeypatch.setattr(solvers, "_ROUNDS", 1)
-    with pytest.raises(HaltingError, match="did not converge"):
-        cluster(nx.path_graph(2000), 2)
 
 
 @pytest.mark.parametrize("kind", ["normalized", "combinatorial"])

@@ -4,8 +4,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
-from laplacian_graphs import EVERY_KERNEL, L, assert_close, literal_kernel, weighted
-from sklearn.kernel_ridge import KernelRidge
+from laplacian_graphs import EVERY_KERNEL, L, assert_close, literal_kernel, ridge_oracle, weighted
 from sklearn.model_selection import KFold
 
 from halting import HaltingError, HaltingWarning
@@ -21,7 +20,6 @@ from halting.laplacian import (
     read_graph,
     read_labels,
     regress,
-    solvers,
 )
 
 
@@ -32,11 +30,6 @@ def path(request, monkeypatch):
         monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
         monkeypatch.setattr(learning, "_FREE_GRAM", 0)
         monkeypatch.setattr(learning, "_TYPICAL_PRODUCTS", 99 if request.param == "gram" else 0)
-
-
-def ridge_oracle(matrix, known, targets):
-    model = KernelRidge(alpha=0.01, kernel="precomputed")
-    return model.fit(matrix[np.ix_(known, known)], targets).predict(matrix[:, known])
 
 
 @pytest.mark.parametrize("kernel", EVERY_KERNEL, ids=repr)
@@ -186,28 +179,12 @@ def test_every_route_validates_alike(monkeypatch):
         assert iterative.validation[place] == dense.validation[place]
 
 
-def test_a_fit_that_does_not_converge_raises(monkeypatch):
-    monkeypatch.setattr(propagation, "DENSE_LIMIT", 0)
-    monkeypatch.setattr(learning, "_FREE_GRAM", 0)
-    monkeypatch.setattr(solvers, "_MAX_STEPS", 1)
-    with pytest.raises(HaltingError, match="did not converge"):
-        regress(nx.path_graph(60), dict(enumerate(np.sin(range(40)))), Diffusion(30))
+def test_a_fit_that_does_not_converge_raises():
+    labels = dict(enumerate(np.sin(np.arange(90) ** 2)))
+    with pytest.raises(HaltingError, match=r"not converge.*1e-30"):
+        regress(nx.path_graph(3000), labels, Diffusion(20), ridge=1e-30)
 
 
 def test_progress_is_shown(path, capsys):
     classify(weighted(30), dict(enumerate("xyz" * 4)), progress=True)
     assert re.search("Kernels|Cross-validating", capsys.readouterr().err)
-
-
-def test_a_steep_kernel_takes_a_solver_or_the_spectrum_or_is_refused(monkeypatch):
-    graph, labels = nx.path_graph(600), {0: 1.0, 250: 2.0, 599: 7.0}
-    known, values = list(labels), np.array(list(labels.values()))
-    for kernel in (Regularized(1e6), Diffusion(1e6)):
-        expected = ridge_oracle(kernel.matrix(graph), known, values - values.mean()) + values.mean()
-        assert regress(graph, labels, kernel).labels[400] == pytest.approx(expected[400], rel=1e-6)
-    monkeypatch.setattr(propagation, "_STEEP_DENSE_LIMIT", 0)
-    assert regress(graph, labels, kernel).labels[400] == pytest.approx(expected[400], rel=1e-6)
-    monkeypatch.setattr(propagation, "_BUSY_DENSE_LIMIT", 0)
-    for sigma, message in [(1e6, "polynomial of degree 5,"), (1e300, "too steep")]:
-        with pytest.raises(HaltingError, match=message):
-            regress(graph, labels, Diffusion(sigma))

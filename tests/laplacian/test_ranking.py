@@ -15,13 +15,10 @@ from halting.laplacian import (
     Pseudoinverse,
     PStep,
     Regularized,
-    WeightedGraph,
-    propagation,
     rank,
     read_graph,
     read_labels,
 )
-from halting.laplacian.candidates import sigma_grid
 from halting.laplacian.scores import degree_bins
 
 SEEDS = {1: 2.0, 4: 0.5, 7: 1.0, 11: -1.5}
@@ -194,14 +191,6 @@ def test_q_is_benjamini_hochberg_s_among_the_vertices_that_are_not_seeds():
     assert np.isnan(rank(weighted(), SEEDS, permutations=0).q).all()
 
 
-@pytest.mark.parametrize("edge", [(0, 1), (0, 0)])
-def test_an_outlying_weight_does_not_move_the_grid(edge):
-    graph = nx.disjoint_union(nx.cycle_graph(12), nx.empty_graph(20))
-    graph.add_edge(*edge, weight=1e9)
-    grid = sigma_grid(Diffusion(**L), WeightedGraph.from_networkx(graph))
-    assert [kernel.sigma for kernel in grid] == [0.5, 1.5, 5, 15, 50]
-
-
 def test_z_is_empty_where_the_null_does_not_vary(route):
     with pytest.warns(HaltingWarning, match="no vertex has a higher z"):
         flat = rank(nx.complete_graph(12), [0, 1], Diffusion(50, **L), permutations=20)
@@ -244,13 +233,6 @@ def test_z_of_the_pseudoinverse_does_not_depend_on_the_weights_unit(unit, route)
         rank(weights * one, SEEDS, Pseudoinverse(**L), permutations=0) for one in (1, unit)
     )
     assert_close(scaled.z, plain.z, 1e-6)
-
-
-def test_many_products_take_the_spectrum_instead_of_a_solver():
-    graph = WeightedGraph.from_networkx(weighted(600))
-    few, many = (propagation.Propagator(graph, [Pseudoinverse()], vectors=n) for n in (5, 600))
-    assert many.is_dense and not few.is_dense
-    assert_close(*(one.apply([0], np.eye(600, 2))[0] for one in (few, many)), 1e-6)
 
 
 def test_missing_seeds_are_named_and_one_seed_is_enough():

@@ -49,8 +49,10 @@ def test_optimal_and_no_worse_than_libsvm(kind, seed):
 
 
 @pytest.mark.parametrize("steps", [1, 4, 10])
-@pytest.mark.parametrize("name", ["MUTAG", "ENZYMES"])
-def test_real_walk_kernels(shared, name, steps):
+@pytest.mark.parametrize("name", ["synthetic", "MUTAG", "ENZYMES"])
+def test_walk_kernels(request, name, steps):
+    if name != "synthetic":
+        request.getfixturevalue("shared")
     data = halting.load_dataset(name)
     classes = data.classes[:200]
     gram = halting.KStepRandomWalk(steps=steps).fit_transform(data.graphs[:200])
