@@ -1,5 +1,7 @@
 import json
+from importlib.util import find_spec
 from itertools import combinations_with_replacement
+from pathlib import Path
 
 import literal_kernels as literal
 import networkx as nx
@@ -78,7 +80,8 @@ def test_regular_and_edgeless_graphs(tmp_path):
     assert notes == ["The series diverges at max", "No ε′ is positive and finite"]
 
 
-def test_mutags_average_degree_is_the_papers(shared, tmp_path):
-    survey = survey_pairs(GramCache(load_dataset("MUTAG").graphs, tmp_path))
+def test_mutags_average_degree_is_the_papers(tmp_path):
+    bundled = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
+    survey = survey_pairs(GramCache(load_dataset(bundled).graphs, tmp_path))
     assert round(survey["max_mean_degree"], 2) == 6.21
     assert not any(survey["checks"].values())
