@@ -8,17 +8,18 @@ import pytest
 from halting.errors import HaltingError, HaltingWarning
 from halting.io import locks
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*flock.*[Ss]oft")
+
+@pytest.fixture(params=["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def no_flock(request, monkeypatch):
+    def flock(*_):
+        raise OSError(getattr(errno, request.param), request.param)
+
+    monkeypatch.setattr(fcntl, "flock", flock)
 
 
 @pytest.fixture
-def marker(tmp_path, monkeypatch):
+def marker(tmp_path, no_flock):
     """What a run on another machine leaves when it is killed on a file system without flock."""
-
-    def flock(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
-
-    monkeypatch.setattr(fcntl, "flock", flock)
     (path := tmp_path / "lock").write_text("4321\nanother-machine\n")
     return path
 
@@ -32,6 +33,11 @@ def test_a_held_lock_refuses_until_it_is_released(tmp_path):
             locks.locked(path, "Busy."),
         ):
             pass
+
+
+def test_a_lock_excludes_others_without_flock_too(tmp_path, no_flock):
+    test_a_held_lock_refuses_until_it_is_released(tmp_path)
+    assert not list((tmp_path / "new").iterdir())
 
 
 def test_the_refusal_names_a_marker_whose_removal_helps(marker):
