@@ -22,6 +22,7 @@ from halting.resources import job_count
 LONG = SMALL.replace("repetitions: 2", "repetitions: 15").replace(
     "inner_folds: 3", "inner_folds: 10"
 )
+ONE_THREAD = ("--nthreads", 1, "--no-nanny")
 
 
 @pytest.fixture
@@ -50,13 +51,15 @@ def test_kill_and_interrupt_then_resume(long_run):
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    """A scheduler's address, and two workers that each see a folder of their own."""
+def launch(tmp_path):
+    """Starts a scheduler or a worker in a folder of its own, where halting may be `hidden`."""
     processes = []
 
-    def launch(kind, *arguments):
+    def launch(kind, *arguments, hidden=False):
         home = tmp_path / f"{kind}-{len(processes)}"
         home.mkdir()
+        if hidden:
+            (home / "halting.py").write_text("raise ModuleNotFoundError('No module named halting')")
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", "dask", kind, *local, *map(str, arguments)]
         # Dask's default allows three losses; two workers are enough to pass this limit.
@@ -64,21 +67,37 @@ def cluster(tmp_path):
         processes.append(
             subprocess.Popen(command, cwd=home, env=impatient, stderr=subprocess.DEVNULL)
         )
+        return processes[-1]
 
-    try:
-        contact = tmp_path / "scheduler.json"
-        launch("scheduler", "--port", 0, "--scheduler-file", contact)
-        while not (contact.exists() and contact.read_text().endswith("}")):
-            assert processes[0].poll() is None
-            time.sleep(0.05)
-        address = json.loads(contact.read_text())["address"]
-        for _ in range(2):
-            launch("worker", address, "--nthreads", 1, "--no-nanny")
-        yield address, processes
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    yield launch
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path, launch):
+    """A scheduler's address, and its process with those of two workers. Only they have halting."""
+    contact = tmp_path / "scheduler.json"
+    scheduler = launch("scheduler", "--port", 0, "--scheduler-file", contact, hidden=True)
+    while not (contact.exists() and contact.read_text().endswith("}")):
+        assert scheduler.poll() is None
+        time.sleep(0.05)
+    address = json.loads(contact.read_text())["address"]
+    return address, [scheduler, *(launch("worker", address, *ONE_THREAD) for _ in range(2))]
+
+
+def test_a_worker_without_halting_is_refused_by_name_and_lives(cluster, launch, tmp_path):
+    address, _ = cluster
+    with cluster_executor(address) as workers:
+        shared = workers.share(np.arange(5))
+        bare = launch("worker", address, *ONE_THREAD, "--name", "bare", hidden=True)
+        workers._client.wait_for_workers(3)
+        with pytest.raises(HaltingError, match=r"bare \(tcp://.*lacks halting"):  # it joined late
+            workers.result(workers._send([sum, shared], workers=["bare"]))
+        output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", address, code=1)
+        assert "bare (tcp://" in output and not (tmp_path / "results").exists()
+        assert bare.poll() is None and len(workers._client.nthreads()) == 3
 
 
 def test_dask_with_a_worker_killed(cluster, long_run):
@@ -154,9 +173,9 @@ def test_losing_the_scheduler_is_one_message(cluster, tmp_path, monkeypatch):
 def test_failures_on_workers_say_how_to_go_on(cluster):
     with cluster_executor(cluster[0]) as workers:
         assert workers.result(workers.submit(sum, workers.share([1, 2]))) == 3
-        with pytest.raises(HaltingError, match=r"A worker of .* failed: invalid literal"):
+        with pytest.raises(HaltingError, match=r"worker tcp://127.* failed: invalid literal"):
             workers.result(workers.submit(int, "one"))
-        with pytest.raises(HaltingError, match=r"A worker of .* stopped: n_jobs is 0"):
+        with pytest.raises(HaltingError, match=r"worker tcp://127.* stopped: n_jobs is 0"):
             workers.result(workers.submit(job_count, 0))
         with pytest.raises(HaltingError, match=r"after losing 2 workers.*again to resume"):
             workers.result(workers.submit(os._exit, 1))
