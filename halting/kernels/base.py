@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -117,6 +118,12 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         if self.normalize:
             normalize_matrix(matrix, norms[split:], norms[:split])
         return matrix
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns of `transform` by the fitted graphs' positions, as `set_output` asks."""
+        check_is_fitted(self, "graphs_")
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{position}" for position in range(len(self.graphs_))], object)
 
     def settled(self) -> dict[str, Any]:
         """Return the scales that `fit` took from the attributes, as plain lists; often none."""

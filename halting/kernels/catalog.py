@@ -147,7 +147,7 @@ class Setting:
         arguments = {options[name].argument: value for name, value in self.params.items()}
         kernel = spec.estimator(normalize=normalize, n_jobs=n_jobs, **arguments)
         kernel._notices_unused = False
-        return kernel
+        return kernel.set_output(transform="default")  # whatever `sklearn.set_config` says
 
     @property
     def uses(self) -> tuple[str, ...]:

@@ -158,8 +158,7 @@ class WalkKernel(GraphKernel):
         return walks
 
     def _block(self, graphs: Graphs, split: int) -> tuple[Floats, Floats]:
-        # A kernel that an earlier version pickled has no scales, and needs none.
-        walks = self._walks(graphs.using(self._uses()), getattr(self, "_scales", {}))
+        walks = self._walks(graphs.using(self._uses()), self._scales)
         series = self._fitted_series
         require_finite(walks, series, new_from=split)
         itself = np.arange(len(graphs)).repeat(2).reshape(-1, 2)

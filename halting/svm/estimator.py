@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, suggest
@@ -51,6 +51,14 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     max_iter : int, default=-1
         Ends the fit of a pair of classes after about this many pair steps and pivots. With −1,
         only the solver's own limits do. LIBSVM's cap cannot be changed.
+    break_ties : bool, default=False
+        Give equal votes to the class with the largest `decision_function`, not to the earlier one.
+    cache_size : float, default=200
+    random_state : int, RandomState or None
+    shrinking : bool, default=True
+    verbose : bool or int, default=False
+        These four change no result of ``SVC`` without probabilities, and have no effect here: the
+        whole matrix is in memory, and nothing is random.
 
     Attributes
     ----------
@@ -85,6 +93,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         class_weight: dict[Any, float] | str | None = None,
         decision_function_shape: str = "ovr",
         max_iter: int = -1,
+        break_ties: bool = False,
+        cache_size: float = 200,
+        random_state: int | np.random.RandomState | None = None,
+        shrinking: bool = True,
+        verbose: bool | int = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -93,6 +106,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.decision_function_shape = decision_function_shape
         self.max_iter = max_iter
+        self.break_ties = break_ties
+        self.cache_size = cache_size
+        self.random_state = random_state
+        self.shrinking = shrinking
+        self.verbose = verbose
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,15 +180,20 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         return np.vstack(scores)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class with most votes for each row of `X`; ties go to the earlier class."""
-        decisions = self._pair_decisions(X)
+        """Return the class with most votes for each row of `X`. See `break_ties`."""
+        check_is_fitted(self)
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise HaltingError("break_ties must be False when decision_function_shape is 'ovo'.")
         n_classes = len(self.classes_)
+        if self.break_ties and n_classes > 2:
+            return self.classes_[self.decision_function(X).argmax(axis=1)]
+        decisions = self._pair_decisions(X)
         pairs = pairs_of(np.arange(n_classes))
         winners = [count_votes(block, pairs, n_classes).argmax(axis=1) for block in decisions]
         return self.classes_[np.concatenate(winners)]
 
     def _check_parameters(self) -> None:
-        for name, value in (("C", self.C), ("tol", self.tol)):
+        for name, value in (("C", self.C), ("tol", self.tol), ("cache_size", self.cache_size)):
             if not (isinstance(value, Real) and 0 < float(value) < np.inf):
                 raise HaltingError(f"{name} must be a positive number, not {value!r}.")
         for name, valid in (
@@ -184,6 +207,9 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             raise HaltingError(
                 f"max_iter must be -1 or a whole number from 1 up, not {self.max_iter!r}."
             )
+        if not isinstance(self.break_ties, bool | np.bool_):
+            raise HaltingError(f"break_ties must be True or False, not {self.break_ties!r}.")
+        check_random_state(self.random_state)
         if self.solver == "libsvm" and self.max_iter != -1:
             raise HaltingError(
                 "LIBSVM has a fixed cap on its iterations. For max_iter, use solver='auto'."
@@ -201,21 +227,6 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         sign = -1.0 if n_classes == 2 else 1.0  # with two classes, SVC's positive is the second
         self.dual_coef_ = sign * dual[rows + (rows >= self._support_classes), self.support_]
         self.intercept_, self.n_iter_ = sign * fits.biases[:, 0], fits.steps[:, 0]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Open a pickle of version 0.1, which has no `max_iter` and holds `pair_coef_` in full."""
-        state = {"max_iter": -1} | state
-        functions = state.pop("pair_coef_", None)
-        super().__setstate__(state)
-        if functions is not None:
-            pairs, own = pairs_of(np.arange(len(self.classes_))), self._support_classes
-            self._net = np.zeros((len(self.classes_), len(own)))
-            for (first, second), row in zip(pairs, functions, strict=True):
-                self._net[second, own == first], self._net[first, own == second] = (
-                    row[own == first],
-                    row[own == second],
-                )
-            self._net *= -1.0 if len(pairs) == 1 else 1.0
 
     @property
     def _support_classes(self) -> Indices:

@@ -32,6 +32,18 @@ def test_clone_and_pickle(estimator):
 
 
 @every_kernel
+def test_a_pipeline_may_ask_for_data_frames(estimator):
+    graphs, new = literal.random_graphs(0), literal.random_graphs(0)[:2]
+    classes = [position % 2 for position in range(len(graphs))]
+    plain = Pipeline([("kernel", estimator(normalize=True)), ("svc", halting.KernelSVC())])
+    framed = clone(plain).set_output(transform="pandas").fit(graphs, classes)
+    assert_array_equal(framed.predict(new), plain.fit(graphs, classes).predict(new))
+    frame = framed[0].transform(new)
+    assert_array_equal(frame, plain[0].transform(new))
+    assert frame.columns[-1] == f"{estimator.__name__.lower()}{len(graphs) - 1}"
+
+
+@every_kernel
 def test_transform_leaves_the_fit_alone(estimator):
     kernel = estimator().fit(literal.random_graphs(0))
     before = pickle.dumps(kernel)

@@ -59,18 +59,27 @@ def test_grid_search_and_pickle():
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_pair_coefficients_give_the_decisions_and_open_a_released_pickle(n_classes):
+def test_pair_coefficients_give_the_decisions(n_classes):
     gram, y, new = blobs(n_classes)
     svc = KernelSVC(decision_function_shape="ovo").fit(gram, y)
     expected = np.squeeze(new[:, svc.support_] @ svc.pair_coef_.T + svc.intercept_)
     np.testing.assert_allclose(svc.decision_function(new), expected, atol=1e-12)
 
-    added = ("_net", "max_iter", "n_iter_")
-    state = {name: value for name, value in vars(svc).items() if name not in added}
-    released = KernelSVC.__new__(KernelSVC)
-    released.__setstate__(state | {"pair_coef_": svc.pair_coef_})
-    assert np.array_equal(released.decision_function(new), svc.decision_function(new))
-    assert released.get_params() == svc.get_params()
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_ties_are_broken_as_svc_breaks_them(n_classes):
+    rng = np.random.default_rng(0)
+    x, y, new = rng.normal(size=(40, 3)), np.arange(40) % n_classes, rng.normal(size=(300, 3))
+    options = {"kernel": "precomputed", "tol": 1e-7, "random_state": 0, "cache_size": 500}
+    said = {}
+    for break_ties in (False, True):
+        theirs = SVC(**options, break_ties=break_ties, shrinking=False).fit(x @ x.T, y)
+        ours = KernelSVC(**options, break_ties=break_ties, shrinking=False).fit(x @ x.T, y)
+        said[break_ties] = ours.predict(new @ x.T)
+        assert np.array_equal(said[break_ties], theirs.predict(new @ x.T))
+    assert (said[False] != said[True]).any() == (n_classes > 2)
+    with pytest.raises(HaltingError, match=r"break_ties.*ovo"):
+        ours.set_params(decision_function_shape="ovo").predict(new @ x.T)
 
 
 def test_max_iter_ends_a_fit_with_a_warning():
