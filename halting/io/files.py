@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from types import SimpleNamespace
 from typing import Any, TextIO
 from uuid import uuid4
@@ -20,6 +20,7 @@ from halting.errors import HaltingError, HaltingWarning
 STANDARD_OUTPUT = "standard output"
 # Where `-` leads while printing is diverted to standard error.
 _reserved: ContextVar[TextIO] = ContextVar("reserved")
+_temporaries: set[Path] = set()  # those in use, on any thread
 
 # A spreadsheet runs a cell that starts with one of these, even after spaces.
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -95,35 +96,49 @@ def atomic_path(path: Path | str) -> Iterator[Path]:
         yield temporary
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    target = _target(path)
-    temporary = target.with_name(f".{uuid4().hex}.tmp")
-    try:
-        with writing(path, temporary):
-            old = target.stat() if target.exists() else None
-            # A private file's new content must not be open to others even while it is written.
-            # A new file is left to its writer: ext4 is slow to close one that opening truncated.
-            if old:
-                temporary.touch(0o600)
-            yield temporary
-            if old:
-                with suppress(OSError, AttributeError):  # not ours to give, or Windows
-                    os.chown(temporary, -1, old.st_gid)
-                    os.chown(temporary, old.st_uid, -1)
-                shutil.copymode(target, temporary)
-            temporary.replace(target)
-    finally:
+def remove_temporaries() -> None:
+    """Remove the unfinished files of a process that is about to end without unwinding."""
+    for temporary in _temporaries.copy():
         with suppress(OSError):
             temporary.unlink()
 
 
 @contextmanager
+def _temporary(folder: Path) -> Iterator[Path]:
+    _temporaries.add(temporary := folder / f".{uuid4().hex}.tmp")
+    try:
+        yield temporary
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+        _temporaries.remove(temporary)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    target = _target(path)
+    with _temporary(target.parent) as temporary, writing(path, temporary):
+        old = target.stat() if target.exists() else None
+        # A private file's new content must not be open to others even while it is written.
+        # A new file is left to its writer: ext4 is slow to close one that opening truncated.
+        if old:
+            temporary.touch(0o600)
+        yield temporary
+        if old:
+            with suppress(OSError, AttributeError):  # not ours to give, or Windows
+                os.chown(temporary, -1, old.st_gid)
+                os.chown(temporary, old.st_uid, -1)
+            with suppress(OSError):  # some network file systems have no modes
+                shutil.copymode(target, temporary)
+        temporary.replace(target)
+
+
+@contextmanager
 def _copying_to(stream: Path) -> Iterator[Path]:
     """Writers may need to seek, and a reader should get nothing of a failed attempt."""
-    with TemporaryDirectory() as folder:
-        temporary = Path(folder, "output.tmp")
+    with _temporary(Path(gettempdir())) as temporary:
         with writing(temporary):
+            temporary.touch(0o600, exist_ok=False)
             yield temporary
         with writing(stream), temporary.open("rb") as content:
             if is_standard_output(stream):
@@ -165,10 +180,15 @@ def require_writable(path: Path) -> None:
             raise HaltingError(f"Cannot write {path}: {folder}: {error.strerror}.") from error
 
 
+def write_bytes(path: Path | str, content: bytes) -> None:
+    """Write a file whose content is at hand."""
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(content)
+
+
 def write_text(path: Path | str, text: str) -> None:
     """Write UTF-8 text."""
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+    write_bytes(path, text.encode())
 
 
 def save_array(temporary: Path, array: Any) -> None:

@@ -1,8 +1,9 @@
 """One print style for every figure, and files that are the same on every run."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from halting.io.files import atomic_path, output_format
+from halting.io.files import output_format, write_bytes
 from halting.render.outputs import SIGNATURE
 
 WIDTH = 7.0  # inches: the text width of a two-column page
@@ -76,19 +77,29 @@ def footnote(figure: Figure, text: str) -> None:
     figure.supxlabel(lines, x=0.01, ha="left", size=6.5, color="0.25")
 
 
-def save_as(figure: Figure, path: Path) -> None:
-    """Write a figure, with no timestamp, as the PDF or PNG that `path` names."""
-    kind = output_format(path, [".pdf", ".png"])[1:]
-    with atomic_path(path) as temporary, warnings.catch_warnings():
-        # A name in a script that the font lacks shows as boxes, which says as much.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(temporary, format=kind, dpi=200, metadata=_METADATA[kind])
-
-
-def save(figure: Figure, stem: Path) -> list[Path]:
-    """Write a figure as `stem`.pdf and `stem`.png, and return the paths."""
-    paths = [stem.with_name(f"{stem.name}.{kind}") for kind in _METADATA]
-    for path in paths:
-        save_as(figure, path)
+def rendered(figure: Figure, kinds: Iterable[str] = _METADATA) -> dict[str, bytes]:
+    """Return the content of a figure's PDF and PNG files, which has no timestamp."""
+    contents = {}
+    for kind in kinds:
+        with BytesIO() as file, warnings.catch_warnings():
+            # A name in a script that the font lacks shows as boxes, which says as much.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure.savefig(file, format=kind, dpi=200, metadata=_METADATA[kind])
+            contents[kind] = file.getvalue()
         figure.set_layout_engine(None)  # the layout is slow, and holds for both
-    return paths
+    return contents
+
+
+def save_as(figure: Figure, path: Path) -> None:
+    """Write a figure as the PDF or PNG that `path` names."""
+    kind = output_format(path, [".pdf", ".png"])[1:]
+    write_bytes(path, rendered(figure, [kind])[kind])
+
+
+def save(figure: Figure | dict[str, bytes], stem: Path) -> list[Path]:
+    """Write a figure, `rendered` or not, as `stem`.pdf and `stem`.png, and return the paths."""
+    contents = rendered(figure) if isinstance(figure, Figure) else figure
+    paths = {kind: stem.with_name(f"{stem.name}.{kind}") for kind in contents}
+    for kind, path in paths.items():
+        write_bytes(path, contents[kind])
+    return list(paths.values())
