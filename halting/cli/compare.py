@@ -14,7 +14,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     "--tolerance",
     type=float,
     metavar="POINTS",
-    help="Accept differences that move no kernel's mean accuracy by more percentage points.",
+    help="Accept differences that move no kernel's mean score by more hundredths of its unit.",
 )
 @click.option("--all", "list_all", is_flag=True, help="Name every task that differs.")
 def command(stored: Path, recomputed: Path, tolerance: float | None, list_all: bool) -> None:

@@ -1,8 +1,12 @@
-"""Telling the files that reports wrote from a user's own."""
+"""The files that are derived from journals: telling them from a user's own, and removing them."""
 
+import re
 from pathlib import Path
+from urllib.parse import quote
 
 SIGNATURE = "Written by halting"
+REPORT_MARKER = f"<!-- {SIGNATURE} plot, which replaces this file each time it runs. -->"
+REPORTS = ("README.md", "halting-report.md")
 # The figures of one run, and of the whole report.
 FIGURES = (
     "figure-1",
@@ -13,21 +17,81 @@ FIGURES = (
     "roc",
     "predicted",
 )
+_RUN_TABLES = ("accuracy", "scores", "added-edges", "convergence", "predictions")
+_STUDIES = ("lambda-c", "replaced-edges", "walks", "attributes")
+# A CSV file has no place for a signature, so its header stands for one.
+_HEADERS = {
+    "accuracy": "dataset,kernel,mean,sd,se,repetitions",
+    "scores": "dataset,kernel,metric,mean,sd,fold_sd,repetitions,baseline",
+    "added-edges": "dataset,kernel,added_edges,mean,sd,se,repetitions",
+    "convergence": "dataset,kernel,added_edges,repetitions,fits,unconverged,capped,worst_violation",
+    "predictions": "graph,kernel,repetition,fold,true,predicted(,score)?",
+    "table-1": "Dataset,Source,Size,Classes,.*,Degree",
+    "lambda-c": "dataset,kernel,lambda,tolerance,C,mean,sd,repetitions,unconverged",
+    "walks": "dataset,kernel,backtracking,mean,sd,repetitions,unconverged",
+    "attributes": "steps,attributes,mean,sd,repetitions,unconverged",
+}
 
 
 def is_ours(path: Path) -> bool:
-    """Return whether a file carries the signature, in a comment or in its metadata."""
-    return path.is_file() and SIGNATURE.encode() in path.read_bytes()
+    """Return whether a file carries the signature: in its first line, or in a figure's metadata."""
+    if not path.is_file():
+        return False
+    if path.suffix in (".pdf", ".png"):
+        return SIGNATURE.encode() in path.read_bytes()
+    with path.open(encoding="utf-8", errors="replace") as file:
+        first = file.readline().rstrip()
+    if path.name in REPORTS:
+        return REPORT_MARKER in first
+    if path.suffix == ".csv":
+        return path.stem in _HEADERS and bool(re.fullmatch(_HEADERS[path.stem], first))
+    return SIGNATURE in first
+
+
+def link(root: Path, path: Path) -> str:
+    """Return how the report in `root` refers to a file."""
+    return quote(bytes(path.relative_to(root)).replace(b"\\", b"/"))
 
 
 def remove_figure(stem: Path) -> None:
     """Remove a figure that is no longer current, if it is ours."""
-    for path in filter(is_ours, (stem.with_suffix(".pdf"), stem.with_suffix(".png"))):
-        path.unlink()
+    _remove(*map(stem.with_suffix, (".pdf", ".png")))
 
 
 def remove_table(stem: Path) -> None:
-    """Remove a table that is no longer current. A CSV has no signature: its Markdown vouches."""
-    if is_ours(stem.with_suffix(".md")):
-        for suffix in (".csv", ".tex", ".md"):
-            stem.with_suffix(suffix).unlink(missing_ok=True)
+    """Remove a table that is no longer current, if it is ours."""
+    _remove(*map(stem.with_suffix, (".csv", ".tex", ".md")))
+
+
+def withdraw(folder: Path) -> None:
+    """Remove all that was derived from a run's records. Call it before they change.
+
+    That includes a report up to two folders above, if it covers this run, with its own files.
+    """
+    folder = folder.absolute()
+    for root in (folder, *folder.parents[:2]):
+        sources = [f"]({link(root, folder / name)})" for name in ("accuracy.md", "scores.md")]
+        for report in filter(is_ours, (root / name for name in REPORTS)):
+            if any(source.encode() in report.read_bytes() for source in sources):
+                _remove_all(root, ("accuracy", "table-1", *_STUDIES), (*FIGURES, *_STUDIES))
+                _remove(report)  # last, so that an interrupted removal is taken up again
+    # A config that lists datasets has one file with the rows of them all.
+    if _rows(folder / "scores.csv") & _rows(folder.parent / "scores.csv"):
+        _remove(folder.parent / "scores.csv")
+    _remove_all(folder, _RUN_TABLES, FIGURES)
+
+
+def _rows(path: Path) -> set[bytes]:
+    return set(path.read_bytes().splitlines()[1:]) if is_ours(path) else set()
+
+
+def _remove_all(folder: Path, tables: tuple[str, ...], figures: tuple[str, ...]) -> None:
+    for name in tables:
+        remove_table(folder / name)
+    for name in figures:
+        remove_figure(folder / name)
+
+
+def _remove(*paths: Path) -> None:
+    for path in filter(is_ours, paths):
+        path.resolve().unlink(missing_ok=True)  # a link is the user's, and we wrote its target

@@ -72,6 +72,11 @@ class Accuracy:
         return self.scale * float(values.std(ddof=1)) if len(values) > 1 else None
 
     @property
+    def spread(self) -> float | None:
+        """The SD that tables show: over the repetitions, or over the folds of the only one."""
+        return self.sd if self.repetitions > 1 else self.fold_sd
+
+    @property
     def flagged(self) -> bool:
         """Whether any fit missed the tolerance or reached LIBSVM's cap."""
         return bool(self.unconverged or self.capped)

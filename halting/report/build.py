@@ -11,7 +11,7 @@ from halting.io.files import write_rows, write_text
 from halting.journal.runs import StoredRun, load_runs
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.batch import rare_collections, save_all
-from halting.render.outputs import FIGURES, remove_figure, remove_table
+from halting.render.outputs import FIGURES, REPORTS, is_ours, remove_figure, remove_table
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.accuracy_figures import figure_1, figure_3
 from halting.report.attribute_study import attribute_study
@@ -20,7 +20,7 @@ from halting.report.cost_study import cost_study
 from halting.report.edge_control import edge_control
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, survey_of
 from halting.report.prediction_figures import prediction_figures
-from halting.report.readme import MARKER, readme
+from halting.report.readme import readme
 from halting.report.study import Study
 from halting.report.summary_tables import overview_table, table_1, verdict_table
 from halting.report.survey_figures import deviation_figure, figure_2
@@ -48,6 +48,8 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
     studies = {name: study for name, find in STUDIES.items() if (study := find(runs))}
     for run in runs:
         write_tables(run)
+    # `withdraw` finds the files below through the report, so they must not exist without one.
+    write_text(target, readme(root, runs, paper, claims, studies))
     if _is_nested(root, runs):
         _write_overview(root, list(paper.plain.values()))
     _write_study_tables(root, studies)
@@ -57,7 +59,7 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
     write_text(target, readme(root, runs, paper, claims, studies))
     lines = [verdict_table(claims, by_dataset=False).terminal()] if paper.any else []
     lines += [
-        f"{run.folder} has no figure of accuracy yet: no repetition is complete."
+        f"{run.folder} has no figure yet: no repetition is complete."
         for run in runs
         if not _has_accuracy(run)
     ]
@@ -66,10 +68,10 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
 
 def _report_path(root: Path) -> Path:
     """Return README.md, or another name if someone else wrote that."""
-    usual, other = root / "README.md", root / "halting-report.md"
+    usual, other = (root / name for name in REPORTS)
 
     def replaceable(path: Path) -> bool:
-        return not path.exists() or (path.is_file() and MARKER.encode() in path.read_bytes()[:200])
+        return not path.exists() or is_ours(path)
 
     if replaceable(usual):
         if replaceable(other):

@@ -133,8 +133,8 @@ def _numbers(sweep: Sweep) -> Iterator[list[object]]:
 
 def _table(sweeps: Sequence[Sweep]) -> Table:
     return Table(
-        f"Accuracy in percent, mean ± SD, with C selected up to the paper's {PAPERS_CAP} and from "
-        "the whole grid.",
+        "Accuracy in percent, mean ± SD over repetitions, with C selected up to the paper's "
+        f"{PAPERS_CAP} and from the whole grid.",
         [
             "Dataset",
             "λ",
@@ -147,6 +147,7 @@ def _table(sweeps: Sequence[Sweep]) -> Table:
             "The gain is from the larger C, in points, with its 95% interval. The check is the "
             "most that K_GR's accuracy at any one C moves when the series is summed less exactly.",
             *map(_facts, sweeps),
+            *wording.edition_notes((sweep.name, sweep.run) for sweep in sweeps),
         ],
         labels=2,
     )

@@ -98,9 +98,11 @@ def _table(pairs: Sequence[tuple[StoredRun, StoredRun | None]]) -> Table:
         )
         if real and draws_note(real) != draws_note(control):
             notes.append(f"{name} with its real edges: {draws_note(real)}")
+    notes += wording.edition_notes(wording.by_name(control for control, _ in pairs))
     return Table(
-        "Accuracy in percent, mean ± SD, with every edge replaced at random. The last columns give "
-        "K_GR with the real edges kept, and its gain from them with a 95% interval.",
+        "Accuracy in percent, mean ± SD over repetitions, with every edge replaced at random. The "
+        "last columns give K_GR with the real edges kept, and its gain from them with a 95% "
+        "interval.",
         ["Dataset", "Added", *map(wording.symbol, FIGURE_3_KERNELS[::-1]), "Real edges", "Gain"],
         rows,
         notes,

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from halting.journal.runs import StoredRun
 from halting.render.markup import markdown
-from halting.render.outputs import SIGNATURE, is_ours
+from halting.render.outputs import REPORT_MARKER, is_ours, link
 from halting.report import wording
 from halting.report.account import account
-from halting.report.paper import Reproduction, departure
+from halting.report.accuracy import metric_of
+from halting.report.paper import DATASETS, Reproduction, departure
 from halting.report.study import Study
 from halting.report.summary_tables import (
     overview_table,
@@ -19,15 +19,14 @@ from halting.report.summary_tables import (
     verdict_table,
 )
 from halting.report.tables import added_edges_table, main_table_path, run_tables
-from halting.report.verdicts import RULES, Claim, Verdict
+from halting.report.verdicts import RULES, Claim
 
-MARKER = f"<!-- {SIGNATURE} plot, which replaces this file each time it runs. -->"
 _CAPTIONS = {
-    "figure-1": "Figure 1: accuracy by kernel and by parameter",
+    "figure-1": "Figure 1: {} by kernel and by parameter",
     "figure-1-supplement": "Supplement to Figure 1: MUTAG and D&D",
     "figure-2": "Figure 2: the distribution of the bound ε′",
     "deviation": "The true deviation of K_GR from K_H against the bound ε′",
-    "figure-3": "Figure 3: accuracy with added edges",
+    "figure-3": "Figure 3: {} with added edges",
     "roc": "ROC curves",
     "predicted": "Predicted against true values",
 }
@@ -41,15 +40,10 @@ def readme(
     studies: Mapping[str, Study],
 ) -> str:
     """Return the report in Markdown. It links the pictures that are under `root` by now."""
-    blocks = [MARKER, "# Results"]
+    blocks = [REPORT_MARKER, "# Results"]
     if paper.any:
         blocks += _opening(paper, claims, list(studies.values()))
         blocks += _reproduction(root, paper)
-    else:
-        blocks.append(
-            'No run here follows the protocol of "Halting in Random Walk Kernels" on one of its '
-            "datasets, so there are no verdicts on its claims."
-        )
     for name, study in studies.items():
         blocks += _study(root, name, study)
     blocks += _claims(claims) if paper.any else []
@@ -59,24 +53,20 @@ def readme(
             blocks += _other_run(root, run)
     if pictures := sorted((root / "laplacian").glob("*.png")):
         blocks.append("## Laplacian kernels")
-        blocks += [f"![{markdown(path.stem)}]({_link(root, path)})" for path in pictures]
+        blocks += [f"![{markdown(path.stem)}]({link(root, path)})" for path in pictures]
     blocks += _sources(root, runs)
     return "\n\n".join(blocks) + "\n"
 
 
-def _link(root: Path, path: Path) -> str:
-    return quote(bytes(path.relative_to(root)).replace(b"\\", b"/"))
-
-
-def _pictures(root: Path, folder: Path, *names: str) -> Iterator[str]:
+def _pictures(root: Path, folder: Path, *names: str, metric: str = "accuracy") -> Iterator[str]:
     for name in names:
-        yield from _picture(root, folder / f"{name}.png", _CAPTIONS[name])
+        yield from _picture(root, folder / f"{name}.png", _CAPTIONS[name].format(metric))
 
 
 def _picture(root: Path, png: Path, caption: str) -> Iterator[str]:
     if is_ours(png):
-        pdf = _link(root, png.with_suffix(".pdf"))
-        yield f"![{caption}]({_link(root, png)})\n\n{caption} ([PDF]({pdf}))."
+        pdf = link(root, png.with_suffix(".pdf"))
+        yield f"![{caption}]({link(root, png)})\n\n{caption} ([PDF]({pdf}))."
 
 
 def _opening(
@@ -102,8 +92,7 @@ def _reproduction(root: Path, paper: Reproduction) -> Iterator[str]:
         yield from _pictures(root, root, "figure-1", "figure-1-supplement")
     if paper.surveyed:
         yield "## The bound on halting"
-        surveys = {wording.dataset_name(r): r.survey or {} for r in paper.surveyed.values()}
-        yield survey_table(surveys).markdown()
+        yield survey_table(paper.surveyed.values()).markdown()
         yield from _pictures(root, root, "figure-2", "deviation")
     if paper.added:
         yield "## Added edges"
@@ -124,9 +113,9 @@ def _claims(claims: Sequence[Claim]) -> Iterator[str]:
     yield "## The claims in turn"
     yield RULES
     for number, claim in enumerate(claims, 1):
-        yield f"### {number}. {markdown(claim.statement)}"
-        yield f"Verdict: **{claim.outcome()}**. Rule: {markdown(claim.rule)}"
-        if claim.verdict != Verdict.NOT_RUN:
+        if claim.datasets:
+            yield f"### {number}. {markdown(claim.statement)}"
+            yield f"Verdict: **{claim.outcome()}**. Rule: {markdown(claim.rule)}"
             yield claim.table().markdown()
 
 
@@ -134,7 +123,7 @@ def _sources(root: Path, runs: Sequence[StoredRun]) -> Iterator[str]:
     by_name = {_folder_name(root, run): run for run in runs}
     yield "## Sources"
     yield "\n".join(
-        f"- [{markdown(name)}]({_link(root, main_table_path(run))}): "
+        f"- [{markdown(name)}]({link(root, main_table_path(run))}): "
         f"{markdown(wording.progress(run))}"
         for name, run in by_name.items()
     )
@@ -150,10 +139,14 @@ def _other_run(root: Path, run: StoredRun) -> Iterator[str]:
     yield f"## {markdown(_folder_name(root, run))}"
     if wording.is_synthetic(run):
         yield "These graphs are synthetic: their classes differ only in longer walks."
-    else:
+    elif run.entry.dataset.edition and run.entry.dataset.name in DATASETS:
         yield f"This run counts towards no verdict: {cause}."
     yield from (table.markdown() for table in run_tables(run))
-    yield from _pictures(root, run.folder, "figure-1", "figure-3", "roc", "predicted")
+    title = metric_of(run).title
+    metric = title if title.isupper() else title.lower()
+    yield from _pictures(
+        root, run.folder, "figure-1", "figure-3", "roc", "predicted", metric=metric
+    )
     if run.survey:
-        yield survey_table({wording.dataset_name(run): run.survey}).markdown()
+        yield survey_table([run]).markdown()
         yield from _pictures(root, run.folder, "figure-2", "deviation")

@@ -124,7 +124,8 @@ class Scoreboard:
         if suffix != ".csv":
             return write_text(path, self._table("in bold").document(suffix))
         header = ["dataset", "kernel", "metric", "mean", "fold_sd", "folds", "best"]
-        return write_rows(path, [*header, "against_baseline", "p_value"], self._csv_rows())
+        header += ["against_baseline", "p_value", "sd", "repetitions", "edition"]
+        return write_rows(path, header, self._csv_rows())
 
     def terminal(self) -> str:
         """Return the table as plain text."""
@@ -141,11 +142,15 @@ class Scoreboard:
                 *(wording.number(c.fullest.baseline, c.fullest) for c in columns),
             ],
             *([kernel, *(self._cell(c, kernel) for c in columns)] for kernel in self._kernels),
+            [
+                "Repetitions",
+                *(wording.span(o.repetitions for o in c.cells.values()) for c in columns),
+            ],
             ["Folds", *(wording.span(len(o.choices) for o in c.cells.values()) for c in columns)],
         ]
         mixed = len(set(metrics)) > 1
         return Table(
-            f"{'Scores' if mixed else metrics[0]}: mean ± SD over the test folds, with the best "
+            f"{'Scores' if mixed else metrics[0]}: mean ± SD, with the best "
             f"of each column {emphasis}.",
             ["Kernel", *(column.name for column in columns)],
             [["Metric", *metrics]] * mixed + rows,
@@ -156,10 +161,14 @@ class Scoreboard:
         if kernel not in column.cells:
             return wording.UNDEFINED
         mark = _MARKS.get(column.outcome(kernel, self._baseline), "")
-        text = f"{mark} {wording.mean_and_sd(column.cells[kernel], over_folds=True)}".strip()
+        text = f"{mark} {wording.mean_and_sd(column.cells[kernel], or_folds=True)}".strip()
         return Bold(text) if column.is_best(kernel) else text
 
     def _notes(self) -> Iterator[str]:
+        yield from wording.spread_notes(
+            {f"{k} on {c.name}": one for c in self._columns for k, one in c.cells.items()}
+        )
+        yield from wording.edition_notes((c.name, c.runs[0]) for c in self._columns)
         if baseline := self._baseline:
             yield (
                 f"{_MARKS['better']} better and {_MARKS['worse']} worse than {baseline}, by Nadeau "
@@ -181,8 +190,19 @@ class Scoreboard:
         for column in self._columns:
             name, metric = column.name, column.fullest.metric.name
             trivial = own_unit(column.fullest.baseline, column.fullest)
-            folds = len(column.fullest.choices)
-            yield [name, "baseline", metric, trivial, None, folds, None, None, None]
+            folds, edition = len(column.fullest.choices), column.runs[0].entry.dataset.edition
+            repetitions = column.fullest.repetitions
+            yield [
+                name,
+                "baseline",
+                metric,
+                trivial,
+                None,
+                folds,
+                *[None] * 4,
+                repetitions,
+                edition,
+            ]
             for kernel, one in column.cells.items():
                 test = column.test(kernel, self._baseline)
                 yield [
@@ -192,6 +212,7 @@ class Scoreboard:
                     column.is_best(kernel),
                     column.outcome(kernel, self._baseline),
                     test and float(f"{test.p_value:.4g}"),
+                    *(own_unit(one.sd, one), one.repetitions, edition),
                 ]
 
 
@@ -207,7 +228,8 @@ def _columns(runs: Iterable[StoredRun]) -> list[_Column]:
     for column, name in zip(columns, names, strict=True):
         # The folder of one of several listed datasets is named after it, and its parent is not.
         folder = column.runs[0].folder.resolve()
-        listed = (folder.parent / "scores.csv").exists()
+        twins = sum(c.runs[0].folder.resolve().name == folder.name for c in columns) > 1
+        listed = twins or (folder.parent / "scores.csv").exists()
         origin = folder.parent.name if listed else folder.name
         column.name = name if names.count(name) == 1 else f"{name} ({origin})"
     return columns

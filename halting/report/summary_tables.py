@@ -1,7 +1,6 @@
 """Tables across runs: the datasets, their accuracies, their pairs and the verdicts."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 from halting.journal.runs import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
@@ -28,7 +27,10 @@ def table_1(paper: Reproduction) -> Table:
         "Statistics of the datasets, as measured and as printed in the paper's Table 1.",
         ["Dataset", "Source", *COLUMNS.values(), "Degree"],
         rows,
-        ["Degree is the paper's average degree: the largest mean degree of any product graph."],
+        [
+            "Degree is the paper's average degree: the largest mean degree of any product graph.",
+            *wording.edition_notes(wording.by_name(paper.any.values())),
+        ],
         labels=2,
     )
 
@@ -58,12 +60,15 @@ def overview_table(runs: Sequence[StoredRun]) -> Table:
     rows.append(["Solver", "", *(run.entry.config["solver"] for run in runs)])
     if any(one.repetitions == 1 for column in columns for one in column):
         notes.insert(0, "The SD is undefined with one repetition.")
+    notes += wording.edition_notes(wording.by_name(runs))
     caption = "Accuracy in percent under the paper's protocol: mean ± SD over repetitions."
     return Table(caption, ["Kernel", "", *names], rows, notes, labels=2)
 
 
-def survey_table(surveys: Mapping[str, dict[str, Any]]) -> Table:
+def survey_table(runs: Iterable[StoredRun]) -> Table:
     """Return ε′ and the true deviation, with one row per dataset."""
+    named = wording.by_name(runs)
+    surveys = {name: run.survey or {} for name, run in named}
     rows = [
         [
             name,
@@ -83,7 +88,8 @@ def survey_table(surveys: Mapping[str, dict[str, Any]]) -> Table:
         rows,
         [
             "Pairs include each graph with itself. The statistics of ε′ cover the pairs where it "
-            "is finite, and those of the deviation all pairs where it is defined."
+            "is finite, and those of the deviation all pairs where it is defined.",
+            *wording.edition_notes(named),
         ],
     )
 
@@ -121,11 +127,13 @@ def _period(dates: Sequence[str]) -> str:
 
 
 def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:
-    """Return one row per claim."""
-    names = DATASETS * by_dataset
+    """Return one row per claim, leaving out the claims and the datasets that have no data."""
+    measured = {name for claim in claims for name in claim.datasets}
+    names = [name for name in DATASETS if by_dataset and name in measured]
     rows = [
         [str(number), claim.statement, claim.outcome(), *map(claim.outcome, names)]
         for number, claim in enumerate(claims, 1)
+        if claim.datasets
     ]
     if by_dataset:
         checks = [check for claim in claims for check in claim.checks if check.repetitions]
@@ -134,4 +142,6 @@ def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:
     header = ["", "Claim", "Verdict", *map(benchmark_name, names)]
     flagged = any(check.flagged for claim in claims for check in claim.checks)
     notes = [f"{DAGGER} Rests on fits that fell short; the accuracy tables count them."] * flagged
+    if idle := sum(not claim.datasets for claim in claims):
+        notes.append(f"These results have no data for {idle} of the paper's {len(claims)} claims.")
     return Table("", header, rows, notes, labels=len(header))

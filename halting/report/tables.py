@@ -1,13 +1,13 @@
 """The tables of one run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
 from halting.io.files import write_rows
 from halting.journal.runs import StoredRun
 from halting.render.markup import Table
-from halting.render.outputs import FIGURES, remove_figure, remove_table
+from halting.render.outputs import remove_table, withdraw
 from halting.report import wording
 from halting.report.accuracy import (
     Accuracy,
@@ -26,11 +26,10 @@ _FITS = ("fits", "unconverged", "capped", "worst_violation")
 
 
 def write_tables(run: StoredRun) -> None:
-    """Write a run's tables to its folder, and remove what an earlier config left there."""
+    """Write a run's tables to its folder, and remove what was derived from other records."""
     folder, earlier = run.folder, main_table_path(run)
-    if not (earlier.is_file() and _stamp(run).encode() in earlier.read_bytes()):
-        for name in FIGURES:
-            remove_figure(folder / name)
+    if earlier.is_file() and _stamp(run).encode() not in earlier.read_bytes():
+        withdraw(folder)
     if metric_of(run).name == "accuracy":
         remove_table(folder / "scores")
         write_accuracy_csv(folder / "accuracy.csv", [run])
@@ -71,7 +70,7 @@ def accuracy_table(run: StoredRun) -> Table:
         [
             kernel + f" {DAGGER}" * one.flagged,
             wording.symbol(kernel),
-            *(number(value, one) for value in (one.mean, one.sd, one.se)),
+            *(number(value, one) for value in (one.mean, one.spread, one.se)),
             str(one.repetitions),
             f"{one.unconverged:,}",
             f"{one.capped:,}",
@@ -84,8 +83,8 @@ def accuracy_table(run: StoredRun) -> Table:
         *wording.methods(run),
         *_edge_notes(run),
         *_notes(list(accuracies.values())),
-        *_fold_notes(accuracies),
-        f"{_stamp(run)}: {wording.progress(run)}",
+        *wording.spread_notes(accuracies),
+        _stamp(run),
     ]
     caption = f"{_heading(run)} ({wording.protocol(run)})."
     return Table(caption, header, rows, notes, labels=2)
@@ -100,8 +99,8 @@ def added_edges_table(run: StoredRun) -> Table:
         rows.append([f"{level:g}", *map(wording.mean_and_sd, accuracies), span])
         every += accuracies
     return Table(
-        f"{_heading(run, ' with random edges added to each graph')}: mean ± SD "
-        f"({wording.protocol(run)}).",
+        f"{_heading(run, ' with random edges added to each graph')}: mean ± SD over "
+        f"repetitions ({wording.protocol(run)}).",
         ["Added edges", *map(wording.symbol, kernels), "Repetitions"],
         rows,
         [*_baseline_notes(run, every), draws_note(run), *_notes(every)],
@@ -162,7 +161,9 @@ def _write_by_level(path: Path, run: StoredRun, columns: tuple[str, ...]) -> Non
 def csv_cells(accuracy: Accuracy, columns: Iterable[str]) -> list[object]:
     """Return some of an accuracy's attributes, by name, rounded for a CSV."""
     values = (getattr(accuracy, column) for column in columns)
-    return [round(value, 6) if isinstance(value, float) else value for value in values]
+    # Only percentages have a known size. An error may be 1e-9.
+    rounding = ".6f" if accuracy.scale == 100 else ".10g"
+    return [float(f"{one:{rounding}}") if isinstance(one, float) else one for one in values]
 
 
 def _heading(run: StoredRun, condition: str = "") -> str:
@@ -192,22 +193,12 @@ def _edge_notes(run: StoredRun) -> list[str]:
     return [lead, *notes] if notes else []
 
 
-def _fold_notes(accuracies: Mapping[str, Accuracy]) -> list[str]:
-    """Give the spread over the folds, for the kernels that have none over repetitions."""
-    parts = [
-        f"{kernel} {number(one.fold_sd, one)}"
-        for kernel, one in accuracies.items()
-        if one.sd is None and one.fold_sd is not None
-    ]
-    return [f"The SD over the folds is: {', '.join(parts)}."] if parts else []
-
-
 def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
     counts = {one.repetitions for one in accuracies}
     if 0 in counts:
         yield "A kernel has no score until one of its repetitions is complete."
     if 1 in counts:
-        yield "SD and SE are undefined with one repetition."
+        yield "One repetition gives no SD or SE over repetitions."
     if any(one.flagged for one in accuracies):
         yield f"{DAGGER} Rests on fits that fell short: {wording.convergence(accuracies)}."
     elif any(counts):
@@ -215,6 +206,6 @@ def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
 
 
 def _stamp(run: StoredRun) -> str:
-    """Name what was asked, whatever the library versions and however a path was spelled."""
+    """Name what was asked and done, whatever the library versions and the spelling of paths."""
     asked = [run.entry.config["repetitions"], *(series.key for series in run.entry.series)]
-    return f"Experiment {sha256(str(asked).encode()).hexdigest()[:8]}"
+    return f"Experiment {sha256(str(asked).encode()).hexdigest()[:8]}: {wording.progress(run)}"

@@ -14,7 +14,7 @@ MARGIN = 2.5
 
 RULES = f"""\
 A claim is a set of checks. It **holds** if every check holds, and **does not hold** if any check \
-is refuted. It is **not run** if no check has data, and **inconclusive** otherwise, as when a \
+is refuted. It is left out if no check has data, and is **inconclusive** otherwise, as when a \
 dataset is missing.
 
 A check of accuracies takes their difference in each outer fold, and gives its mean in percentage \
@@ -112,6 +112,11 @@ class Claim:
     def verdict(self) -> Verdict:
         return combine(check.verdict for check in self.checks)
 
+    @property
+    def datasets(self) -> list[str]:
+        """Those on which some check has data."""
+        return list(dict.fromkeys(c.dataset for c in self.checks if c.verdict != Verdict.NOT_RUN))
+
     def outcome(self, dataset: str | None = None) -> str:
         """Return the verdict on one dataset or on all, flagged; nothing if none is claimed."""
         own = [check for check in self.checks if dataset in (None, check.dataset)]
@@ -119,12 +124,12 @@ class Claim:
         return combine(check.verdict for check in own) + dagger if own else ""
 
     def table(self) -> Table:
-        """Return one row per check, and one column per dataset."""
-        datasets = list(dict.fromkeys(check.dataset for check in self.checks))
-        cells = {(check.label, check.dataset): _cell(check) for check in self.checks}
+        """Return one row per check, and one column per dataset that has data."""
+        datasets = self.datasets
+        cells = {(c.label, c.dataset): _cell(c) for c in self.checks if c.dataset in datasets}
         rows = [
             [label, *(cells.get((label, name), "") for name in datasets)]
-            for label in dict.fromkeys(check.label for check in self.checks)
+            for label in dict.fromkeys(label for label, _ in cells)
         ]
         if any(check.repetitions for check in self.checks):
             rows.append(["Repetitions", *map(self._repetitions, datasets)])

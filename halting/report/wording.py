@@ -1,7 +1,7 @@
 """The names and phrases that tables and figures share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import floor, log2, log10
 from pathlib import PurePath
 
@@ -92,15 +92,44 @@ def number(value: float | None, accuracy: Accuracy) -> str:
     """Return one of an accuracy's statistics, with as many decimals as suit its mean."""
     if value is None:
         return UNDEFINED
+    # An error's statistics take the form of its mean, and a score in percent is never extreme.
+    size = value if accuracy.metric.greater_is_better else max(value, accuracy.mean or 0)
+    if "e" in accuracy.metric.format(size):
+        return accuracy.metric.format(value)
     if accuracy.metric.greater_is_better:
         return f"{value:z.{2 if accuracy.scale == 100 else 3}f}"
     # An error has the targets' unit, whatever that is: give its mean three digits or more.
     return f"{value:.{max(0, 2 - floor(log10(accuracy.mean or 1)))}f}"
 
 
-def mean_and_sd(accuracy: Accuracy, *, over_folds: bool = False) -> str:
+def spread_notes(accuracies: Mapping[str, Accuracy]) -> list[str]:
+    """Say which SD the `Accuracy.spread` of some named results is."""
+    shown = {name: one for name, one in accuracies.items() if one.spread is not None}
+    single = [name for name, one in shown.items() if one.repetitions == 1]
+    if len(single) == len(shown):
+        return ["The SD is over the test folds of the only repetition."] * bool(shown)
+    but = f", but over the test folds of the only one for {listed(single)}" if single else ""
+    return [f"The SD is over repetitions{but}."]
+
+
+def edition_notes(runs: Iterable[tuple[str, StoredRun]]) -> list[str]:
+    """Say which edition each benchmark is, given the names that a table has for some runs."""
+    names: dict[str, list[str]] = {}
+    for name, run in runs:
+        if edition := run.entry.dataset.edition:
+            names.setdefault(edition, []).append(name)
+    parts = [f"{listed(dict.fromkeys(own))}: {edition} edition." for edition, own in names.items()]
+    return [" ".join(parts)] if parts else []
+
+
+def by_name(runs: Iterable[StoredRun]) -> list[tuple[str, StoredRun]]:
+    """Return each run with its dataset's name."""
+    return [(dataset_name(run), run) for run in runs]
+
+
+def mean_and_sd(accuracy: Accuracy, *, or_folds: bool = False) -> str:
     """Return "41.20 ± 0.93", without the SD if there is none, and with a dagger if flagged."""
-    sd = accuracy.fold_sd if over_folds else accuracy.sd
+    sd = accuracy.spread if or_folds else accuracy.sd
     spread = "" if sd is None else f" ± {number(sd, accuracy)}"
     return number(accuracy.mean, accuracy) + spread + f" {DAGGER}" * accuracy.flagged
 

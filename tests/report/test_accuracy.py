@@ -57,16 +57,7 @@ def test_undefined_statistics_are_never_zero(tmp_path):
         "MUTAG,edge-histogram,,,,0",
     ]
     [row] = [line for line in terminal_table(run).splitlines() if line.startswith("vertex")]
-    assert row.split()[2:] == ["75.00", "n/a", "n/a", "1"]
-
-
-@pytest.mark.parametrize("repetitions", [1, 2])
-def test_a_single_repetition_shows_the_sd_over_its_folds(tmp_path, repetitions):
-    def score(_, __, fold):
-        return scores(0.6 + fold / 10)
-
-    text = terminal_table(made_up(tmp_path, score=score, repetitions=repetitions, **STEPS))
-    assert ("The SD over the folds is: k-step 7.07." in text) == (repetitions == 1)
+    assert row.split()[2:] == ["75.00", "0.00", "n/a", "1"]
 
 
 def test_fits_that_fell_short_are_shown_even_if_their_setting_lost(tmp_path):

@@ -38,7 +38,7 @@ def test_the_papers_outputs_appear_and_go_with_their_runs(tmp_path):
     report, paths = linked(tmp_path)
     pictures = {"figure-1", "figure-2", "figure-3", "deviation", "laplacian/two moons"}
     assert {path.removesuffix(".png") for path in paths if path.endswith(".png")} == pictures
-    assert len(re.findall(r"^### \d+\.", report, re.MULTILINE)) == 10
+    assert len(re.findall(r"^### \d+\.", report, re.MULTILINE)) == 9  # MUTAG and D&D have the tenth
     assert len((tmp_path / "accuracy.csv").read_text().splitlines()) == 9
 
     made_up(tmp_path / "enzymes", "ENZYMES", normalize=True, **ONE)
@@ -135,3 +135,18 @@ def test_a_panel_shows_means_and_sds_and_flags_unconverged_fits(tmp_path):
     texts = [text.get_text() for text in figure.texts]
     missed = "30 of 600 fits did not converge (worst violation 0.5)"
     assert f"3 repetitions; largest class 50.00 %; {missed}" in texts
+
+
+def test_one_dataset_gets_only_its_own_verdicts(tmp_path):
+    made_up(tmp_path / "mutag", write=True)
+    assert "not run" not in plot(tmp_path) and "8 of the paper's 10" in plot(tmp_path)
+    report = linked(tmp_path)[0]
+    assert "| NCI1 |" not in report and "MUTAG: paper edition" in report
+    assert re.findall(r"(?m)^### (\d+)", report) == ["1", "10"]
+
+
+def test_a_users_regression_has_no_word_of_accuracy_or_verdicts(tmp_path):
+    error = scores(0, test_score=0.7, baseline=2)
+    made_up(tmp_path / "a", "mine", lambda *_: error, metric="rmse", **ONE)
+    text = (plot(tmp_path) + linked(tmp_path)[0]).replace(str(tmp_path), "")
+    assert "RMSE by kernel" in text and not re.search("(?i)accuracy|verdict", text)

@@ -8,6 +8,8 @@ from experiment_runs import invoke
 from report_runs import made_up, scores
 from scipy import stats
 
+from halting.report.tables import accuracy_table, write_tables
+
 KERNELS = ["vertex-histogram", "edge-histogram", "shortest-path"]
 _NOISE = np.random.default_rng(0).integers(-20, 20, (3, 10)) / 1000
 FOLDS = dict(zip(KERNELS, _NOISE + np.array([[0.6], [0.59], [0.8]]), strict=True))
@@ -103,3 +105,34 @@ def test_refusals(tmp_path):
     assert ".md, .tex, .csv" in invoke("table", tmp_path, "-o", tmp_path / "t.xlsx", code=1)
     (tmp_path / "t.csv").symlink_to(tmp_path / "a/journal.jsonl")
     assert "is an input" in invoke("table", tmp_path, "-o", tmp_path / "t.csv", code=1)
+
+
+@pytest.mark.parametrize(
+    ("repetitions", "sd", "name"),
+    [(1, "7.07", "over the test folds"), (3, "1.00", "over repetitions")],
+)
+def test_run_and_table_show_one_named_sd_and_the_edition(tmp_path, repetitions, sd, name):
+    def score(_, repetition, fold):
+        return scores(0.6 + fold / 10 + repetition / 100)
+
+    options = {"repetitions": repetitions, "outer_folds": 2, "edition": "tu", "write": True}
+    run = made_up(tmp_path, score=score, kernels=KERNELS[:1], **options)
+    own, (rows, text) = accuracy_table(run), cells(tmp_path)
+    assert own.rows[0][3] == sd and rows[KERNELS[0]][0].endswith(f"± {sd}**")
+    assert all(f"SD is {name}" in one and "tu edition" in one for one in (own.markdown(), text))
+    invoke("table", tmp_path, "-o", tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().endswith(f",{repetitions},tu\n")
+
+
+@pytest.mark.parametrize(
+    ("metric", "value", "shown"),
+    [("rmse", 1.234e-9, "1.234e-09"), ("mae", 5.6e12, "5.600e+12"), ("r2", -3e7, "-3.000e+07")],
+)
+def test_extreme_scores_have_exponents(tmp_path, metric, value, shown):
+    found = scores(0, test_score=value, baseline=1)
+    options = {"kernels": KERNELS[:1], "metric": metric, "added_edges": [1], "write": True}
+    run = made_up(tmp_path, "mine", lambda *_: found, **options)
+    write_tables(run)
+    assert shown in cells(tmp_path)[1] and shown in (tmp_path / "scores.md").read_text("utf-8")
+    row = next(csv.DictReader((tmp_path / "added-edges.csv").read_text().splitlines()))
+    assert float(row["mean"]) == value
