@@ -17,6 +17,7 @@ from halting.experiments.progress import Progress
 from halting.journal.file import open_journal, read_journal
 from halting.journal.records import Entry, Record, RunEntry, Scores, SurveyEntry
 from halting.journal.runs import StoredRun, run_folders, select
+from halting.render.outputs import withdraw
 from halting.selection.config import Config
 from halting.selection.validation import evaluate
 
@@ -54,6 +55,8 @@ def run_experiment(
         last = next((e for e in reversed(entries + borrowed) if isinstance(e, RunEntry)), None)
         # A finished run is left as it is, wherever and whenever it is run again.
         current = last == entry if left or surveying else _asks_the_same(last, entry)
+        if left or surveying or not last or select(folder, last, entries).records != stored.records:
+            withdraw(folder)
         append(*borrowed, *([] if current else [entry]))
         for record in _records(experiment, left, stored, workers):
             append(record)
