@@ -97,7 +97,7 @@ def test_the_control_stands_beside_the_real_edges_and_counts_towards_no_verdict(
 
     control = run("control", 0.35, replace_edges=True, redraw_edges=True)
     assert "can thus stay above K_H" in edge_control([control]).finding
-    assert "no verdicts" in without_figures(tmp_path)
+    assert "Verdict" not in without_figures(tmp_path)
     study = edge_control([control, run("real", 0.4)])
     assert "Keeping the real edges changes K_GR's accuracy by +5.0" in study.finding
     assert list(map(float, study.table.rows[-1][1:6])) == pytest.approx([100, 25, 25, 35, 40], 0.01)
