@@ -101,7 +101,7 @@ def test_the_control_stands_beside_the_real_edges_and_counts_towards_no_verdict(
     study = edge_control([control, run("real", 0.4)])
     assert "Keeping the real edges changes K_GR's accuracy by +5.0" in study.finding
     assert list(map(float, study.table.rows[-1][1:6])) == pytest.approx([100, 25, 25, 35, 40], 0.01)
-    assert "with its real edges: All repetitions share one draw" in study.table.notes[-1]
+    assert "with its real edges: All repetitions share one draw" in study.table.notes[-2]
     assert [axes.get_title() for axes in study.draw().axes] == [
         "ENZYMES",
         "ENZYMES, edges replaced",
