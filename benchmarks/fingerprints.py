@@ -18,14 +18,14 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from halting import HaltingWarning
 from halting.datasets import ReadOptions
-from halting.experiments.executors import local_executor
 from halting.experiments.experiment import Experiment, Task
 from halting.experiments.runner import run_experiment
 from halting.report.accuracy import chosen
 from halting.selection.config import Config
 from halting.selection.folds import TEST
 from halting.selection.metrics import Answers
-from halting.selection.validation import evaluate
+from halting.selection.search import evaluate
+from halting.selection.workers import local_executor
 
 KERNEL = "weisfeiler-lehman-optimal-assignment"
 SEARCH = {

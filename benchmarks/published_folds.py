@@ -11,11 +11,11 @@ from time import process_time
 
 import numpy as np
 
-from halting.experiments.executors import local_executor
 from halting.experiments.experiment import Experiment
 from halting.experiments.runner import run_experiment
 from halting.report.accuracy import chosen
 from halting.selection.config import Config
+from halting.selection.workers import local_executor
 
 LABELS = {
     "weisfeiler-lehman": {"iterations": [3, 5]},

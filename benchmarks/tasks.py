@@ -24,7 +24,7 @@ def run_tasks(paths: list[Path], is_release: bool) -> list[tuple[float, Any, int
     if is_release:
         from halting.experiments.validation import evaluate
     else:
-        from halting.selection.validation import evaluate
+        from halting.selection.search import evaluate
 
     rows, few = [], np.arange(40)
     with threadpool_limits(1):

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 from click.testing import CliRunner
+from sklearn.model_selection import StratifiedKFold
 
 from halting.cli import main
 
@@ -68,3 +70,15 @@ def outcomes(folder):
     return [(folder / f"accuracy.{end}").read_text() for end in ("csv", "md", "tex")], sorted(
         records
     )
+
+
+def nested_folds(classes, outer, inner, fold, seeds):
+    """The paper's folds, from scikit-learn alone: each graph's inner fold, or -1 for a test."""
+    splits = StratifiedKFold(outer, shuffle=True, random_state=seeds[0]).split(classes, classes)
+    train, folds = list(splits)[fold][0], np.full(len(classes), -1)
+    splits = StratifiedKFold(inner, shuffle=True, random_state=seeds[1]).split(
+        train, classes[train]
+    )
+    for number, (_, held_out) in enumerate(splits):
+        folds[train[held_out]] = number
+    return folds

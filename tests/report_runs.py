@@ -4,12 +4,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from halting.experiments.draws import draws_of
-from halting.journal.file import JOURNAL
-from halting.journal.records import DatasetFacts, Record, RunEntry, Scores, Series, SurveyEntry
-from halting.journal.runs import select
+from halting.experiments.experiment import draws_of
+from halting.experiments.journal import JOURNAL, DatasetFacts, Record, RunEntry, Series, SurveyEntry
+from halting.experiments.results import select
 from halting.report import build
 from halting.report.paper import AVERAGE_DEGREES, COLUMNS, TABLE_1
+from halting.selection.choice import Scores
 from halting.selection.config import Config
 
 EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from halting.analysis import SURVEY_FORMAT, SURVEY_SLACK
 from halting.analysis.bounds import converges, relative_bound, tail_bound
 from halting.analysis.degrees import product_degrees
 from halting.arrays import Floats
 from halting.graphs.statistics import max_product_degree
-from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting, expand_grid
 from halting.kernels.limits import max_product_eigenvalue

@@ -22,7 +22,7 @@ def command(stored: Path, recomputed: Path, tolerance: float | None, list_all: b
 
     Exits with 1 if any score differs or, with --tolerance, if a kernel's mean differs by more.
     """
-    from halting.journal.comparison import compare_results
+    from halting.experiments.comparison import compare_results
     from halting.parameters import within
 
     if tolerance is not None:

@@ -16,7 +16,7 @@ from halting.errors import HaltingError
 
 if TYPE_CHECKING:
     from halting.experiments.experiment import Experiment
-    from halting.journal.runs import StoredRun
+    from halting.experiments.results import StoredRun
     from halting.selection.config import Config
 
 
@@ -135,11 +135,11 @@ def _run(
 ) -> "StoredRun":
     from halting.experiments.cluster import cluster_executor
     from halting.experiments.estimate import memory_needed
-    from halting.experiments.executors import local_executor
     from halting.experiments.runner import run_experiment
     from halting.report.out_of_fold import write_predictions
     from halting.report.tables import terminal_table, write_tables
     from halting.resources import job_count, require_memory
+    from halting.selection.workers import local_executor
 
     jobs = 0 if scheduler else job_count(experiment.n_jobs)
     remedies = ["lower --jobs"] * (jobs > 1) + ["set 'method: landmarks', with few landmarks"]

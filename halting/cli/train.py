@@ -84,7 +84,6 @@ def command(
     from halting.io.files import shown
     from halting.kernels.cache import GramCache
     from halting.models import save_model
-    from halting.models.defaults import default_search
     from halting.models.summary import summarise
     from halting.models.training import train
     from halting.selection.config import find_config
@@ -93,11 +92,11 @@ def command(
     path = find_config(config) if config else None
     search, grids = _search(path, kernel, param, flags | {"edition": load.given.get("edition")})
     require_new_output(output, path, search.read_options.class_file, search.splits_file)
-    problem = Problem(load(edition=search.edition, **asdict(search.read_options)), search)
-    problem, points = (problem, []) if path else default_search(problem, grids)
+    data = load(edition=search.edition, **asdict(search.read_options))
+    problem = Problem(data, search, None if path else grids)
     cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
     try:
-        model, candidates = train(problem, cache, progress=True, points=points)
+        model, candidates = train(problem, cache, progress=True)
     except KeyboardInterrupt:
         stop_at_once("No model was written. The Gram matrices that were finished are cached.")
     save_model(model, output)
@@ -112,9 +111,9 @@ def _search(
 ) -> tuple[Any, dict[str, Any]]:
     """Return the config with the flags on top, and the grids given for the kernel's parameters."""
     from halting.kernels.catalog import assigned_grids, expand_grid
-    from halting.models.defaults import DEFAULT_KERNEL
     from halting.parameters import parse_assignments
     from halting.selection.config import Config, read_config
+    from halting.selection.defaults import DEFAULT_KERNEL
 
     given, keys = parse_assignments(param), {k: v for k, v in flags.items() if v is not None}
     for name in {"C", "normalize"} & given.keys():

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from halting.arrays import Floats
-from halting.experiments.executors import Workers
 from halting.kernels.sharing import RowPass
 from halting.kernels.threads import cut, progress_bar
+from halting.selection.workers import Workers
 
 # Enough for threads to end at about the same time, and for a lost block to cost little.
 _BLOCKS_PER_THREAD = 8

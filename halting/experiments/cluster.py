@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from halting.arrays import Floats
 from halting.errors import HaltingError, HaltingWarning
 from halting.experiments.blocks import in_blocks
-from halting.experiments.executors import Workers
 from halting.experiments.provenance import library_versions, numerical_sources
 from halting.kernels.sharing import Pass, RowPass
+from halting.selection.workers import Workers
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2

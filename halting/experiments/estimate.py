@@ -11,13 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from halting.arrays import Indices
-from halting.experiments.draws import Draw
-from halting.experiments.experiment import Experiment, Task
+from halting.experiments.experiment import Draw, Experiment, Task
 from halting.kernels.cache import GramCache
 from halting.selection.folds import KEPT, TEST
 from halting.selection.matrices import Matrices
-from halting.selection.memory import gram_bytes
-from halting.selection.validation import Validation, fits_folds_at_once
+from halting.selection.problem import GRAMS_HELD
+from halting.selection.search import Validation, fits_folds_at_once
 
 _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this long
 _FIRST_SAMPLE = 64
@@ -38,11 +37,8 @@ class Estimate:
 
 def memory_needed(experiment: Experiment, jobs: int) -> float:
     """Return the peak bytes of the fits: the Gram matrices in use, and each job's workspace."""
-    problem, held = experiment.problem, 2.5 + (2 * jobs + 2) // experiment.config.outer_folds
-    return _BASE_MEMORY + max(
-        held * problem.matrix_bytes(method) + jobs * problem.fit_bytes(method)
-        for method in map(experiment.method, experiment.series)
-    )
+    held = GRAMS_HELD + (2 * jobs + 2) // experiment.config.outer_folds
+    return _BASE_MEMORY + experiment.problem.memory(jobs, held)
 
 
 def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
@@ -87,7 +83,7 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
         kernel_seconds * missing / len(keys) * growth**2,
         fit_seconds * growth ** (_RIDGE_GROWTH if problem.metric.regression else _SVC_GROWTH),
         len(chosen),
-        gram_bytes(n) // 2 * on_disk,
+        4 * n**2 * on_disk,  # a triangle of doubles
     )
 
 
@@ -124,5 +120,5 @@ def _time_task(experiment: Experiment, key: str, matrix: Any, chosen: Indices) -
     started = process_time()
     validation = Validation(matrix, truth, folds, experiment.costs, solver=config.solver, goal=goal)
     middle = process_time()
-    list(validation.held_out(scored=False))
+    validation.held_out()
     return middle - started + inner_folds / timed * (process_time() - middle)

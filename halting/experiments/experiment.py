@@ -1,7 +1,8 @@
-"""A config applied to its dataset: the Gram matrices and the tasks that it stands for."""
+"""A config applied to its dataset: the draws of edges, the matrices and the tasks that it means."""
 
 import json
 import platform
+import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
@@ -12,12 +13,12 @@ from typing import Any, NamedTuple
 from halting.analysis.survey import require_survey_memory
 from halting.arrays import Indices
 from halting.datasets import data_directory, load_dataset
-from halting.errors import HaltingError
-from halting.experiments.draws import Draw, draws_of, ignores_edges
-from halting.experiments.folding import Folding
+from halting.errors import HaltingError, HaltingWarning
+from halting.experiments.journal import DatasetFacts, RunEntry, Series
 from halting.experiments.provenance import library_versions, provenance
+from halting.graphs import Graphs
+from halting.graphs.generators import add_edges, replace_edges
 from halting.graphs.statistics import statistics
-from halting.journal.records import DatasetFacts, RunEntry, Series
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
 from halting.kernels.sharing import Compute, compute_here
@@ -29,9 +30,62 @@ from halting.selection.matrices import Matrices
 from halting.selection.problem import Problem
 from halting.svm.libsvm import require_single_precision
 
+_VERTEX_KERNELS = ("vertex-histogram", "gaussian-vertex-histogram")
 # Raise this when a correction changes scores: it is part of every key, so old records retire.
 _METHOD = 1
 _PROTOCOL = {"C", "outer_folds", "inner_folds", "seed", "solver"}
+
+
+class Draw(NamedTuple):
+    """A mean number of added edges, and the one repetition that uses them, or None if all do."""
+
+    added_edges: float
+    repetition: int | None
+
+    def graphs(self, original: Graphs, config: Config) -> Graphs:
+        """Return the graphs with this draw's edges."""
+        seed, draw = config.seed, self.repetition or 0
+        graphs = replace_edges(original, seed, draw) if config.replace_edges else original
+        return add_edges(graphs, self.added_edges, seed, draw)
+
+    def settings(self, graphs: Graphs, config: Config) -> list[Setting]:
+        """Return the config's settings, less each λ that random edges have put above ``max``.
+
+        Only grids that hold ``max`` are trimmed. In others, a λ that diverges is refused.
+        """
+        settings = config.settings
+
+        def too_large(setting: Setting) -> bool:
+            top = Setting(setting.kernel, setting.params | {"lambda": "max"})
+            return top in settings and (setting.decay(graphs) or 0) > (top.decay(graphs) or 0)
+
+        random = self.added_edges or config.replace_edges
+        return [setting for setting in settings if not (random and too_large(setting))]
+
+    def describe(self, config: Config) -> str:
+        """Return what follows the dataset's name in a message."""
+        changes = ["replaced edges"] * config.replace_edges
+        changes += [f"{self.added_edges:g} added edges"] * bool(self.added_edges)
+        repetition = "" if self.repetition is None else f" in repetition {self.repetition + 1}"
+        return f" with {' and '.join(changes)}{repetition}" if changes else ""
+
+
+def draws_of(config: Config) -> list[Draw]:
+    """Return a config's draws, by rising number of added edges."""
+    return [
+        Draw(mean, repetition)
+        for mean in sorted({0.0, *config.added_edges})
+        for repetition in (
+            range(config.repetitions)
+            if config.redraw_edges and (mean or config.replace_edges)
+            else [None]
+        )
+    ]
+
+
+def ignores_edges(setting: Setting) -> bool:
+    """Return whether a setting has the same Gram matrix in every draw."""
+    return setting.kernel in _VERTEX_KERNELS and setting.params.get("vertices") != "degree"
 
 
 class Task(NamedTuple):
@@ -71,8 +125,11 @@ class Experiment:
             self.problem.truth,
             self.problem.costs,
         )
-        self._folding = Folding(self.problem)
-        self.config = config = self._folding.config
+        if self.problem.splits.given and config.repetitions > 1 and config.sets("repetitions"):
+            message = f"{self.problem.splits.name}: given folds make one repetition, not more."
+            warnings.warn(message, HaltingWarning, stacklevel=2)
+        self.config = config = self.problem.config
+        self.problem.folds.check_nested()
         if config.pair_survey:
             require_survey_memory(len(self.truth))
         self._cache_dir = data_directory(data_dir) / "cache"
@@ -116,7 +173,7 @@ class Experiment:
             weight = problem.class_weight
             if problem.is_reversed and isinstance(weight, tuple):  # keys list classes as sorted
                 weight = weight[::-1]
-            protocol["goal"] = [problem.metric.name, weight, self._folding.digest]
+            protocol["goal"] = [problem.metric.name, weight, problem.folds.digest]
         # No other metric depends on which class is positive.
         if problem.is_reversed and problem.metric.name == "average-precision":
             protocol["positive"] = 0
@@ -161,7 +218,7 @@ class Experiment:
             series=tuple(self.series.values()),
             versions=versions,
             provenance=made,
-            folds=None if self.problem.splits.is_plain else self._folding.digest[:16],
+            folds=None if self.problem.splits.is_plain else self.problem.folds.digest[:16],
         )
 
     def tasks(self) -> list[Task]:
@@ -190,7 +247,7 @@ class Experiment:
 
     def folds(self, task: Task) -> Indices:
         """Return each graph's inner fold in a task, or a mark such as `TEST`."""
-        return self._folding.folds(task.repetition, task.fold)
+        return self.problem.folds.nested(task.repetition, task.fold)
 
     def goal(self, task: Task) -> Goal:
         """Return how a task is fitted and scored. Figures use one repetition's predictions."""

@@ -9,7 +9,7 @@ from time import monotonic
 from tqdm import tqdm
 
 from halting.experiments.experiment import Task
-from halting.journal.records import Record
+from halting.experiments.journal import Record
 
 _WARM_UP = 4  # tasks whose times may include compiling
 

@@ -14,7 +14,7 @@ from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_info
 
 from halting import __version__
-from halting.journal.records import Provenance
+from halting.experiments.journal import Provenance
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Whole packages, not the imports of one module: the kernels and solvers are imported lazily.

@@ -11,14 +11,21 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from halting.analysis.survey import survey_pairs
-from halting.experiments.executors import Workers
 from halting.experiments.experiment import Experiment, Task
+from halting.experiments.journal import (
+    Entry,
+    Record,
+    RunEntry,
+    SurveyEntry,
+    open_journal,
+    read_journal,
+)
 from halting.experiments.progress import Progress
-from halting.journal.file import open_journal, read_journal
-from halting.journal.records import Entry, Record, RunEntry, Scores, SurveyEntry
-from halting.journal.runs import StoredRun, run_folders, select
+from halting.experiments.results import StoredRun, run_folders, select
+from halting.selection.choice import Scores
 from halting.selection.config import Config
-from halting.selection.validation import evaluate
+from halting.selection.search import evaluate
+from halting.selection.workers import Workers
 
 
 def stored_so_far(experiment: Experiment, folder: Path) -> StoredRun:

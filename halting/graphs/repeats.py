@@ -7,9 +7,37 @@ the time is polynomial. The price is that renumbered copies of some regular grap
 """
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
 from halting.arrays import Indices
 from halting.graphs.collection import Graphs, encode_labels
+
+
+class Repeats(BaseModel):
+    """The sets of identical graphs in a user's dataset, and what the folds do with them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    sets: int
+    graphs: int
+    conflicting: int  # sets whose classes or targets differ
+    parted: int = 0  # sets that random or given folds divide
+    groups_joined: int = 0  # how many fewer groups there are, once those that share a set are one
+
+    def describe(self, regression: bool) -> str:
+        """Return the facts as two sentences."""
+        found = (
+            f"{self.graphs:,} graphs are repeats, in {self.sets:,} set{'s' * (self.sets > 1)} of "
+            f"identical ones; in {self.conflicting:,} the {'targets' if regression else 'classes'} "
+            "differ."
+        )
+        if self.parted:
+            which = "may divide all" if self.parted == self.sets else f"divide {self.parted:,}"
+            return (
+                f"{found} The folds that were asked for {which} of the sets, which flatters scores."
+            )
+        joined = f", which joins groups and leaves {self.groups_joined:,} fewer"
+        return f"{found} Each set stays in one fold{joined * bool(self.groups_joined)}."
 
 
 def identical(graphs: Graphs) -> Indices:

@@ -13,9 +13,9 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.catalog import Setting
-from halting.models.calibration import probabilities
 from halting.models.explanation import Explanation, explain
 from halting.models.prediction import BLOCK_ENTRIES, Predictor
+from halting.models.uncertainty import probabilities
 from halting.selection.learners import Method
 
 UNCALIBRATED = "The model is in format 1, which holds no probabilities."

@@ -18,12 +18,11 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 from halting.graphs.molecules import Ion
 from halting.kernels.base import GraphKernel, normalize_matrix
-from halting.models.deviations import Conditioned, sample
-from halting.models.labels import NAMED, LabelWatch, listed
-from halting.selection.linear import winners
+from halting.models.mismatch import NAMED, LabelWatch, listed
+from halting.models.uncertainty import Conditioned, sample
+from halting.selection.learners import margin_weights, winners
 from halting.selection.matrices import FixedKernel
 from halting.selection.metrics import Answers
-from halting.selection.svc import margin_weights
 from halting.svm.multiclass import count_votes
 
 if TYPE_CHECKING:

@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
+import numpy as np
 from scipy.special import expit
 
 from halting.models.model import Model
-from halting.models.training import Candidate, best
-from halting.selection.choice import grid_edges
+from halting.selection.choice import choose, grid_edges
 from halting.selection.metrics import imbalance_hint
 from halting.selection.problem import Problem
+from halting.selection.search import Candidate
 
 
 def summarise(problem: Problem, model: Model, candidates: Sequence[Candidate]) -> Iterator[str]:
     """Yield the lines to print: the data, each setting's score, and how to read them."""
-    chosen, n_graphs, used = best(candidates), len(problem.truth), model.training["graphs"]
+    chosen, n_graphs, used = (
+        candidates[choose(candidates)],
+        len(problem.truth),
+        model.training["graphs"],
+    )
     kind = (
         f"targets from {problem.truth.min():g} to {problem.truth.max():g}"
         if model.is_regressor
@@ -36,7 +41,7 @@ def summarise(problem: Problem, model: Model, candidates: Sequence[Candidate]) -
     if len(candidates) * len(problem.costs) > 1:
         yield _estimate(problem, model, len(candidates) * len(problem.costs))
     grid = [one.setting.params for one in candidates if one.setting.kernel == chosen.setting.kernel]
-    if edges := grid_edges([chosen.setting.params | {"C": chosen.cost}], grid, problem.costs):
+    if edges := grid_edges([chosen.setting.params | {"C": chosen.C}], grid, problem.costs):
         yield f"The choice is at the edge of the grid, with {edges}. A wider one may do better."
     if problem.metric.name == "accuracy" and (hint := imbalance_hint(problem.majority_share)):
         yield hint
@@ -65,7 +70,7 @@ def _estimate(problem: Problem, model: Model, count: int) -> str:
 
 
 def _table(problem: Problem, model: Model, candidates: Sequence[Candidate]) -> Iterator[str]:
-    metric, chosen = problem.metric, best(candidates)
+    metric, chosen = problem.metric, candidates[choose(candidates)]
     names = [f"{one.setting}{', normalised' * one.normalize}" for one in candidates]
     baseline = "Baseline: the mean" if metric.regression else "Baseline: the largest class"
     width, room = max(map(len, [baseline, *names])), max(len(metric.title), len("100.0 %"))
@@ -73,8 +78,8 @@ def _table(problem: Problem, model: Model, candidates: Sequence[Candidate]) -> I
     for name, one in zip(names, candidates, strict=True):
         row = f"{name:{width}}"
         if one.score > -inf:
-            row += f"  {one.cost:9.4g}  {metric.format(metric.sign * one.score):>{room}}"
-        if left_out := [f"{cost:.4g}" for cost in problem.costs[one.tally.by_cost > 0]]:
+            row += f"  {one.C:9.4g}  {metric.format(metric.sign * one.score):>{room}}"
+        if left_out := [f"{cost:.4g}" for cost in problem.costs[np.isinf(one.inner_scores)]]:
             row += f"  (left out, as fits did not converge: C={', '.join(left_out)})"
         yield f"{'*' if one is chosen else ' '} {row}"
     yield f"  {baseline:{width}}  {'':9}  {metric.format(model.training['baseline']):>{room}}"

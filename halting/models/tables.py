@@ -12,11 +12,11 @@ from tqdm import tqdm
 from halting.datasets import Dataset
 from halting.errors import HaltingWarning
 from halting.io.files import write_rows
-from halting.models.calibration import probabilities
-from halting.models.columns import require_same_order
 from halting.models.explanation import explain
+from halting.models.mismatch import require_same_order
 from halting.models.model import UNCALIBRATED
 from halting.models.prediction import Predictor
+from halting.models.uncertainty import probabilities
 
 Row = tuple[Any, ...]
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from halting.journal.records import Record, Scores, Series
-from halting.journal.runs import StoredRun
-from halting.selection.choice import best_index, grid_edges
+from halting.experiments.journal import Record, Series
+from halting.experiments.results import StoredRun
+from halting.selection.choice import Scores, best_index, choose, grid_edges
 from halting.selection.metrics import METRICS, Metric
 
 
@@ -145,7 +145,7 @@ def _choose(
 ) -> Choice:
     if costs is None:
         scores = [record.scores for record in records]
-        best = best_index([max(one.inner_scores) for one in scores], [one.C for one in scores])
+        best = choose(scores)
         return Choice(candidates[best], records[best], scores[best].C, scores[best].value)
     searched = run.entry.config["C"][costs]
     inner = [score for record in records for score in record.scores.inner_scores[costs]]

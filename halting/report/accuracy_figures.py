@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from halting.journal.records import Series
-from halting.journal.runs import StoredRun
+from halting.experiments.journal import Series
+from halting.experiments.results import StoredRun
 from halting.render.style import GREY, LINES, WIDTH
 from halting.report import wording
 from halting.report.accuracy import Accuracy, grid, kernel_accuracy, levels_of, metric_of, select

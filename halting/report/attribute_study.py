@@ -5,7 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import Table
 from halting.render.style import LINES, WIDTH
 from halting.report import wording

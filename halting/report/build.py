@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from halting.errors import HaltingError, HaltingWarning
+from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import write_rows, write_text
-from halting.journal.runs import StoredRun, load_runs
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.batch import rare_collections, save_all
 from halting.render.outputs import FIGURES, remove_figure, remove_table

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-from halting.journal.records import SURVEY_SLACK
-from halting.journal.runs import StoredRun
+from halting.analysis import SURVEY_SLACK
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.report.accuracy import Accuracy, grid, select
 from halting.report.paper import (

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import Table
 from halting.report import wording
 from halting.report.accuracy import grid, select

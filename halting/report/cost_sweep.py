@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from halting.journal.records import Series
-from halting.journal.runs import StoredRun
+from halting.experiments.journal import Series
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.report import wording
 from halting.report.accuracy import Accuracy, grid, select

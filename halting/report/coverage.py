@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.report.paper import DATASETS, MAIN, REPETITIONS, Reproduction, complete_repetitions
 from halting.report.study import Study
 from halting.report.wording import benchmark_name, listed

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import Formula
 from halting.render.style import LINES, footnote, literal, short
 from halting.report import wording

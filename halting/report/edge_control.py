@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import Table
 from halting.report import wording
 from halting.report.accuracy import Accuracy, grid, kernel_accuracy, levels_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from halting.experiments.results import StoredRun
 from halting.io.files import write_rows
-from halting.journal.runs import StoredRun
 from halting.report.accuracy import chosen, kernels_of
 
 _NAME = "predictions.csv"

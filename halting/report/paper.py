@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from halting.analysis import SURVEY_FORMAT
 from halting.errors import HaltingError
-from halting.journal.records import SURVEY_FORMAT
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
 from halting.report.accuracy import grid, has_own_folds, levels_of, metric_of
 from halting.report.wording import is_normalised

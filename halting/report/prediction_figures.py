@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from halting.arrays import Floats
-from halting.journal.records import Predictions
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import one_line
 from halting.render.style import BLUE, GREY, WIDTH, footnote, literal, short
 from halting.report.accuracy import Choice, kernel_accuracy, kernels_of, metric_of
 from halting.report.curves import kernel_label, lines_of, run_title
+from halting.selection.choice import Predictions
 
 _RATES = np.linspace(0, 1, 501)  # the false positive rates at which curves are averaged
 _COLUMNS = 4

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from halting.errors import HaltingError, suggest
+from halting.experiments.journal import JOURNAL
+from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import output_format, write_rows, write_text
-from halting.journal.file import JOURNAL
-from halting.journal.runs import StoredRun, load_runs
 from halting.render.markup import Bold, Table
 from halting.report import wording
 from halting.report.accuracy import (

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.markup import Table
 from halting.report import wording

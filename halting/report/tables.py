@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from halting.experiments.results import StoredRun
 from halting.io.files import write_rows
-from halting.journal.runs import StoredRun
 from halting.render.markup import Table
 from halting.render.outputs import FIGURES, remove_figure, remove_table
 from halting.report import wording

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from halting.journal.records import Series
-from halting.journal.runs import StoredRun
+from halting.experiments.journal import Series
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS, PAPER_KERNELS
 from halting.render.markup import Table
 from halting.render.style import GREY, LINES, WIDTH

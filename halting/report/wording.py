@@ -6,11 +6,11 @@ from math import floor, log2, log10
 from pathlib import PurePath
 
 from halting.errors import listed as listed
-from halting.journal.records import INFINITE_VIOLATION
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
 from halting.report.accuracy import Accuracy, has_own_folds, kernels_of, metric_of, scale_of
+from halting.selection.choice import INFINITE_VIOLATION
 from halting.selection.metrics import Metric
 
 UNDEFINED = "n/a"

@@ -1,15 +1,85 @@
-"""Choosing from a grid, in one way for ``run``, ``train`` and the report.
+"""What a search finds, and the one rule for choosing from it.
 
 The report imports this module, so it must not import the kernels or the solvers.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
-from typing import Any
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
 
 PAPER_COSTS = tuple(2.0**power for power in range(-7, 8, 2))
+INFINITE_VIOLATION = 1e300  # JSON has no infinity
 
 Point = Mapping[str, Any]
+
+
+class Tried(Protocol):
+    """A setting that was cross-validated: the score of each C, and the best C."""
+
+    @property
+    def inner_scores(self) -> Sequence[float]: ...
+    @property
+    def C(self) -> float: ...
+
+
+class Predictions(BaseModel):
+    """What a model said of its test fold. Classes are codes, as in its run's `classes`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    graphs: tuple[int, ...]  # positions in the dataset
+    truth: tuple[float, ...]
+    predicted: tuple[float, ...]
+    # A row for each graph, with a column for each class; with two classes, only the second's.
+    scores: tuple[tuple[float, ...], ...] | None = None
+
+    def reversed(self) -> "Predictions":
+        """Return the same predictions, with the codes of two classes exchanged."""
+        return Predictions(
+            graphs=self.graphs,
+            truth=tuple(1 - code for code in self.truth),
+            predicted=tuple(1 - code for code in self.predicted),
+            scores=self.scores and tuple((-score,) for [score] in self.scores),
+        )
+
+
+class Scores(BaseModel):
+    """The outcome of one outer fold. Fits are two-class fits; accuracies are fractions of 1.
+
+    A greater inner score is always better, so those of an error such as RMSE are negated.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    inner_scores: tuple[float, ...] = Field(min_length=1)
+    C: float
+    test_correct: int = Field(ge=0)
+    test_size: int = Field(gt=0)
+    fits: int
+    unconverged: int
+    worst_violation: float  # among the unconverged; 0 if there are none
+    capped: int
+    seconds: float
+    # One count for each C, so that a report can select under any cap on C. The first is absent
+    # if only the best C was fitted to the whole training part, the second if every fit converged.
+    test_correct_by_cost: tuple[int, ...] | None = None
+    unconverged_by_cost: tuple[int, ...] | None = None
+    test_score: float | None = None  # set if the metric is not accuracy
+    baseline: float | None = None  # the trivial predictor's; if absent, the majority share
+    train_size: int | None = None  # if absent, all the graphs outside the test fold
+    predictions: Predictions | None = None
+
+    @property
+    def value(self) -> float:
+        """The test score, in the metric's own unit."""
+        return self.test_correct / self.test_size if self.test_score is None else self.test_score
+
+
+def choose(tried: Sequence[Tried]) -> int:
+    """Return the position of the best setting, by the rule of `best_index`."""
+    return best_index([max(one.inner_scores) for one in tried], [one.C for one in tried])
 
 
 def best_index(scores: Iterable[float], costs: Iterable[float]) -> int:

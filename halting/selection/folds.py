@@ -1,14 +1,12 @@
-"""Stratified folds, seeded by repetition and the same for every kernel."""
+"""Drawing folds from a seed, alike on every machine and for every kernel."""
 
 import warnings
-from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.model_selection import StratifiedKFold
 
 from halting.arrays import Indices, Mask
-from halting.errors import HaltingError, HaltingWarning
 
 # An array of folds holds, for each graph, the number of the inner fold that holds it out, or:
 TEST = -1
@@ -33,7 +31,7 @@ def assign_folds(classes: Indices, n_folds: int, random_state: int) -> Indices:
     splitter = StratifiedKFold(n_folds, shuffle=True, random_state=random_state)
     folds = np.empty(len(classes), np.int64)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # `check_folds` says it once
+        warnings.filterwarnings("ignore", "The least populated class")  # `Folds` says it once
         for fold, (_, held_out) in enumerate(splitter.split(classes, classes)):
             folds[held_out] = fold
     return folds
@@ -62,36 +60,3 @@ def deal_groups(groups: Indices, classes: Indices, n_folds: int, random_state: i
         held[own, fold] += amounts
         filled[fold] += sizes[group]
     return fold_of[groups]
-
-
-def nested_folds(
-    classes: Indices, outer: int, inner: int, fold: int, seeds: tuple[int, int]
-) -> Indices:
-    """Return each sample's inner fold, or `TEST` if outer fold number `fold` holds it out."""
-    train = assign_folds(classes, outer, seeds[0]) != fold
-    folds = np.full(len(classes), TEST)
-    folds[train] = assign_folds(classes[train], inner, seeds[1])
-    return folds
-
-
-def check_folds(name: str, classes: Indices, outer: int, inner: int) -> None:
-    """Refuse classes that are too small for the folds, and point out those that miss some."""
-    sizes = np.sort(np.bincount(classes)).tolist()
-    largest, second = (size - ceil(size / outer) for size in (sizes[-1], sizes[-2]))
-    if sizes[-1] < outer or largest < inner:
-        raise HaltingError(
-            f"The largest class of {name} has {sizes[-1]} graphs, too few for {outer} outer and "
-            f"{inner} inner folds. Lower outer_folds and inner_folds in the config."
-        )
-    if second < 2:
-        raise HaltingError(
-            f"The second largest class of {name} has only {sizes[-2]} graphs, so some training "
-            "sets would hold a single class."
-        )
-    if small := sum(size < outer for size in sizes):
-        warnings.warn(
-            f"{small} of the {len(sizes)} classes of {name} have fewer than {outer} graphs, "
-            "so some test folds lack them.",
-            HaltingWarning,
-            stacklevel=2,
-        )

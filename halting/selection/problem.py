@@ -1,38 +1,38 @@
 """A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
 
-from copy import copy
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats
 from halting.datasets import Dataset
 from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
 from halting.selection.config import RANDOM, Config
+from halting.selection.defaults import ASSIGNMENT, coded, goal_keys, training_keys
 from halting.selection.learners import ClassWeight, Goal, Method
 from halting.selection.matrices import sparse_features
-from halting.selection.memory import fit_bytes, gram_bytes
-from halting.selection.metrics import METRICS, UNEQUAL_SHARE
-from halting.selection.splits import make_splits
+from halting.selection.metrics import METRICS
+from halting.selection.splits import Folds, make_splits
 
 # The most graphs for which the method "auto" takes the Gram matrix. Past these, one C-SVC search
 # needs gigabytes, and one eigendecomposition for ridge regression takes more than half a minute.
 DENSE_CLASSES = 10_000
 DENSE_TARGETS = 5_000
-# The penalties 1/C. All cost the same, and kernels differ in scale, so the range is wide.
-RIDGE_COSTS = tuple(2.0**power for power in range(-11, 12, 2))
 # Beyond these, the squares that errors and variances are made of leave a float's range.
 _TARGET_RANGE = (1e-100, 1e100)
 # Reading a Gram matrix from the cache takes half as much again, while the last one is in use.
-_GRAMS_HELD = 2.5
+GRAMS_HELD = 2.5
+# In Gram matrices of two classes. Our solver holds their training block, the same in single
+# precision, an origin and a tableau. LIBSVM holds the block, and again with an index at each entry.
+_WORKSPACE = 2.5
 _DOUBLE = 8
 _SPARSE_ENTRY = 12  # a double and its index
 # The size of features is foreseen from about this many graphs.
 _SAMPLE = 100
-_POSITIVE_WORDS = {"true", "yes", "positive", "active"}
 # The datasets whose editions list the graphs in different orders.
 _REORDERED = {"MUTAG"}
 
@@ -50,30 +50,39 @@ class Problem:
     truth : ndarray of shape (n_graphs,)
         Positions in `classes`, or the targets.
     config : Config
-        With the metric, the class weights and the C that apply.
+        With every value that depends on the data filled in. Given `grids`, for the parameters of
+        its kernels, that includes the search that ``train`` makes without a config file.
+    points : list of (Setting, bool)
+        The settings to search, and whether each is normalised.
+    is_large : bool
+        Whether the search goes without Gram matrices.
     """
 
-    def __init__(self, data: Dataset, config: Config) -> None:
-        self.data = data = data.supervised(
-            METRICS[config.metric].regression if config.metric else None
-        )
+    def __init__(self, data: Dataset, config: Config, grids: dict[str, Any] | None = None) -> None:
+        asked = METRICS[config.metric].regression if config.metric else None
+        self.data = data = data.supervised(asked)
         _require_edition(data, config)
         if data.targets is None:
-            self.classes, self.truth = _coded(data, config.positive)
-            if (
-                np.bincount(self.truth).max() / len(self.truth) >= UNEQUAL_SHARE
-                and not data.is_public
-            ):
-                config = _for_unequal_classes(config)
+            self.classes, self.truth = coded(data, config.positive)
         elif config.positive is not None:
             raise HaltingError(f"{data.name} has targets, so it has no positive class.")
         else:
             self.classes, self.truth = np.empty(0), _checked_targets(data.name, data.targets)
-            costs = config.C if "C" in config.model_fields_set else RIDGE_COSTS
-            config = config.model_copy(update={"metric": config.metric or "rmse", "C": costs})
-        self.config, self.metric = config, METRICS[config.metric or "accuracy"]
-        self.class_weight = self._class_weight()
-        self.splits = make_splits(config, data, self.truth, self.metric)
+        keys = goal_keys(config, data, self.truth)
+        self.metric = metric = METRICS[keys.get("metric", config.metric) or "accuracy"]
+        self.class_weight = self._factors(keys.get("class_weight", config.class_weight))
+        self.splits = make_splits(config, data, self.truth, metric)
+        self.is_large = self._is_large(config)
+        if self.splits.given:
+            keys |= {"outer_folds": len(self.splits.given), "repetitions": 1}
+        if grids is not None:
+            kind = {"regression": metric.regression, "large": self.is_large}
+            keys |= training_keys(config, data.graphs, grids, **kind)
+        self.config = config.model_copy(update=keys)
+        self.folds = Folds(self.splits, self.config)
+        self.points = list(product(self.config.settings, self.config.normalizations))
+        if len(keys.get("kernels", ())) > 1 and not config.sets("normalize"):
+            self.points = [(one, one.kernel == ASSIGNMENT) for one in self.config.settings]
 
     @property
     def costs(self) -> Floats:
@@ -94,27 +103,6 @@ class Problem:
         """The share of the largest class, or 0 in regression."""
         return 0.0 if self.metric.regression else np.bincount(self.truth).max() / len(self.truth)
 
-    @cached_property
-    def is_large(self) -> bool:
-        """Whether the search goes without Gram matrices."""
-        n = len(self.truth)
-        if self.config.method != "auto":
-            return self.config.method != "gram"
-        if n <= (DENSE_TARGETS if self.metric.regression else DENSE_CLASSES):
-            return False
-        # The paper's protocol is about the C-SVC, so it keeps to that for as long as it can.
-        needed = _GRAMS_HELD * gram_bytes(n) + self.fit_bytes("gram")
-        other = self.metric.name != "accuracy" or self.class_weight
-        return (
-            bool(other) or self.config.splits not in (None, RANDOM) or needed > available_memory()
-        )
-
-    def searching(self, **grids: Any) -> "Problem":
-        """Return the same problem with other grids, or another number of inner folds."""
-        other = copy(self)
-        other.config = self.config.model_copy(update=grids)
-        return other
-
     def method(self, setting: Setting) -> Method:
         """Return how a kernel setting reaches the learner."""
         if not self.is_large:
@@ -125,23 +113,40 @@ class Problem:
         return "features" if explicit and asked != "landmarks" else "landmarks"
 
     def goal(self, method: Method, predictions: bool = False) -> Goal:
-        """Return what `halting.selection.validation` needs to know."""
+        """Return what `Validation` needs to know."""
         return Goal(self.metric, self.class_weight, method, not self.is_papers, predictions)
 
-    def matrix_bytes(self, method: Method) -> float:
-        """Return the size of one matrix. That of features is the largest setting's."""
-        n = len(self.truth)
-        if method == "features":
-            return self._feature_bytes
-        return gram_bytes(n) if method == "gram" else _DOUBLE * n * min(n, self.config.landmarks)
+    def memory(self, jobs: int, matrices: float) -> float:
+        """Return the peak bytes of `jobs` threads that fit, while so many `matrices` are held."""
+        methods = set(map(self.method, self.config.settings))
+        return max(self._memory(self.config, method, jobs, matrices) for method in methods)
 
-    def fit_bytes(self, method: Method) -> float:
-        """Return what one thread needs beside the matrix."""
-        if method == "gram" and not self.metric.regression:
-            return fit_bytes(self.truth, (self.config.inner_folds + 1) * len(self.costs))
-        # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
-        # eigendecomposition a workspace, each of twice that size.
-        return 3 * self.matrix_bytes(method)
+    def _memory(self, config: Config, method: Method, jobs: int, matrices: float) -> float:
+        n = len(self.truth)
+        width = n if method == "gram" else min(n, config.landmarks)
+        size = self._feature_bytes if method == "features" else _DOUBLE * n * width
+        if method != "gram" or self.metric.regression:
+            # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
+            # eigendecomposition a workspace, each of twice that size.
+            return (matrices + 3 * jobs) * size
+        sizes = np.sort(np.bincount(self.truth)).tolist()
+        # Each fit has a coefficient for each sample and rival class, and three for each pair.
+        results = (config.inner_folds + 1) * len(config.C) * len(sizes) * (n + 1.5 * len(sizes))
+        return matrices * size + jobs * _DOUBLE * (_WORKSPACE * sum(sizes[-2:]) ** 2 + results)
+
+    def _is_large(self, config: Config) -> bool:
+        if config.method != "auto":
+            return config.method != "gram"
+        if len(self.truth) <= (DENSE_TARGETS if self.metric.regression else DENSE_CLASSES):
+            return False
+        # The paper's protocol is about the C-SVC, so it keeps to that for as long as it can.
+        if (
+            self.metric.name != "accuracy"
+            or self.class_weight
+            or config.splits not in (None, RANDOM)
+        ):
+            return True
+        return self._memory(config, "gram", 1, GRAMS_HELD) > available_memory()
 
     @cached_property
     def _feature_bytes(self) -> float:
@@ -151,8 +156,8 @@ class Problem:
         entries = max(sparse_features(one, False, sample, n_jobs=1).nnz for one in explicit)
         return _SPARSE_ENTRY * entries * len(graphs) / len(sample)
 
-    def _class_weight(self) -> ClassWeight:
-        given, names = self.config.class_weight, [str(name) for name in self.classes]
+    def _factors(self, given: Any) -> ClassWeight:
+        names = [str(name) for name in self.classes]
         if given and self.metric.regression:
             raise HaltingError(f"{self.data.name} has targets, so it takes no class weights.")
         if not isinstance(given, dict):
@@ -174,47 +179,6 @@ def _require_edition(data: Dataset, config: Config) -> None:
             "only one. Name it with the key edition or with --edition: tu for the order of the TU "
             "collection and PyTorch Geometric, or paper."
         )
-
-
-def _coded(data: Dataset, positive: str | None) -> tuple[np.ndarray, Indices]:
-    classes, truth = np.unique(data.require_classes(), return_inverse=True)
-    names = [str(name) for name in classes]
-    if len(names) > 2 and positive is not None:
-        raise HaltingError(f"{data.name} has {len(names)} classes. A positive class needs two.")
-    if len(names) > 2 or _positive(names, np.bincount(truth), positive, data.name) == 1:
-        return classes, truth
-    return classes[::-1], 1 - truth
-
-
-def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -> int:
-    """Return the position of the class asked for, or else of the one that users would mean."""
-    if asked is not None:
-        for alike in (str, str.casefold, _number):
-            if len(found := [k for k in (0, 1) if alike(names[k]) == alike(asked)]) == 1:
-                return found[0]
-        raise HaltingError(
-            f"{place} has no class {asked!r} to be the positive one. {suggest(asked, names)}"
-        )
-    first, second = map(_number, names)
-    if first < second or second < first:
-        return int(first < second)
-    said = [name.casefold() in _POSITIVE_WORDS for name in names]
-    return said.index(True) if sum(said) == 1 else int(sizes[1] <= sizes[0])
-
-
-def _number(name: str) -> float:
-    try:
-        return float(name)
-    except ValueError:
-        return np.nan
-
-
-def _for_unequal_classes(config: Config) -> Config:
-    """Accuracy would reward never finding the rare class. What the user set is kept."""
-    chosen: dict[str, Any] = {"metric": config.metric or "roc-auc"}
-    if config.metric != "accuracy" and "class_weight" not in config.model_fields_set:
-        chosen["class_weight"] = "balanced"
-    return config.model_copy(update=chosen)
 
 
 def _checked_targets(name: str, targets: np.ndarray) -> np.ndarray:

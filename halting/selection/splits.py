@@ -1,24 +1,39 @@
 """Dividing a dataset into folds: at random, by groups or scaffolds, or as a user gives them."""
 
+import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import KFold
+from tqdm import tqdm
 
 from halting.arrays import Indices, Mask
 from halting.datasets import Dataset
-from halting.errors import HaltingError
+from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.collection import encode_labels
-from halting.graphs.repeats import identical
-from halting.journal.records import Repeats
+from halting.graphs.repeats import Repeats, identical
 from halting.selection.config import RANDOM, SCAFFOLD, Config
-from halting.selection.folds import KEPT, TEST, UNUSED, assign_folds, deal_groups, training_part
+from halting.selection.folds import (
+    KEPT,
+    TEST,
+    UNUSED,
+    assign_folds,
+    deal_groups,
+    fold_seeds,
+    training_part,
+)
 from halting.selection.given import column_folds, read_folds
 from halting.selection.metrics import Metric
+
+# So many groups take seconds to deal out, and fill the folds alike in every repetition. Only the
+# first is then drawn and checked beforehand, and the others when their turn comes.
+_MANY_GROUPS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,26 +92,12 @@ class Splits:
     def nested(self, marks: Indices, n_folds: int, seed: int, place: str) -> Indices:
         """Divide an outer fold's training part, unless it is divided already, and check it all."""
         folds, train = marks.copy(), training_part(marks)
-        self._check(train, marks == TEST, place, "test")
+        self.check(train, marks == TEST, place, "test")
         if marks.max() < 0:
             folds[train] = self._draw(train, n_folds, seed)
         # A given validation part may be empty, or emptied by skipped rows.
         for fold in range(folds.max() + 1):
-            self._check(train & (folds != fold), folds == fold, place, "validation")
-        return folds
-
-    def flat(self, n_folds: int, seed: int) -> Indices:
-        """Return the folds that choose a final model: each outer fold's test part is one.
-
-        A single given fold is divided as `nested` does, so that its test part stays unseen.
-        """
-        if len(self.given) == 1:
-            return self.nested(self.given[0], n_folds, seed, "fold 1")
-        outer = self.outer(n_folds, seed)
-        folds = np.where((np.array(outer) == UNUSED).all(axis=0), UNUSED, KEPT)
-        for fold, marks in enumerate(outer):
-            self._check(training_part(marks), marks == TEST, f"fold {fold + 1}", "test")
-            folds[marks == TEST] = fold
+            self.check(train & (folds != fold), folds == fold, place, "validation")
         return folds
 
     def _draw(self, among: Mask, n_folds: int, seed: int) -> Indices:
@@ -130,7 +131,7 @@ class Splits:
                     f"folds. Use fewer folds.{self.remedy * (what == 'groups')}"
                 )
 
-    def _check(self, train: Mask, held_out: Mask, place: str, kind: str) -> None:
+    def check(self, train: Mask, held_out: Mask, place: str, kind: str) -> None:
         """Refuse a fold that cannot be fitted, or on which the metric means nothing."""
         judged = bool(self.given) or self.metric.reads == "scores"
         for name, part, needs_both in (("training", train, True), (kind, held_out, judged)):
@@ -147,6 +148,109 @@ class Splits:
                 continue
             remedy = "Correct the folds." if self.given else f"Use fewer folds.{self.remedy}"
             raise HaltingError(f"{self.name}, {place}: a {name} part has {fault}. {remedy}")
+
+
+class Folds:
+    """The folds that a config asks for: nested ones for ``run``, and flat ones for ``train``."""
+
+    def __init__(self, splits: Splits, config: Config) -> None:
+        self.splits, self._config = splits, config
+        self._drawn: dict[int, list[np.ndarray]] = {}
+
+    def nested(self, repetition: int, fold: int) -> Indices:
+        """Return each graph's inner fold within an outer one, or a mark such as `TEST`."""
+        return self._repetition(repetition)[fold].astype(np.int64)
+
+    def check_nested(self) -> None:
+        """Refuse, before any work, nested folds that cannot be fitted or scored."""
+        splits, config = self.splits, self._config
+        if not splits.metric.regression and config.splits in (None, RANDOM):
+            _check_classes(splits.name, splits.truth, config.outer_folds, config.inner_folds)
+        if splits.is_plain and splits.metric.reads == "classes":
+            return  # the sizes of the classes vouch for these
+        many = splits.groups is not None and splits.groups.max() >= _MANY_GROUPS
+        for repetition in range(1 if many else config.repetitions):
+            self._repetition(repetition)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the groups, the given folds, and any folds dealt in the first repetition."""
+        if not self.splits.deals_groups:
+            return self.splits.digest
+        dealt = np.array(self._repetition(0), "<i8").tobytes()
+        return sha256(self.splits.digest.encode() + dealt).hexdigest()
+
+    def flat(self, classes: np.ndarray) -> Indices:
+        """Return the folds that choose a final model: each outer fold's test part is one.
+
+        A single given fold is divided as in `nested`, so that its test part stays unseen.
+        """
+        splits, seed = self.splits, fold_seeds(self._config.seed, 0, 0)[0]
+        if len(splits.given) == 1:
+            return splits.nested(splits.given[0], self._config.inner_folds, seed, "fold 1")
+        outer = splits.outer(self._fillable(classes), seed)
+        folds = np.where((np.array(outer) == UNUSED).all(axis=0), UNUSED, KEPT)
+        for fold, marks in enumerate(outer):
+            splits.check(training_part(marks), marks == TEST, f"fold {fold + 1}", "test")
+            folds[marks == TEST] = fold
+        return folds
+
+    def _repetition(self, repetition: int) -> list[np.ndarray]:
+        if repetition not in self._drawn:
+            config, splits, drawn = self._config, self.splits, []
+            outer = splits.outer(config.outer_folds, fold_seeds(config.seed, repetition, 0)[0])
+            for fold, marks in enumerate(tqdm(outer, "Folds", leave=False, disable=None, delay=2)):
+                seed = fold_seeds(config.seed, repetition, fold)[1]
+                folds = splits.nested(marks, config.inner_folds, seed, f"fold {fold + 1}")
+                drawn.append(folds.astype(np.min_scalar_type(-len(folds))))
+            self._drawn[repetition] = drawn
+        return self._drawn[repetition]
+
+    def _fillable(self, classes: np.ndarray) -> int:
+        """Return the number of flat folds: fewer than asked if a class could not be in each."""
+        splits, n_folds = self.splits, self._config.inner_folds
+        if splits.metric.regression or splits.given:
+            return n_folds
+        sizes = np.bincount(splits.truth)
+        if sizes.min() < 2:
+            raise HaltingError(
+                f"{splits.name} has only one graph in {(sizes < 2).sum():,} of its {len(sizes):,} "
+                f"classes, such as {str(classes[sizes.argmin()])!r}, and cross-validation needs "
+                "two. Correct, merge or remove them."
+            )
+        if splits.groups is not None and splits.metric.reads == "scores":  # which need two classes
+            sizes = np.bincount(np.unique(np.c_[splits.truth, splits.groups], axis=0)[:, 0])
+        if (filled := max(int(sizes.min()), 2)) < n_folds:
+            warnings.warn(
+                f"The class {str(classes[sizes.argmin()])!r} can fill only {filled} folds, so "
+                f"there are {filled} instead of {n_folds}.",
+                HaltingWarning,
+                stacklevel=3,
+            )
+        return min(filled, n_folds)
+
+
+def _check_classes(name: str, classes: Indices, outer: int, inner: int) -> None:
+    """Refuse classes that are too small for the folds, and point out those that miss some."""
+    sizes = np.sort(np.bincount(classes)).tolist()
+    largest, second = (size - ceil(size / outer) for size in (sizes[-1], sizes[-2]))
+    if sizes[-1] < outer or largest < inner:
+        raise HaltingError(
+            f"The largest class of {name} has {sizes[-1]} graphs, too few for {outer} outer and "
+            f"{inner} inner folds. Lower outer_folds and inner_folds in the config."
+        )
+    if second < 2:
+        raise HaltingError(
+            f"The second largest class of {name} has only {sizes[-2]} graphs, so some training "
+            "sets would hold a single class."
+        )
+    if small := sum(size < outer for size in sizes):
+        warnings.warn(
+            f"{small} of the {len(sizes)} classes of {name} have fewer than {outer} graphs, "
+            "so some test folds lack them.",
+            HaltingWarning,
+            stacklevel=2,
+        )
 
 
 def make_splits(config: Config, data: Dataset, truth: np.ndarray, metric: Metric) -> Splits:

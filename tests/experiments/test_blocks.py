@@ -9,10 +9,10 @@ from numpy.testing import assert_array_equal
 
 from halting import as_graphs
 from halting.experiments.blocks import in_blocks
-from halting.experiments.executors import local_executor
 from halting.kernels import threads
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import expand_grid
+from halting.selection.workers import local_executor
 
 
 def collection(count, directed=False):

@@ -9,12 +9,12 @@ from experiment_runs import outcomes, run, write_config
 import halting
 from halting.experiments import runner
 from halting.experiments.experiment import Experiment, Task
+from halting.experiments.results import load_run
 from halting.graphs.generators import add_edges, replace_edges
-from halting.journal.runs import load_run
 from halting.kernels.catalog import Setting
 from halting.report.accuracy import kernel_accuracy
 from halting.selection.config import read_config
-from halting.selection.validation import evaluate
+from halting.selection.search import evaluate
 
 SHARED = """\
 dataset: synthetic

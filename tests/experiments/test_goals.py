@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 import halting
 from halting.experiments.experiment import Experiment, Task
-from halting.journal.runs import load_run
+from halting.experiments.results import load_run
 from halting.kernels.catalog import KERNELS, PAPER_KERNELS, Setting
 from halting.report.tables import write_tables
 from halting.selection.config import read_config
@@ -127,6 +127,11 @@ def test_a_run_resumes_and_a_finished_one_is_left_alone(start, tmp_path):
     start(text)
     assert journal.read_bytes() == written and written.count(b'"record"') == 2
     assert {r.scores.train_size for r in load_run(journal.parent).records.values()} == {72}
+
+
+def test_given_folds_say_that_they_are_not_repeated(start, tmp_path):
+    assert "one repetition" in start(REGRESSION + "splits: {folds: fold}", "--repetitions", 5)
+    assert len(load_run(tmp_path / "results/small").records) == 2 * 3
 
 
 def test_whatever_changes_a_score_changes_the_key(tmp_path):

@@ -9,9 +9,10 @@ from report_runs import made_up, scores
 
 import halting
 from halting.experiments.experiment import Experiment
+from halting.experiments.journal import open_journal
 from halting.experiments.provenance import numerical_sources
-from halting.journal.file import open_journal
-from halting.journal.runs import load_run, load_runs
+from halting.experiments.results import load_run, load_runs
+from halting.kernels.catalog import KERNELS
 from halting.selection.config import read_config
 
 RESULTS = Path(__file__).parents[2] / "results"
@@ -246,3 +247,10 @@ def test_committed_records_can_be_recomputed(shared, tmp_path):
         # Another processor's rounding may move a graph that lies on the boundary.
         expected = committed.records[task].scores.inner_scores
         assert record.scores.inner_scores == pytest.approx(expected, abs=0.02)
+
+
+def test_kernels_keep_the_defaults_that_keys_leave_out():
+    """A new default would give an old record's key to another kernel."""
+    released = json.loads(Path(__file__).with_name("kernel-defaults.json").read_text())
+    for kernel, defaults in released.items():
+        assert defaults.items() <= KERNELS[kernel].defaults.items()

@@ -4,16 +4,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from experiment_runs import run, write_config
+from experiment_runs import nested_folds, run, write_config
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 import halting
 from halting.experiments.experiment import Experiment
-from halting.journal.runs import load_run
+from halting.experiments.results import load_run
 from halting.selection.config import read_config
-from halting.selection.folds import TEST, fold_seeds, nested_folds
-from halting.selection.validation import evaluate
+from halting.selection.folds import TEST, fold_seeds
+from halting.selection.search import evaluate
 
 MUTAG = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
 COSTS = np.array([0.125, 2.0, 32.0])

@@ -109,9 +109,8 @@ def test_the_positive_class_can_be_chosen(run, table):
     assert ((rows["score"] > 0) == (rows["class"] == "insoluble")).all()
 
 
-def test_features_that_cannot_fit_are_refused_before_any_fit(run, table, monkeypatch):
-    monkeypatch.setattr("halting.models.training.Validation", None)
-    monkeypatch.setattr("halting.selection.problem._SPARSE_ENTRY", 1e12)
+def test_features_that_cannot_fit_are_refused(run, table, monkeypatch):
+    monkeypatch.setattr("halting.resources.available_memory", lambda: 10_000)
     result = run("train molecules.csv --class-column two --method features -o m.npz")
     assert result.exit_code == 1 and "--method landmarks" in result.stderr
 
@@ -242,14 +241,14 @@ def test_ctrl_c_does_not_wait_for_the_fits_in_progress(tmp_path):
     script = f"""
 import os, signal, threading
 from halting.cli import main
-from halting.models import training
+from halting.selection import search
 
-def endless(*_):
+def endless(*_, **__):
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-training._validation = endless
+search.Validation = endless
 main({QUICK.split()})
 """
     ended = subprocess.run(

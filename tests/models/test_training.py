@@ -22,7 +22,7 @@ from halting import Graphs, HaltingError, HaltingWarning
 from halting.graphs.generators import add_edges, chain_graphs
 from halting.kernels.catalog import KERNELS, Setting
 from halting.models import load_model, prediction, save_model
-from halting.models.training import best
+from halting.selection.choice import choose
 from halting.selection.folds import assign_folds, fold_seeds
 
 
@@ -73,9 +73,9 @@ def test_selection_equals_grid_search_with_any_number_of_threads(fit):
         search = GridSearchCV(SVC(kernel="precomputed"), {"C": [1, 8]}, cv=split)
         search.fit(one.setting.estimator(True, 1).fit_transform(GRAPHS), THREE)
         assert one.score == pytest.approx(search.best_score_)
-        assert one.cost == search.best_params_["C"]
-    assert best(candidates).score == max(one.score for one in candidates)
-    assert trained.setting == best(candidates).setting
+        assert search.best_params_["C"] == one.C
+    assert candidates[choose(candidates)].score == max(one.score for one in candidates)
+    assert trained.setting == candidates[choose(candidates)].setting
     assert (fit(kernels, normalize=True)[0].coefficients == trained.coefficients).all()
 
 

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from report_runs import as_the_paper_says, made_up, noisy, over_costs, without_figures
 
-from halting.journal.file import JOURNAL
+from halting.experiments.journal import JOURNAL
 from halting.report.build import build_report
 from halting.report.paper import FIGURE_3_KERNELS
 

@@ -3,8 +3,8 @@ import pytest
 from report_runs import made_up, scores
 from sklearn.metrics import roc_auc_score
 
-from halting.journal.records import Predictions
 from halting.report.prediction_figures import mean_roc, prediction_figures
+from halting.selection.choice import Predictions
 
 STEPS = {"kernels": {"k-step": {"steps": [1, 2]}}, "outer_folds": 2}
 

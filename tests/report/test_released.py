@@ -12,8 +12,7 @@ import pytest
 from experiment_runs import invoke
 from report_runs import without_figures
 
-from halting.journal.file import JOURNAL, read_journal
-from halting.journal.records import Provenance, Record, RunEntry
+from halting.experiments.journal import JOURNAL, Provenance, Record, RunEntry, read_journal
 
 RELEASED = Path(__file__).with_name("released")
 MADE = Provenance(

@@ -6,17 +6,16 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from experiment_runs import invoke, run, write_config
+from experiment_runs import invoke, nested_folds, run, write_config
 from molecule_files import molecules, write_molecules
 from sklearn.metrics import average_precision_score
 
 from halting import Dataset, HaltingError, load_dataset
-from halting.experiments.folding import Folding
+from halting.experiments.results import load_run
 from halting.graphs.generators import chain_graphs
-from halting.journal.runs import load_run
 from halting.models import load_model
 from halting.selection.config import Config
-from halting.selection.folds import TEST, deal_groups, fold_seeds, nested_folds
+from halting.selection.folds import TEST, deal_groups, fold_seeds
 from halting.selection.problem import Problem
 
 Chem = pytest.importorskip("rdkit.Chem")
@@ -55,7 +54,7 @@ def folding(table, **keys):
     table.to_csv("m.csv", index=False)
     config = Config(dataset="", outer_folds=3, inner_folds=3, **keys)
     asked = Problem(load_dataset("m.csv", class_column="two"), config)
-    return Folding(asked), asked.splits.repeats
+    return asked, asked.splits.repeats
 
 
 def score(tmp_path, text):
@@ -71,7 +70,7 @@ def test_repeats_share_every_outer_and_inner_fold(splits):
     assert (repeats.sets, repeats.graphs, repeats.conflicting, repeats.parted) == (90, 270, 2, 0)
     assert repeats.groups_joined == (90 if isinstance(splits, dict) else 0)
     for repetition, fold in np.ndindex(2, 3):
-        marks = drawn.folds(repetition, fold).reshape(3, 90)
+        marks = drawn.folds.nested(repetition, fold).reshape(3, 90)
         assert (marks == marks[0]).all() and set(marks[0]) == {TEST, 0, 1, 2}
 
 
@@ -89,7 +88,7 @@ def test_repeats_do_not_flatter_a_run_unless_random_folds_are_asked_for(tmp_path
 def test_random_folds_are_the_papers(table, splits):
     drawn, _ = folding(table(), splits=splits)
     classes = np.unique_inverse(table()["two"].to_numpy(str))[1]
-    assert (drawn.folds(1, 2) == nested_folds(classes, 3, 3, 2, fold_seeds(0, 1, 2))).all()
+    assert (drawn.folds.nested(1, 2) == nested_folds(classes, 3, 3, 2, fold_seeds(0, 1, 2))).all()
 
 
 def test_a_public_dataset_keeps_its_random_folds_and_accuracy():
@@ -99,17 +98,17 @@ def test_a_public_dataset_keeps_its_random_folds_and_accuracy():
 
 def test_given_folds_are_kept_with_a_count_and_their_inner_folds_hold_repeats(tmp_path):
     drawn, repeats = folding(thrice(), splits={"folds": "fold"})
-    assert repeats.parted == 90 and (drawn.folds(0, 0)[:90] == TEST).all()
+    assert repeats.parted == 90 and (drawn.folds.nested(0, 0)[:90] == TEST).all()
     (tmp_path / "f.json").write_text(json.dumps({"test": list(range(30))}))
     drawn, repeats = folding(thrice(), splits="f.json")
-    marks = drawn.folds(0, 0).reshape(3, 90)
+    marks = drawn.folds.nested(0, 0).reshape(3, 90)
     assert repeats.parted == 30 and (marks[0, :30] == TEST).all()
     assert (marks[1] == marks[2]).all() and (marks[0, 30:] == marks[1, 30:]).all()
 
 
 def test_too_few_different_graphs_are_refused_with_the_way_out():
     with pytest.raises(HaltingError, match=r"2 groups.*random"):
-        folding(molecules().assign(smiles=["CCO", "CCN"] * 45))
+        folding(molecules().assign(smiles=["CCO", "CCN"] * 45))[0].folds.check_nested()
 
 
 def test_groups_are_dealt_evenly_and_alike_everywhere():

@@ -4,8 +4,7 @@ from trained_models import trainer
 
 from halting.bootstrap import corrected_score
 from halting.graphs.generators import chain_graphs
-from halting.selection.metrics import METRICS, Answers
-from halting.selection.optimism import resampled_scores
+from halting.selection.metrics import METRICS, Answers, resampled_scores
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -5,7 +5,6 @@ import pytest
 from molecule_files import write_molecules
 
 from halting import HaltingError, HaltingWarning, load_dataset
-from halting.experiments.folding import Folding
 from halting.selection.config import Config
 from halting.selection.folds import KEPT, TEST, UNUSED
 from halting.selection.given import read_folds
@@ -23,7 +22,9 @@ def folding(tmp_path):
             (tmp_path / "folds.json").write_text(json.dumps(splits))
             splits = str(tmp_path / "folds.json")
         config = Config(dataset="", splits=splits, **{"outer_folds": 3, "inner_folds": 3} | keys)
-        return Folding(Problem(load_dataset(tmp_path / "molecules.csv", **read), config)), table
+        problem = Problem(load_dataset(tmp_path / "molecules.csv", **read), config)
+        problem.folds.check_nested()
+        return problem, table
 
     return folding
 
@@ -34,7 +35,7 @@ def test_no_group_crosses_an_outer_or_inner_fold(folding, splits, column, read):
     drawn, table = folding(splits, read=read, repetitions=4)
     partitions = set()
     for repetition in range(4):
-        folds = [drawn.folds(repetition, fold) for fold in range(3)]
+        folds = [drawn.folds.nested(repetition, fold) for fold in range(3)]
         assert (sum(one == TEST for one in folds) == 1).all()
         for one in folds:
             assert set(one) == {TEST, 0, 1, 2}
@@ -43,31 +44,18 @@ def test_no_group_crosses_an_outer_or_inner_fold(folding, splits, column, read):
     assert len(partitions) > 1
 
 
-def test_many_groups_are_dealt_out_later_and_alike(folding, monkeypatch):
-    early = folding({"groups": "lab"}, repetitions=3)[0]
-    monkeypatch.setattr("halting.experiments.folding._MANY_GROUPS", 10)
-    late = folding({"groups": "lab"}, repetitions=3)[0]
-    assert (len(early._drawn), len(late._drawn)) == (3, 1)
-    assert (late.folds(2, 1) == early.folds(2, 1)).all()
-
-
 def test_a_fold_column_gives_the_outer_folds_and_the_inner_ones(folding):
     drawn, table = folding({"folds": "fold"}, inner_folds=10, outer_folds=10)
     assert (drawn.config.outer_folds, drawn.config.repetitions) == (3, 1)
     for fold in range(3):
-        marks = drawn.folds(0, fold)
+        marks = drawn.folds.nested(0, fold)
         assert ((marks == TEST) == (table["fold"] == fold)).all()
         assert len(set(zip(marks, table["fold"], strict=True))) == len(set(marks)) == 3
 
 
 def test_a_column_of_train_valid_and_test(folding):
     drawn, _ = folding("folds=part", {"part": ["Train", "valid", "test"] * 30})
-    assert drawn.folds(0, 0).tolist() == [KEPT, 0, TEST] * 30
-
-
-def test_given_folds_say_that_they_are_not_repeated(folding):
-    with pytest.warns(HaltingWarning, match="one repetition"):
-        folding({"folds": "fold"}, repetitions=5)
+    assert drawn.folds.nested(0, 0).tolist() == [KEPT, 0, TEST] * 30
 
 
 @pytest.mark.filterwarnings("ignore::halting.HaltingWarning")
@@ -75,7 +63,7 @@ def test_positions_count_the_rows_that_were_skipped(folding):
     broken = {"smiles": lambda table: table["smiles"].mask(table.index == 1, "C1")}
     read = TASKS[0] | {"skip_invalid": True}
     drawn, _ = folding([{"test": list(range(9))}], broken, read)
-    assert np.flatnonzero(drawn.folds(0, 0) == TEST).tolist() == list(range(8))
+    assert np.flatnonzero(drawn.folds.nested(0, 0) == TEST).tolist() == list(range(8))
 
 
 @pytest.mark.parametrize(

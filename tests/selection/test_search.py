@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from halting.selection.folds import KEPT, TEST, UNUSED
 from halting.selection.learners import Goal
 from halting.selection.metrics import METRICS
-from halting.selection.validation import Validation, evaluate
+from halting.selection.search import Validation, evaluate
 
 SCORERS = {
     "accuracy": "accuracy",
@@ -115,8 +115,8 @@ def test_a_penalty_lost_in_rounding_is_flagged():
 
 @pytest.mark.filterwarnings("ignore:Liblinear failed")
 def test_linear_fits_that_stop_early_are_flagged(monkeypatch):
-    monkeypatch.setattr("halting.selection.linear._NEWTON_STEPS", 1)
-    monkeypatch.setattr("halting.selection.linear._LSQR_STEPS", 1)
+    monkeypatch.setattr("halting.selection.learners._NEWTON_STEPS", 1)
+    monkeypatch.setattr("halting.selection.learners._LSQR_STEPS", 1)
     for y, name in ((TWO, "accuracy"), (TARGETS, "rmse")):
         scores = run(csr_array(X), y, name, method="features")
         assert scores.unconverged > 0 and scores.capped == scores.fits
@@ -170,7 +170,7 @@ def test_inner_scores_do_not_depend_on_the_held_out_classes(goal):
     gram = np.exp(-((X[:, None] - X) ** 2).sum(axis=2) / 20000)  # scores differ by less than tol
     classes, folds = (np.arange(130) < 45).astype(int), np.arange(130) % 10
     first, second = (
-        next(Validation(gram, truth, folds, COSTS, goal=goal).held_out(scored=True))[1]
+        Validation(gram, truth, folds, COSTS, goal=goal).held_out()[0][1]
         for truth in (classes, np.where(folds == 0, 1 - classes, classes))
     )
     for one, other in zip(first, second, strict=True):

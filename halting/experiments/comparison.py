@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import fmean
 
 from halting.errors import HaltingError
-from halting.journal.records import Record, Scores, Series
-from halting.journal.runs import StoredRun, load_runs
+from halting.experiments.journal import Record, Series
+from halting.experiments.results import StoredRun, load_runs
+from halting.selection.choice import Scores
 
 _LISTED = 20  # differing tasks of one run that are named, unless all are asked for
 # Means of fractions are rounded, so a difference of exactly the tolerance may come out above it.

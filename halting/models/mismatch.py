@@ -1,15 +1,20 @@
-"""Noticing new graphs whose labels a model has never seen."""
+"""Noticing new graphs that do not match the training graphs, in their labels or their columns."""
 
 import warnings
 from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 from halting.kernels.base import GraphKernel
+from halting.kernels.catalog import Setting
 
 NAMED = 5
+if TYPE_CHECKING:
+    from halting.models.model import Model
 
 
 def listed(values: Sequence[Hashable]) -> str:
@@ -61,3 +66,25 @@ class LabelWatch:
                 "meaningless: label the graphs as the training graphs were."
             )
         return f"Some {kind} labels did not occur in training, and match none: {listed(unseen)}."
+
+
+def attribute_columns(setting: Setting, options: ReadOptions) -> dict[str, list[str]]:
+    """Return the names of the "vertex" and "edge" attributes that a kernel reads, in order."""
+    given = {"vertex": options.vertex_attributes, "edge": options.edge_attributes}
+    return {
+        kind: [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+        for kind, names in given.items()
+        if f"{kind}_gamma" in setting.params
+    }
+
+
+def require_same_order(model: "Model", options: ReadOptions) -> None:
+    """Refuse the training columns in another order. Columns with other names may be meant."""
+    new = attribute_columns(model.setting, options)
+    for kind, names in model.training.get("attribute_columns", {}).items():
+        before, now = ([name.casefold() for name in one] for one in (names, new[kind]))
+        if before != now and sorted(before) == sorted(now):
+            raise HaltingError(
+                f"The model was trained on the {kind} attributes in another order. "
+                f"Give --{kind}-attributes {','.join(names)}."
+            )

@@ -1,27 +1,48 @@
-"""Cross-validation of C on one matrix: the search that ``run`` and ``train`` share."""
+"""The search under ``run`` and ``train``: data, folds and settings in, scores and a choice out.
 
-from collections.abc import Iterable, Iterator
+`Validation` cross-validates every C of one setting. ``run`` calls `evaluate` for each setting in
+each outer fold, and keeps the outcomes in its journal. ``train`` calls `search` for all settings on
+one set of folds. Both then pick a setting with `halting.selection.choice.choose`.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from time import thread_time
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from halting.arrays import Floats, Indices, Mask
-from halting.journal.records import INFINITE_VIOLATION, Predictions, Scores
-from halting.selection.choice import best_index
+from halting.bootstrap import corrected_score
+from halting.kernels.catalog import Setting
+from halting.selection.choice import INFINITE_VIOLATION, Predictions, Scores, best_index
 from halting.selection.folds import TEST, training_part
-from halting.selection.learners import Final, Fitted, Goal, Learner, Refitter
-from halting.selection.linear import LinearMachine, LinearRidge
-from halting.selection.metrics import Answers
-from halting.selection.ridge import KernelRidge
-from halting.selection.svc import SupportVectorMachine, WarmMachine
+from halting.selection.learners import (
+    Final,
+    Fitted,
+    Goal,
+    KernelRidge,
+    Learner,
+    LinearMachine,
+    LinearRidge,
+    Refitter,
+    SupportVectorMachine,
+    WarmMachine,
+)
+from halting.selection.matrices import Matrices
+from halting.selection.metrics import Answers, HeldOut, pooled, resampled_scores
+from halting.selection.problem import Problem
+from halting.selection.workers import Workers
 from halting.svm.options import TOLERANCE, Solver
 
 # Scores are rounded to this many digits, so that the tie rule decides a tie and rounding does not.
 _DIGITS = 9
 _PAPER = Goal()
+# The bootstrap's own error is then a tenth of the score's standard error.
+_DRAWS = 200
 
 
 @dataclass
@@ -98,6 +119,7 @@ class Validation:
     ) -> None:
         self._truth, self._folds, self._costs, self._metric = truth, folds, costs, goal.metric
         self._learner = _learner(matrix, truth, solver, goal)
+        self._scored, self._held_out = goal.reads_scores, list[tuple[Indices, list[Answers]]]()
         self.train: Mask = training_part(folds)
         self.tally = Tally(np.zeros(len(costs), np.int64))
         self.whole: Final | None = None
@@ -107,18 +129,20 @@ class Validation:
             self.whole, self._by_fold = self._learner.fit_with_parts(self.train, parts, costs)
             self.tally.add(self.whole)
 
-    def held_out(self, scored: bool) -> Iterator[tuple[Indices, list[Answers]]]:
-        """Yield each fold's samples, and what each C's fit without them says of them, once."""
-        for fold, fitted in enumerate(self._by_fold):
-            samples = np.flatnonzero(self._folds == fold)
-            self.tally.add(fitted)
-            yield samples, fitted.answers(samples, scored)
+    def held_out(self) -> HeldOut:
+        """Fit the folds. Return each one's samples, and what each C's fit without them says."""
+        if not self._held_out:
+            for fold, fitted in enumerate(self._by_fold):
+                samples = np.flatnonzero(self._folds == fold)
+                self.tally.add(fitted)
+                self._held_out.append((samples, fitted.answers(samples, self._scored)))
+        return self._held_out
 
-    def scores(self, held_out: Iterable[tuple[Indices, list[Answers]]]) -> list[float]:
+    def scores(self) -> list[float]:
         """Return each C's mean score over the folds, with the sign that makes greater better."""
         by_fold = [
             [self._score(self._truth[samples], one) for one in answers]
-            for samples, answers in held_out
+            for samples, answers in self.held_out()
         ]
         means = (sum(column) / len(column) for column in zip(*by_fold, strict=True))
         if self._metric.greater_is_better:
@@ -150,7 +174,7 @@ def evaluate(
     """Choose C on the inner folds, the smallest of the best, and score it on the test fold."""
     started, test, metric = thread_time(), np.flatnonzero(folds == TEST), goal.metric
     validation = Validation(matrix, truth, folds, costs, solver=solver, goal=goal)
-    inner = validation.scores(validation.held_out(scored=metric.reads == "scores"))
+    inner = validation.scores()
     best = best_index(inner, costs)
     fitted, place = validation.final(best)
     answers = fitted.answers(test, scored=goal.predictions or metric.reads == "scores")
@@ -187,3 +211,66 @@ def _predictions(graphs: Indices, truth: np.ndarray, answers: Answers) -> Predic
         predicted=answers.predicted.tolist(),
         scores=None if answers.scores is None else answers.scores.tolist(),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A setting on one set of folds. A C whose fits did not all converge scores −∞."""
+
+    setting: Setting
+    normalize: bool
+    inner_scores: tuple[float, ...]
+    C: float
+    outputs: np.ndarray  # every C's held-out answers, from `pooled`
+
+    @property
+    def score(self) -> float:
+        return max(self.inner_scores)
+
+
+def search(
+    problem: Problem, matrices: Matrices, folds: Indices, workers: Workers, progress: bool = False
+) -> list[Candidate]:
+    """Cross-validate every point of a problem, and return them in its order."""
+    costs, solver = problem.costs, problem.config.solver
+
+    def tried(setting: Setting, normalize: bool) -> Candidate:
+        method = problem.method(setting)
+        matrix, goal = matrices.get(setting, normalize, method).values, problem.goal(method)
+        validation = Validation(matrix, problem.truth, folds, costs, solver=solver, goal=goal)
+        outputs = pooled(validation.held_out(), goal.metric)
+        scores = np.where(validation.tally.by_cost, -np.inf, validation.scores()).tolist()
+        cost = problem.config.C[best_index(scores, costs)]
+        return Candidate(setting, normalize, tuple(scores), cost, outputs)
+
+    # Grids rise in cost. From the end, what cannot fit in memory fails at once, and the threads
+    # finish together.
+    results = workers.map(lambda point: tried(*point), problem.points[::-1])
+    hidden = None if progress else True
+    return list(tqdm(results, "Selecting", len(problem.points), leave=False, disable=hidden))[::-1]
+
+
+def expected_score(
+    problem: Problem, candidates: Sequence[Candidate], folds: Indices
+) -> float | None:
+    """Return the score to expect of the chosen candidate, if there are graphs enough to tell."""
+    metric, groups, marked = (
+        problem.metric,
+        problem.splits.groups,
+        max(one.score for one in candidates),
+    )
+    if len(candidates) * len(problem.costs) == 1:
+        return metric.sign * marked
+    samples = np.concatenate([np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)])
+    # By C and then by setting, so that the first of equals is the one that `best_index` takes.
+    pairs = product(range(len(problem.costs)), candidates)
+    outputs = np.array([one.outputs[k] for k, one in pairs if one.inner_scores[k] > -np.inf])
+    score = corrected_score(
+        resampled_scores(metric, problem.truth[samples], outputs),
+        samples if groups is None else groups[samples],
+        strata=None if metric.regression else problem.truth[samples],
+        seed=problem.config.seed,
+        draws=_DRAWS,
+    )
+    # The bootstrap pools the folds, which alone can lift a score a little above their mean.
+    return None if np.isnan(score) else metric.sign * min(score, marked)

@@ -1,0 +1,100 @@
+"""What a config leaves open, settled from the data: the positive class, the metric, the grids."""
+
+from typing import Any
+
+import numpy as np
+
+from halting.arrays import Indices
+from halting.datasets import Dataset
+from halting.errors import HaltingError, suggest
+from halting.graphs import Graphs
+from halting.selection.config import Config
+from halting.selection.metrics import UNEQUAL_SHARE
+
+_POSITIVE_WORDS = {"true", "yes", "positive", "active"}
+# The penalties 1/C. All cost the same, and kernels differ in scale, so the range is wide.
+RIDGE_COSTS = tuple(2.0**power for power in range(-11, 12, 2))
+
+# Unlike a geometric series, these kernels are finite on whatever graphs are predicted later.
+DEFAULT_KERNEL = "weisfeiler-lehman"
+# It counts a repeated pattern less than in proportion, which suits measurements, rare classes and
+# large sets.
+ASSIGNMENT = "weisfeiler-lehman-optimal-assignment"
+_ROUNDS = [1, 2, 3, 4, 5]
+_FOLDS = 5
+_LARGE_FOLDS = 3  # each holds thousands of graphs
+# Linear solvers slow down with the scale of the features and with C, so large sets get normalised
+# features, and the C that suit those.
+_LARGE_ROUNDS = [1, 2, 3, 4]
+_LARGE_COSTS = (0.125, 0.5, 2.0, 8.0)
+_LARGE_RIDGE_COSTS = (0.5, 2.0, 8.0, 32.0, 128.0)
+
+
+def coded(data: Dataset, positive: str | None) -> tuple[np.ndarray, Indices]:
+    """Return the classes, sorted but with the positive one of two second, and each graph's."""
+    classes, truth = np.unique(data.require_classes(), return_inverse=True)
+    names = [str(name) for name in classes]
+    if len(names) > 2 and positive is not None:
+        raise HaltingError(f"{data.name} has {len(names)} classes. A positive class needs two.")
+    if len(names) > 2 or _positive(names, np.bincount(truth), positive, data.name) == 1:
+        return classes, truth
+    return classes[::-1], 1 - truth
+
+
+def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -> int:
+    """Return the position of the class asked for, or else of the one that users would mean."""
+    if asked is not None:
+        for alike in (str, str.casefold, _number):
+            if len(found := [k for k in (0, 1) if alike(names[k]) == alike(asked)]) == 1:
+                return found[0]
+        raise HaltingError(
+            f"{place} has no class {asked!r} to be the positive one. {suggest(asked, names)}"
+        )
+    first, second = map(_number, names)
+    if first < second or second < first:
+        return int(first < second)
+    said = [name.casefold() in _POSITIVE_WORDS for name in names]
+    return said.index(True) if sum(said) == 1 else int(sizes[1] <= sizes[0])
+
+
+def _number(name: str) -> float:
+    try:
+        return float(name)
+    except ValueError:
+        return np.nan
+
+
+def goal_keys(config: Config, data: Dataset, truth: np.ndarray) -> dict[str, Any]:
+    """Return the metric, and the weights or costs, that apply where the user set none."""
+    if data.targets is not None:
+        return {
+            "metric": config.metric or "rmse",
+            "C": config.C if config.sets("C") else RIDGE_COSTS,
+        }
+    if data.is_public or np.bincount(truth).max() / len(truth) < UNEQUAL_SHARE:
+        return {}
+    # Accuracy would reward never finding the rare class.
+    weighted = config.metric != "accuracy" and not config.sets("class_weight")
+    return {"metric": config.metric or "roc-auc"} | (
+        {"class_weight": "balanced"} if weighted else {}
+    )
+
+
+def training_keys(
+    config: Config, graphs: Graphs, grids: dict[str, Any], *, regression: bool, large: bool
+) -> dict[str, Any]:
+    """Return what ``train`` searches without a config file. The user's `grids` and keys win."""
+    edges = ["unlabelled", "labelled"][: len(graphs.edge_alphabet) or 1]
+    keys: dict[str, Any]
+    if large:
+        keys = {
+            "kernels": {ASSIGNMENT: {"iterations": _LARGE_ROUNDS, "edges": edges[-1]} | grids},
+            "C": _LARGE_RIDGE_COSTS if regression else _LARGE_COSTS,
+            "normalize": True,
+            "inner_folds": _LARGE_FOLDS,
+        }
+    else:
+        kernels = [ASSIGNMENT] if regression else [DEFAULT_KERNEL, ASSIGNMENT]
+        grids = {"iterations": _ROUNDS, "edges": edges} | grids
+        keys = {"kernels": dict.fromkeys(kernels, grids), "inner_folds": _FOLDS}
+    return {key: value for key, value in keys.items() if not config.sets(key)}
