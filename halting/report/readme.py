@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.render.markup import markdown
 from halting.render.outputs import REPORT_MARKER, is_ours, link
 from halting.report import wording
