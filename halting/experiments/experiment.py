@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
-from itertools import groupby, product
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -148,8 +148,8 @@ class Experiment:
         except HaltingError as error:
             raise HaltingError(f"{self.dataset.name}{draw.describe(config)}: {error}") from None
         shared = self._protocol(draw)
-        for (setting, method), normalize in product(methods.items(), config.normalizations):
-            protocol = shared | {"normalize": normalize}
+        for setting, normalize in ((s, n) for s in methods for n in config.normalizations(s)):
+            method, protocol = methods[setting], shared | {"normalize": normalize}
             if method != "gram":
                 protocol["method"] = [method, config.landmarks if method == "landmarks" else None]
             digest = graphs.digest_with(setting.uses)
@@ -159,7 +159,7 @@ class Experiment:
                 kernel=setting.kernel,
                 params=setting.params,
                 decay=setting.decay(graphs),
-                normalize=normalize if len(config.normalizations) > 1 else None,
+                normalize=None if normalize == config.normalize else normalize,
                 method=None if method == "gram" else method,
                 **draw._asdict(),
             )
@@ -261,7 +261,7 @@ class Experiment:
     def normalize(self, key: str) -> bool:
         """Return whether a series' kernel is normalised."""
         searched = self.series[key].normalize
-        return self.config.normalizations[0] if searched is None else searched
+        return bool(self.config.normalize) if searched is None else searched
 
     def setting(self, key: str, resolved: bool = False) -> Setting:
         """Return a series' kernel setting; if `resolved`, with a number in place of ``max``."""

@@ -36,7 +36,7 @@ class Series(_Stored):
     added_edges: float
     decay: float | None  # λ as a number, for the kernels that have one
     repetition: int | None = None  # set if the graphs' edges were drawn for this one alone
-    normalize: bool | None = None  # set if the config searches it
+    normalize: bool | None = None  # set if the config searches it, or leaves it to the kernel
     # Set if the dense Gram matrix was not used. Features are exact, and landmarks approximate.
     method: Literal["features", "landmarks"] | None = None
 

@@ -179,22 +179,24 @@ def progress(run: StoredRun) -> str:
 
 def is_normalised(run: StoredRun) -> bool:
     """Return whether any of a run's kernels is normalised."""
-    return True in _normalising(run)
+    return bool(run.entry.config["normalize"]) or any(one.normalize for one in run.entry.series)
 
 
-def _normalising(run: StoredRun) -> set[bool]:
-    asked = run.entry.config["normalize"]
-    return set(asked) if isinstance(asked, list) else {asked}
+def _normalising(run: StoredRun) -> str:
+    if isinstance(asked := run.entry.config["normalize"], list):
+        return "normalisation searched"
+    if own := dict.fromkeys(one.kernel for one in run.entry.series if one.normalize):
+        return f"{listed(own)} normalised"
+    return "normalised kernels" if asked else "unnormalised kernels"
 
 
 def protocol(run: StoredRun) -> str:
     """Return what a reader must know to compare a run's numbers with others."""
     config, edition = run.entry.config, run.entry.dataset.edition
-    kernels = "normalised kernels" if is_normalised(run) else "unnormalised kernels"
     parts = [
         f"{edition} edition" if edition else "",
         _folds(run),
-        "normalisation searched" if len(_normalising(run)) > 1 else kernels,
+        _normalising(run),
         "every edge replaced at random" * config.get("replace_edges", False),
         "weighted classes" * bool(config.get("class_weight")),
         "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",

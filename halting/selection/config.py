@@ -149,9 +149,11 @@ class Config(BaseModel):
             configs[folder / name] = self.model_copy(update=own)
         return configs
 
-    @property
-    def normalizations(self) -> tuple[bool, ...]:
-        """The values of `normalize` to search."""
+    def normalizations(self, setting: Setting) -> tuple[bool, ...]:
+        """Return the values of `normalize` to search with a setting."""
+        # Its values are so small that no usual C would fit them.
+        if setting.kernel == "marginalized" and not self.sets("normalize"):
+            return (True,)
         return self.normalize if isinstance(self.normalize, tuple) else (self.normalize,)
 
     @property

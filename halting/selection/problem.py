@@ -1,7 +1,6 @@
 """A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
 
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -80,7 +79,9 @@ class Problem:
             keys |= training_keys(config, data.graphs, grids, **kind)
         self.config = config.model_copy(update=keys)
         self.folds = Folds(self.splits, self.config)
-        self.points = list(product(self.config.settings, self.config.normalizations))
+        self.points = [
+            (one, unit) for one in self.config.settings for unit in self.config.normalizations(one)
+        ]
         if len(keys.get("kernels", ())) > 1 and not config.sets("normalize"):
             self.points = [(one, one.kernel == ASSIGNMENT) for one in self.config.settings]
 

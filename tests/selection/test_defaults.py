@@ -231,6 +231,18 @@ def test_unequal_classes_are_ranked_and_balanced(rare, keys, metric, weight):
     assert (found.metric.name, found.class_weight) == (metric, weight)
 
 
+def test_the_marginalized_kernel_is_normalised_unless_told_otherwise(tmp_path):
+    write_molecules(tmp_path, "m.csv")
+    text = RUN.replace(SEARCH, "kernels: {marginalized: {stop: 0.1}}\n") + "class_column: two\n"
+    means = []
+    for more in ("", "normalize: true", "normalize: false"):
+        run(write_config(tmp_path, text + more), "results", "-j", 1)
+        means.append(pd.read_csv("results/small/scores.csv")["mean"][0])
+    assert means[0] == means[1] > means[2]
+    invoke("train", "m.csv", "--class-column", "two", "-k", "marginalized", "-o", "m.npz")
+    assert load_model("m.npz").normalize
+
+
 def test_run_and_train_find_a_rare_class(tmp_path):
     table = molecules()
     table["class"] = np.where(table["value"] > table["value"].quantile(0.82), "active", "inactive")
