@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from halting.analysis import SURVEY_FORMAT, SURVEY_SLACK
 from halting.analysis.bounds import converges, product_degrees, relative_bound, tail_bound
 from halting.arrays import Floats
 from halting.graphs.statistics import max_product_degree
-from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting, expand_grid
 from halting.kernels.limits import max_product_eigenvalue

@@ -1,16 +1,16 @@
 """The names and phrases that tables and figures share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import floor, log2, log10
 from pathlib import PurePath
 
 from halting.errors import listed as listed
-from halting.journal.records import INFINITE_VIOLATION
-from halting.journal.runs import StoredRun
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
 from halting.report.accuracy import Accuracy, has_own_folds, kernels_of, metric_of, scale_of
+from halting.selection.choice import INFINITE_VIOLATION
 from halting.selection.metrics import Metric
 
 UNDEFINED = "n/a"
@@ -92,15 +92,44 @@ def number(value: float | None, accuracy: Accuracy) -> str:
     """Return one of an accuracy's statistics, with as many decimals as suit its mean."""
     if value is None:
         return UNDEFINED
+    # An error's statistics take the form of its mean, and a score in percent is never extreme.
+    size = value if accuracy.metric.greater_is_better else max(value, accuracy.mean or 0)
+    if "e" in accuracy.metric.format(size):
+        return accuracy.metric.format(value)
     if accuracy.metric.greater_is_better:
         return f"{value:z.{2 if accuracy.scale == 100 else 3}f}"
     # An error has the targets' unit, whatever that is: give its mean three digits or more.
     return f"{value:.{max(0, 2 - floor(log10(accuracy.mean or 1)))}f}"
 
 
-def mean_and_sd(accuracy: Accuracy, *, over_folds: bool = False) -> str:
+def spread_notes(accuracies: Mapping[str, Accuracy]) -> list[str]:
+    """Say which SD the `Accuracy.spread` of some named results is."""
+    shown = {name: one for name, one in accuracies.items() if one.spread is not None}
+    single = [name for name, one in shown.items() if one.repetitions == 1]
+    if len(single) == len(shown):
+        return ["The SD is over the test folds of the only repetition."] * bool(shown)
+    but = f", but over the test folds of the only one for {listed(single)}" if single else ""
+    return [f"The SD is over repetitions{but}."]
+
+
+def edition_notes(runs: Iterable[tuple[str, StoredRun]]) -> list[str]:
+    """Say which edition each benchmark is, given the names that a table has for some runs."""
+    names: dict[str, list[str]] = {}
+    for name, run in runs:
+        if edition := run.entry.dataset.edition:
+            names.setdefault(edition, []).append(name)
+    parts = [f"{listed(dict.fromkeys(own))}: {edition} edition." for edition, own in names.items()]
+    return [" ".join(parts)] if parts else []
+
+
+def by_name(runs: Iterable[StoredRun]) -> list[tuple[str, StoredRun]]:
+    """Return each run with its dataset's name."""
+    return [(dataset_name(run), run) for run in runs]
+
+
+def mean_and_sd(accuracy: Accuracy, *, or_folds: bool = False) -> str:
     """Return "41.20 ± 0.93", without the SD if there is none, and with a dagger if flagged."""
-    sd = accuracy.fold_sd if over_folds else accuracy.sd
+    sd = accuracy.spread if or_folds else accuracy.sd
     spread = "" if sd is None else f" ± {number(sd, accuracy)}"
     return number(accuracy.mean, accuracy) + spread + f" {DAGGER}" * accuracy.flagged
 
@@ -150,22 +179,24 @@ def progress(run: StoredRun) -> str:
 
 def is_normalised(run: StoredRun) -> bool:
     """Return whether any of a run's kernels is normalised."""
-    return True in _normalising(run)
+    return bool(run.entry.config["normalize"]) or any(one.normalize for one in run.entry.series)
 
 
-def _normalising(run: StoredRun) -> set[bool]:
-    asked = run.entry.config["normalize"]
-    return set(asked) if isinstance(asked, list) else {asked}
+def _normalising(run: StoredRun) -> str:
+    if isinstance(asked := run.entry.config["normalize"], list):
+        return "normalisation searched"
+    if own := dict.fromkeys(one.kernel for one in run.entry.series if one.normalize):
+        return f"{listed(own)} normalised"
+    return "normalised kernels" if asked else "unnormalised kernels"
 
 
 def protocol(run: StoredRun) -> str:
     """Return what a reader must know to compare a run's numbers with others."""
     config, edition = run.entry.config, run.entry.dataset.edition
-    kernels = "normalised kernels" if is_normalised(run) else "unnormalised kernels"
     parts = [
         f"{edition} edition" if edition else "",
         _folds(run),
-        "normalisation searched" if len(_normalising(run)) > 1 else kernels,
+        _normalising(run),
         "every edge replaced at random" * config.get("replace_edges", False),
         "weighted classes" * bool(config.get("class_weight")),
         "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",
