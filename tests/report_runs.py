@@ -104,10 +104,14 @@ def as_the_paper_says(series):
 
 
 def without_figures(root):
-    """Write a folder's tables, and return its report. Drawing would take most of the time."""
+    """Write a folder's tables, and return its pages. Drawing would take most of the time."""
     with patch.object(build, "save_all"):
         build.build_report(root)
-    return (root / "README.md").read_text("utf-8")
+    return pages_of(root)
+
+
+def pages_of(root):
+    return "".join((root / name).read_text("utf-8") for name in ("README.md", "halting-details.md"))
 
 
 LONG_COSTS = [2.0**power for power in range(-7, 14, 2)]

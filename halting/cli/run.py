@@ -136,8 +136,7 @@ def _run(
     from halting.experiments.cluster import cluster_executor
     from halting.experiments.estimate import memory_needed
     from halting.experiments.runner import run_experiment
-    from halting.report.out_of_fold import write_predictions
-    from halting.report.tables import terminal_table, write_tables
+    from halting.report.tables import terminal_table, write_predictions, write_tables
     from halting.resources import job_count, require_memory
     from halting.selection.workers import local_executor
 

@@ -6,7 +6,9 @@ from urllib.parse import quote
 
 SIGNATURE = "Written by halting"
 REPORT_MARKER = f"<!-- {SIGNATURE} plot, which replaces this file each time it runs. -->"
-REPORTS = ("README.md", "halting-report.md")
+REPORTS = ("README.md", "halting-report.md")  # the first page has one of these names
+DETAILS = "halting-details.md"
+STUDY_MARKER = "<!-- Study: {} -->"  # a line by which a page names the files of a study
 # The figures of one run, and of the whole report.
 FIGURES = (
     "figure-1",
@@ -18,6 +20,8 @@ FIGURES = (
     "predicted",
 )
 _RUN_TABLES = ("accuracy", "scores", "added-edges", "convergence", "predictions")
+_PAGES = (DETAILS, *REPORTS)
+# Stored reports may have these studies without their markers.
 _STUDIES = ("lambda-c", "replaced-edges", "walks", "attributes")
 # A CSV file has no place for a signature, so its header stands for one.
 _HEADERS = {
@@ -27,10 +31,8 @@ _HEADERS = {
     "convergence": "dataset,kernel,added_edges,repetitions,fits,unconverged,capped,worst_violation",
     "predictions": "graph,kernel,repetition,fold,true,predicted(,score)?",
     "table-1": "Dataset,Source,Size,Classes,.*,Degree",
-    "lambda-c": "dataset,kernel,lambda,tolerance,C,mean,sd,repetitions,unconverged",
-    "walks": "dataset,kernel,backtracking,mean,sd,repetitions,unconverged",
-    "attributes": "steps,attributes,mean,sd,repetitions,unconverged",
 }
+_STUDY_HEADER = r"(\w+,)+mean,sd,repetitions,unconverged"
 
 
 def is_ours(path: Path) -> bool:
@@ -41,10 +43,10 @@ def is_ours(path: Path) -> bool:
         return SIGNATURE.encode() in path.read_bytes()
     with path.open(encoding="utf-8", errors="replace") as file:
         first = file.readline().rstrip()
-    if path.name in REPORTS:
+    if path.name in _PAGES:
         return REPORT_MARKER in first
     if path.suffix == ".csv":
-        return path.stem in _HEADERS and bool(re.fullmatch(_HEADERS[path.stem], first))
+        return bool(re.fullmatch(_HEADERS.get(path.stem, _STUDY_HEADER), first))
     return SIGNATURE in first
 
 
@@ -71,10 +73,13 @@ def withdraw(folder: Path) -> None:
     folder = folder.absolute()
     for root in (folder, *folder.parents[:2]):
         sources = [f"]({link(root, folder / name)})" for name in ("accuracy.md", "scores.md")]
-        for report in filter(is_ours, (root / name for name in REPORTS)):
-            if any(source.encode() in report.read_bytes() for source in sources):
-                _remove_all(root, ("accuracy", "table-1", *_STUDIES), (*FIGURES, *_STUDIES))
-                _remove(report)  # last, so that an interrupted removal is taken up again
+        for page in filter(is_ours, (root / name for name in _PAGES)):
+            text = page.read_text("utf-8", errors="replace")
+            if any(source in text for source in sources):
+                marked = re.findall("(?m)^" + STUDY_MARKER.format(r"([\w-]+)"), text)
+                studies = (*_STUDIES, *marked)
+                _remove_all(root, ("accuracy", "table-1", *studies), (*FIGURES, *studies))
+                _remove(page)  # last, so that an interrupted removal is taken up again
     # A config that lists datasets has one file with the rows of them all.
     if _rows(folder / "scores.csv") & _rows(folder.parent / "scores.csv"):
         _remove(folder.parent / "scores.csv")

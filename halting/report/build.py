@@ -1,7 +1,7 @@
 """Rebuilding everything in a results folder from its journals."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -10,32 +10,26 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import write_rows, write_text
 from halting.kernels.catalog import PAPER_KERNELS
-from halting.render.batch import rare_collections, save_all
-from halting.render.outputs import FIGURES, REPORTS, is_ours, remove_figure, remove_table
+from halting.render.outputs import DETAILS, FIGURES, REPORTS, is_ours, remove_figure, remove_table
+from halting.render.style import rare_collections, save_all
 from halting.report.accuracy import kernels_of, levels_of, select
-from halting.report.accuracy_figures import figure_1, figure_3
-from halting.report.attribute_study import attribute_study
 from halting.report.claims import judge
-from halting.report.cost_study import cost_study
-from halting.report.edge_control import edge_control
+from halting.report.figures import (
+    deviation_figure,
+    figure_1,
+    figure_2,
+    figure_3,
+    prediction_figures,
+)
+from halting.report.pages import pages
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, survey_of
-from halting.report.prediction_figures import prediction_figures
-from halting.report.readme import readme
-from halting.report.study import Study
-from halting.report.summary_tables import overview_table, table_1, verdict_table
-from halting.report.survey_figures import deviation_figure, figure_2
+from halting.report.studies import STUDIES
+from halting.report.study import Findings
+from halting.report.summary import overview_table, table_1, verdict_table
 from halting.report.tables import write_accuracy_csv, write_tables
-from halting.report.walk_study import walk_study
 from halting.report.wording import dataset_name
 from halting.resources import job_count
 
-# The studies beyond the paper, by the name of their files.
-STUDIES: dict[str, Callable[[Sequence[StoredRun]], Study | None]] = {
-    "lambda-c": cost_study,
-    "replaced-edges": edge_control,
-    "walks": walk_study,
-    "attributes": attribute_study,
-}
 _RUNS_PER_PROCESS = 2  # starting a process takes about as long as saving one run's figure
 
 
@@ -45,18 +39,23 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
     runs = load_runs(root)
     paper, target = Reproduction.of(runs), _report_path(root)
     claims = judge(paper)
-    studies = {name: study for name, find in STUDIES.items() if (study := find(runs))}
+    studies = {study.name: found for study in STUDIES if (found := study.find(runs, paper))}
+
+    def write_pages() -> None:
+        for path, text in pages(target, runs, paper, claims, studies).items():
+            write_text(path, text)
+
     for run in runs:
         write_tables(run)
     # `withdraw` finds the files below through the report, so they must not exist without one.
-    write_text(target, readme(root, runs, paper, claims, studies))
+    write_pages()
     if _is_nested(root, runs):
         _write_overview(root, list(paper.plain.values()))
     _write_study_tables(root, studies)
     _write_table_1(root, paper)
     processes = max(1, min(job_count(n_jobs), len(runs) // _RUNS_PER_PROCESS))
     save_all(_figures(root, runs, paper, studies), processes)
-    write_text(target, readme(root, runs, paper, claims, studies))
+    write_pages()
     lines = [verdict_table(claims, by_dataset=False).terminal()] if paper.any else []
     lines += [
         f"{run.folder} has no figure yet: no repetition is complete."
@@ -73,6 +72,10 @@ def _report_path(root: Path) -> Path:
     def replaceable(path: Path) -> bool:
         return not path.exists() or is_ours(path)
 
+    if not replaceable(root / DETAILS):
+        raise HaltingError(
+            f"halting plot did not write {root / DETAILS}, and needs the name. Move it."
+        )
     if replaceable(usual):
         if replaceable(other):
             other.unlink(missing_ok=True)
@@ -94,13 +97,14 @@ def _is_nested(root: Path, runs: Sequence[StoredRun]) -> bool:
 
 
 def _figures(
-    root: Path, runs: Sequence[StoredRun], paper: Reproduction, studies: Mapping[str, Study]
+    root: Path, runs: Sequence[StoredRun], paper: Reproduction, studies: Mapping[str, Findings]
 ) -> Iterator[tuple[Figure, Path]]:
     """Yield each figure with the stem of its files, and remove those that no longer apply."""
     if nested := _is_nested(root, runs):
         yield from _replacing(root, FIGURES, _paper_figures(paper))
-    yield from _replacing(root, STUDIES, {name: one.draw() for name, one in studies.items()})
-    studied = {run.folder for study in studies.values() for run in study.runs}
+    drawn = {name: found.figure() for name, found in studies.items()}
+    yield from _replacing(root, (study.name for study in STUDIES), drawn)
+    studied = {subject.run.folder for found in studies.values() for subject in found.subjects}
     for run in runs:
         figures = {} if run.folder in studied else _own_figures(run, nested and paper.uses(run))
         yield from _replacing(run.folder, FIGURES, figures)
@@ -153,14 +157,14 @@ def _write_table_1(root: Path, paper: Reproduction) -> None:
         remove_table(root / "table-1")
 
 
-def _write_study_tables(root: Path, studies: Mapping[str, Study]) -> None:
-    for name in STUDIES:
-        if study := studies.get(name):
-            study.table.write(root / name)
+def _write_study_tables(root: Path, studies: Mapping[str, Findings]) -> None:
+    for study in STUDIES:
+        if found := studies.get(study.name):
+            found.table().write(root / study.name)
             if study.numbers:
-                write_rows(root / f"{name}.csv", *study.numbers)
+                write_rows(root / f"{study.name}.csv", *study.numbers.of(found.subjects))
         else:
-            remove_table(root / name)
+            remove_table(root / study.name)
 
 
 def _write_overview(root: Path, runs: Sequence[StoredRun]) -> None:

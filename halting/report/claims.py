@@ -1,13 +1,19 @@
-"""The paper's ten claims. Each rule follows the paper's wording, whatever the results are."""
+"""The paper's ten claims, and how measurements become verdicts on them.
 
-from collections.abc import Iterator
+Each rule follows the paper's wording, whatever the results are.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 from itertools import combinations
 from typing import Any
 
 from halting.analysis import SURVEY_SLACK
 from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
-from halting.report.accuracy import Accuracy, grid, select
+from halting.render.markup import Table
+from halting.report.accuracy import ALPHA, Accuracy, contrast, grid, select
 from halting.report.paper import (
     AVERAGE_DEGREES,
     COLUMNS,
@@ -17,10 +23,10 @@ from halting.report.paper import (
     TABLE_1,
     Reproduction,
 )
-from halting.report.significance import ALPHA, contrast
-from halting.report.verdicts import Check, Claim, Comparison, Verdict, exact
-from halting.report.wording import symbol
+from halting.report.wording import DAGGER, UNDEFINED, benchmark_name, span, symbol
 
+# In percentage points: half of the finest step on the paper's accuracy axes.
+MARGIN = 2.5
 _LINEAR = ("vertex-histogram", "edge-histogram", "vertex-edge-histogram", "histogram")
 _WALKS = ("geometric", "k-step")
 _GAUSSIAN, _WL = "gaussian-vertex-edge-histogram", "weisfeiler-lehman"
@@ -31,6 +37,128 @@ _THEOREMS = {
     "corollary_3": "Corollary 3",
 }
 _CLAIMED_BOUND, _FACTOR = 0.1, 3
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    FAILS = "does not hold"
+    INCONCLUSIVE = "inconclusive"
+    NOT_RUN = "not run"
+
+
+def combine(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the verdict on all of several checks together."""
+    found = set(verdicts)
+    if Verdict.FAILS in found:
+        return Verdict.FAILS
+    return found.pop() if len(found) == 1 else Verdict.INCONCLUSIVE
+
+
+@dataclass(frozen=True)
+class Check:
+    """One measurement on one dataset. `repetitions` is 0 where it needs no cross-validation."""
+
+    dataset: str
+    label: str
+    measured: str = ""
+    verdict: Verdict = Verdict.NOT_RUN
+    repetitions: int = 0
+    flagged: bool = False
+    # Inconclusive only through the correction: the 95 % interval lies outside what was claimed.
+    doubtful: bool = False
+
+    @property
+    def outcome(self) -> str:
+        reason = ", as only the uncorrected interval refutes it" * self.doubtful
+        return self.verdict + reason + f" {DAGGER}" * self.flagged
+
+
+def exact(dataset: str, label: str, measured: str, holds: bool) -> Check:
+    """Return a check that involves no sampling."""
+    return Check(dataset, label, measured, Verdict.HOLDS if holds else Verdict.FAILS)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The statement that Σ weight · accuracy + offset is above 0 or, if `equal`, near it."""
+
+    dataset: str
+    label: str
+    terms: tuple[tuple[float, Accuracy], ...]
+    equal: bool = False
+    offset: float = 0.0
+
+    def check(self, family: int) -> Check:
+        """Judge it as one of `family` checks.
+
+        A claim needs all of its checks to hold, so they need no correction. Any single one can
+        refute it, so refuting does.
+        """
+        found = contrast(*self.terms, offset=self.offset)
+        if found is None:
+            return Check(self.dataset, self.label)
+        floor, ceiling = (-MARGIN, MARGIN) if self.equal else (0, float("inf"))
+        (low, high), (lowest, highest) = found.interval(ALPHA), found.interval(ALPHA / family)
+        if floor < low and high < ceiling:
+            verdict = Verdict.HOLDS
+        elif highest <= floor or lowest >= ceiling:
+            verdict = Verdict.FAILS
+        else:
+            verdict = Verdict.INCONCLUSIVE
+        corrected = f"; corrected {lowest:z.2f} to {highest:z.2f}" * (verdict != Verdict.HOLDS)
+        return Check(
+            self.dataset,
+            self.label,
+            f"{found.mean:+z.2f} ({low:z.2f} to {high:z.2f}{corrected})",
+            verdict,
+            found.repetitions,
+            flagged=any(accuracy.flagged for _, accuracy in self.terms),
+            doubtful=verdict == Verdict.INCONCLUSIVE and (high <= floor or low >= ceiling),
+        )
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement of the paper, the rule that tests it, and the outcome."""
+
+    statement: str
+    rule: str
+    checks: Sequence[Check]
+
+    @property
+    def verdict(self) -> Verdict:
+        return combine(check.verdict for check in self.checks)
+
+    @property
+    def datasets(self) -> list[str]:
+        """Those on which some check has data."""
+        return list(dict.fromkeys(c.dataset for c in self.checks if c.verdict != Verdict.NOT_RUN))
+
+    def outcome(self, dataset: str | None = None) -> str:
+        """Return the verdict on one dataset or on all, flagged; nothing if none is claimed."""
+        own = [check for check in self.checks if dataset in (None, check.dataset)]
+        dagger = f" {DAGGER}" * any(check.flagged for check in own)
+        return combine(check.verdict for check in own) + dagger if own else ""
+
+    def table(self) -> Table:
+        """Return one row per check, and one column per dataset that has data."""
+        datasets = self.datasets
+        cells = {(c.label, c.dataset): _cell(c) for c in self.checks if c.dataset in datasets}
+        rows = [
+            [label, *(cells.get((label, name), "") for name in datasets)]
+            for label in dict.fromkeys(label for label, _ in cells)
+        ]
+        if any(check.repetitions for check in self.checks):
+            rows.append(["Repetitions", *map(self._repetitions, datasets)])
+        return Table("", ["Check", *map(benchmark_name, datasets)], rows, labels=len(datasets) + 1)
+
+    def _repetitions(self, dataset: str) -> str:
+        counts = {c.repetitions for c in self.checks if c.dataset == dataset} - {0}
+        return span(counts) if counts else UNDEFINED
+
+
+def _cell(check: Check) -> str:
+    return f"{check.measured}: " * bool(check.measured) + check.outcome
 
 
 def judge(paper: Reproduction) -> list[Claim]:
@@ -108,7 +236,7 @@ def _compared(statement: str, rule: str, comparisons: Iterator[Comparison]) -> C
     return Claim(statement, rule, [one.check(len(every)) for one in every])
 
 
-def _accuracy(run: StoredRun | None, kernel: str, value: Any = None, level: int = 0) -> Accuracy:
+def accuracy_of(run: StoredRun | None, kernel: str, value: Any = None, level: int = 0) -> Accuracy:
     """Return a kernel's accuracy with its parameter selected, or fixed at `value`."""
     if run is None:
         return Accuracy({})
@@ -157,7 +285,7 @@ def _beats(
     paper: Reproduction, winners: tuple[str, ...], losers: tuple[str, ...]
 ) -> Iterator[Comparison]:
     for name in MAIN:
-        of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in winners + losers}
+        of = {kernel: accuracy_of(paper.plain.get(name), kernel) for kernel in winners + losers}
         for winner in winners:
             for loser in losers:
                 yield _above(name, f"{symbol(winner)} > {symbol(loser)}", of[winner], of[loser])
@@ -168,19 +296,19 @@ def _gaussian(paper: Reproduction) -> Iterator[Comparison]:
     run = paper.plain.get("ENZYMES")
     for walk in _WALKS:
         label = f"{symbol(_GAUSSIAN)} ≈ {symbol(walk)}"
-        yield _near("ENZYMES", label, _accuracy(run, _GAUSSIAN), _accuracy(run, walk))
+        yield _near("ENZYMES", label, accuracy_of(run, _GAUSSIAN), accuracy_of(run, walk))
 
 
 def _halting(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.plain.get(name)
         for decay in (1e-5, 1e-4, 1e-3):
-            both = _accuracy(run, "geometric", decay), _accuracy(run, "histogram", decay)
+            both = accuracy_of(run, "geometric", decay), accuracy_of(run, "histogram", decay)
             yield _near(name, f"K_GR ≈ K_H at λ = {decay:g}", *both)
         terms = (
-            (1.0, _accuracy(run, "geometric", "max")),
-            (-0.5, _accuracy(run, "geometric", 1e-3)),
-            (-0.5, _accuracy(run, _WL)),
+            (1.0, accuracy_of(run, "geometric", "max")),
+            (-0.5, accuracy_of(run, "geometric", 1e-3)),
+            (-0.5, accuracy_of(run, _WL)),
         )
         yield Comparison(name, "K_GR at max > the midpoint", terms)
 
@@ -189,9 +317,9 @@ def _steps(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.plain.get(name)
         for k in (2, 3, 4):
-            both = _accuracy(run, "k-step", k), _accuracy(run, "k-step", k - 1)
+            both = accuracy_of(run, "k-step", k), accuracy_of(run, "k-step", k - 1)
             yield _above(name, f"k = {k} > k = {k - 1}", *both)
-        both = _accuracy(run, "k-step"), _accuracy(run, "geometric", "max")
+        both = accuracy_of(run, "k-step"), accuracy_of(run, "geometric", "max")
         yield _near(name, "K×ᵏ ≈ K_GR at max", *both)
 
 
@@ -208,8 +336,10 @@ def _bound(paper: Reproduction) -> Iterator[Check]:
 def _added_edges(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.added.get(name)
-        walks, edges = (_accuracy(run, kernel, level=100) for kernel in ("geometric", "histogram"))
-        yield _above(name, "K_GR with none > with 100", _accuracy(run, "geometric"), walks)
+        walks, edges = (
+            accuracy_of(run, kernel, level=100) for kernel in ("geometric", "histogram")
+        )
+        yield _above(name, "K_GR with none > with 100", accuracy_of(run, "geometric"), walks)
         yield _near(name, "K_GR ≈ K_H with 100", walks, edges)
         majority = 100 * run.entry.dataset.majority_share if run else 0
         for label, accuracy in (("K_GR", walks), ("K_H", edges)):
@@ -219,7 +349,7 @@ def _added_edges(paper: Reproduction) -> Iterator[Comparison]:
 
 def _no_difference(paper: Reproduction, name: str) -> Check:
     label = "Pairs of kernels that differ"
-    of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in PAPER_KERNELS}
+    of = {kernel: accuracy_of(paper.plain.get(name), kernel) for kernel in PAPER_KERNELS}
     pairs = list(combinations(PAPER_KERNELS, 2))
     found = {(a, b): one for a, b in pairs if (one := contrast((1, of[a]), (-1, of[b])))}
     if not found:

@@ -59,10 +59,15 @@ def survey_of(run: StoredRun) -> dict[str, Any] | None:
     return run.survey
 
 
+def is_papers_dataset(run: StoredRun) -> bool:
+    """Return whether a run is on one of the five benchmarks, and not on a file of that name."""
+    return run.entry.dataset.name in DATASETS and bool(run.entry.dataset.edition)
+
+
 def setup_departure(run: StoredRun) -> str | None:
     """Return the first way in which a run's data, folds or classifier are not the paper's."""
     config, facts = run.entry.config, run.entry.dataset
-    if facts.name not in DATASETS or not facts.edition:
+    if not is_papers_dataset(run):
         return "not one of the paper's datasets"
     reading = config["read_options"]
     departures = {
@@ -132,6 +137,28 @@ class Reproduction:
         """One run of each dataset that has some."""
         found = self.added | self.plain
         return {name: found[name] for name in DATASETS if name in found}
+
+    @property
+    def repetitions(self) -> dict[str, dict[str, int]]:
+        """The number of complete repetitions, by figure and by each dataset that it needs."""
+        figures = {"Figure 1": (self.plain, DATASETS), "Figure 3": (self.added, MAIN)}
+        return {
+            figure: {
+                name: complete_repetitions(runs[name]) if name in runs else 0 for name in names
+            }
+            for figure, (runs, names) in figures.items()
+        }
+
+    @property
+    def is_complete(self) -> bool:
+        return all(min(counts.values()) >= REPETITIONS for counts in self.repetitions.values())
+
+    @property
+    def shared_draws(self) -> list[str]:
+        """The datasets whose repetitions all have the same added edges."""
+        return [
+            name for name, run in self.added.items() if not run.entry.config.get("redraw_edges")
+        ]
 
     def uses(self, run: StoredRun) -> bool:
         """Return whether a run's accuracies count towards the verdicts."""

@@ -4,21 +4,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError, listed, suggest
 from halting.experiments.journal import JOURNAL
 from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import output_format, write_rows, write_text
 from halting.render.markup import Bold, Table
 from halting.report import wording
 from halting.report.accuracy import (
+    ALPHA,
     Accuracy,
+    Contrast,
+    difference,
     grid,
     has_own_folds,
     kernel_accuracy,
     kernels_of,
     metric_of,
 )
-from halting.report.significance import ALPHA, Contrast, difference
 from halting.report.tables import own_unit
 
 FORMATS = (".md", ".tex", ".csv")
@@ -96,7 +98,7 @@ def _unlike(runs: Sequence[StoredRun]) -> list[str]:
     for words, has in traits.items():
         own = dict.fromkeys(kernel for run in runs if has(run) for kernel in kernels_of(run))
         if own and not all(map(has, runs)):
-            notes.append(f"Only {wording.listed(own)} {'are' if len(own) > 1 else 'is'} {words}.")
+            notes.append(f"Only {listed(own)} {'are' if len(own) > 1 else 'is'} {words}.")
     return notes
 
 
@@ -175,9 +177,9 @@ class Scoreboard:
                 f"and Bengio's corrected paired t-test at p < {ALPHA}, for each comparison alone."
             )
             if lacking := [c.name for c in self._columns if baseline not in c.cells]:
-                yield f"No test on {wording.listed(lacking)}, where {baseline} was not run."
+                yield f"No test on {listed(lacking)}, where {baseline} was not run."
         if single := [c.name for c in self._columns if len(c.fullest.choices) == 1]:
-            yield f"One test fold gives no SD and no test: {wording.listed(single)}."
+            yield f"One test fold gives no SD and no test: {listed(single)}."
         for column in self._columns:
             methods = [note for run in column.runs for note in wording.methods(run)]
             methods += _unlike(column.runs) + wording.data_notes(column.runs[0])

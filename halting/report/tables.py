@@ -1,8 +1,9 @@
 """The tables of one run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from halting.experiments.results import StoredRun
 from halting.io.files import write_rows
@@ -11,6 +12,7 @@ from halting.render.outputs import remove_table, withdraw
 from halting.report import wording
 from halting.report.accuracy import (
     Accuracy,
+    chosen,
     edges_chosen,
     kernel_accuracy,
     kernels_of,
@@ -23,6 +25,11 @@ from halting.selection.metrics import imbalance_hint
 
 _STATISTICS = ("mean", "sd", "se", "repetitions")
 _FITS = ("fits", "unconverged", "capped", "worst_violation")
+_AT_THE_EDGE = (
+    "Some choices lie at the edge of their grid in most folds, so a wider grid may do better:"
+)
+_PREDICTIONS = "predictions.csv"
+_PREDICTED = ["graph", "kernel", "repetition", "fold", "true", "predicted"]
 
 
 def write_tables(run: StoredRun) -> None:
@@ -184,13 +191,20 @@ def _baseline_notes(run: StoredRun, accuracies: Iterable[Accuracy]) -> Iterator[
         yield f"Baseline: always answering the {wording.baseline_name(metric)} gives {score}."
 
 
+def edges_table(searches: Iterable[tuple[StoredRun, str]]) -> Table:
+    """Return a row for each run and kernel that mostly chose a value at the edge of its grid."""
+    rows = [
+        [wording.dataset_name(run), wording.symbol(kernel), edges]
+        for run, kernel in searches
+        if (edges := edges_chosen(run, kernel))
+    ]
+    return Table(_AT_THE_EDGE, ["Dataset", "Kernel", "Choice"], rows, labels=3)
+
+
 def _edge_notes(run: StoredRun) -> list[str]:
     found = {kernel: edges_chosen(run, kernel) for kernel in kernels_of(run)}
     notes = [f"{kernel} chose {edges}." for kernel, edges in found.items() if edges]
-    lead = (
-        "Some choices lie at the edge of their grid in most folds, so a wider grid may do better:"
-    )
-    return [lead, *notes] if notes else []
+    return [_AT_THE_EDGE, *notes] if notes else []
 
 
 def _notes(accuracies: list[Accuracy]) -> Iterator[str]:
@@ -209,3 +223,29 @@ def _stamp(run: StoredRun) -> str:
     """Name what was asked and done, whatever the library versions and the spelling of paths."""
     asked = [run.entry.config["repetitions"], *(series.key for series in run.entry.series)]
     return f"Experiment {sha256(str(asked).encode()).hexdigest()[:8]}: {wording.progress(run)}"
+
+
+def write_predictions(run: StoredRun, ids: Sequence[str]) -> None:
+    """Write each graph's out-of-fold predictions if the config asks, and else remove any."""
+    path, classes = run.folder / _PREDICTIONS, run.entry.dataset.classes
+    if run.entry.config.get("predictions"):
+        write_rows(path, _PREDICTED + ["score"] * bool(classes), _prediction_rows(run, ids))
+    elif path.is_file() and path.read_bytes().startswith(",".join(_PREDICTED).encode()):
+        path.unlink()
+
+
+def _prediction_rows(run: StoredRun, ids: Sequence[str]) -> Iterator[list[Any]]:
+    """The score is the positive class's or, with more than two, the predicted one's."""
+    classes = run.entry.dataset.classes
+    for kernel in kernels_of(run):
+        rows = []
+        for (repetition, fold), record in chosen(run, kernel).items():
+            made = run.predictions(record)
+            assert made is not None
+            for k, graph in enumerate(made.graphs):
+                cells: list[Any] = [made.truth[k], made.predicted[k]]
+                if classes and made.scores:
+                    score = made.scores[k][int(made.predicted[k]) if len(classes) > 2 else 0]
+                    cells = [*(classes[int(code)] for code in cells), score]
+                rows.append((repetition, graph, [ids[graph], kernel, repetition, fold, *cells]))
+        yield from (row for *_, row in sorted(rows))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from math import floor, log2, log10
 from pathlib import PurePath
 
-from halting.errors import listed as listed
+from halting.errors import listed
 from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
@@ -83,6 +83,12 @@ def measure(metric: Metric) -> str:
     return metric.title + " (%)" * (scale_of(metric) == 100)
 
 
+def metric_name(run: StoredRun) -> str:
+    """Return the title of a run's metric as it stands inside a sentence."""
+    title = metric_of(run).title
+    return title if title.isupper() else title.lower()
+
+
 def baseline_name(metric: Metric) -> str:
     """Return what the trivial predictor answers."""
     return "mean target" if metric.regression else "largest class"
@@ -127,16 +133,16 @@ def by_name(runs: Iterable[StoredRun]) -> list[tuple[str, StoredRun]]:
     return [(dataset_name(run), run) for run in runs]
 
 
+def dagger(accuracies: Iterable[Accuracy]) -> str:
+    """Return what follows a number that rests on these accuracies: a dagger if any is flagged."""
+    return f" {DAGGER}" * any(one.flagged for one in accuracies)
+
+
 def mean_and_sd(accuracy: Accuracy, *, or_folds: bool = False) -> str:
     """Return "41.20 ± 0.93", without the SD if there is none, and with a dagger if flagged."""
     sd = accuracy.spread if or_folds else accuracy.sd
     spread = "" if sd is None else f" ± {number(sd, accuracy)}"
-    return number(accuracy.mean, accuracy) + spread + f" {DAGGER}" * accuracy.flagged
-
-
-def in_words(accuracy: Accuracy) -> str:
-    """Return an accuracy for a sentence: "41.2 %", with a dagger if flagged."""
-    return f"{accuracy.mean:.1f} %" + f" {DAGGER}" * accuracy.flagged
+    return number(accuracy.mean, accuracy) + spread + dagger([accuracy])
 
 
 def violation(value: float) -> str:

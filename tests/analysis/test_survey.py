@@ -12,7 +12,7 @@ from halting import load_dataset
 from halting.analysis.survey import survey_pairs
 from halting.kernels.cache import GramCache
 from halting.render.style import print_style, save_as
-from halting.report.survey_figures import deviation_figure, figure_2
+from halting.report.figures import deviation_figure, figure_2
 
 
 def degrees(g, h):

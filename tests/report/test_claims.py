@@ -6,12 +6,10 @@ import pytest
 from report_runs import as_the_paper_says, made_up, noisy, scores, survey
 from scipy import stats
 
-from halting.report.account import account
 from halting.report.accuracy import Accuracy
-from halting.report.claims import judge
-from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, departure
-from halting.report.significance import contrast
-from halting.report.verdicts import Comparison
+from halting.report.claims import Comparison, judge
+from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction
+from halting.report.summary import contrary_table, gap_table, verdict_table
 
 ADDED = {"kernels": list(FIGURE_3_KERNELS), "added_edges": [10, 20, 50, 100]}
 
@@ -34,19 +32,6 @@ def outcomes(runs):
 
 def other_than_holds(runs):
     return {number: outcome for number, outcome in outcomes(runs).items() if outcome != "holds"}
-
-
-def test_the_test_is_students_with_nadeau_and_bengios_variance():
-    a, b = np.random.default_rng(0).uniform(0.6, 0.9, (2, 3, 10))
-    first, second = Accuracy(dict(enumerate(a))), Accuracy(dict(enumerate(b[:2])))
-    found = contrast((1, first), (-1, second))
-    plain = stats.ttest_rel(a[:2].ravel(), b[:2].ravel()).statistic
-    corrected = plain * np.sqrt((1 / 20) / (1 / 20 + 1 / 9))
-    assert (found.mean / found.error, found.repetitions) == pytest.approx((corrected, 2))
-    assert found.p_value == pytest.approx(2 * stats.t.sf(abs(corrected), 19))
-    assert found.interval(0.05) == pytest.approx(
-        stats.t.interval(0.95, 19, found.mean, found.error)
-    )
 
 
 @pytest.mark.parametrize(
@@ -122,29 +107,6 @@ def test_a_verdict_on_unconverged_fits_is_flagged(agreeing):
     assert other_than_holds(agreeing | {"DD": [run]}) == {10: "holds †"}
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"edition": "tu"},
-        {"normalize": True},
-        {"inner_folds": 5},
-        {"C": [1]},
-        {"kernels": ["geometric"]},
-        {"read_options": {"class_file": "mine.csv"}},
-        {"name": "synthetic"},
-    ],
-    ids=str,
-)
-def test_only_the_papers_protocol_counts(options):
-    run = made_up(Path("run"), **options)
-    assert departure(run) and not Reproduction.of([run]).any
-
-
-def test_the_most_complete_run_of_a_dataset_counts():
-    runs = [made_up(Path(name), repetitions=n) for name, n in (("a", 1), ("b", 2), ("c", 2))]
-    assert Reproduction.of(runs).plain["MUTAG"].folder.name == "b"
-
-
 def test_an_undecided_check_shows_the_interval_that_spared_it():
     gaps = Accuracy({0: 0.084 + 0.042 * np.array([1, -1] * 5)})
     check = Comparison("ENZYMES", "A ≈ B", ((1, gaps),), equal=True).check(family=12)
@@ -155,25 +117,28 @@ def test_an_undecided_check_shows_the_interval_that_spared_it():
     assert check.measured == f"+8.40 ({intervals})"
 
 
-def opening(runs):
+def summaries(runs):
     paper = Reproduction.of([run for group in runs.values() for run in group])
-    return "\n\n".join(account(paper, judge(paper), []))
+    claims = judge(paper)
+    return verdict_table(claims).rows, contrary_table(claims).rows, gap_table(paper).rows
 
 
-def test_the_opening_finds_no_fault_in_results_like_the_papers(agreeing):
-    text = opening(agreeing)
-    assert text.count("- Claim") == 10 and "What does not" not in text
-    assert "unexplained" not in text and "already above" not in text
+def test_the_summary_finds_no_fault_in_results_like_the_papers(agreeing):
+    verdicts, contrary, gaps = summaries(agreeing)
+    assert verdicts[2][-1] == "21 of 21" and not contrary
+    assert not [row for row in gaps if "minus" in row[0]]
 
 
-def test_the_opening_names_what_is_refuted_and_where_we_differ(agreeing):
+def test_the_summary_names_what_is_refuted_and_where_we_differ(agreeing):
     def accuracy_of(series):
         if series.kernel == "geometric" and series.params["lambda"] in (1e-3, "max"):
             return 0.7
         return as_the_paper_says(series)
 
-    text = opening(agreeing | {"ENZYMES": main_runs("ENZYMES", accuracy_of)})
-    refuted = text.partition("**What does not**")[2].partition("**")[0]
-    assert "Claim 5" in refuted and 'For "K_VEH,G ≈ K_GR" we find +' in refuted
-    assert re.search(r"One gap is unexplained. On ENZYMES our K_GR has (69.[7-9]|70.[0-3]) %", text)
-    assert re.search(r"already above it, by \+(4.[7-9]|5.[0-3]) \(.*\) on ENZYMES\.", text)
+    verdicts, contrary, gaps = summaries(agreeing | {"ENZYMES": main_runs("ENZYMES", accuracy_of)})
+    assert verdicts[4][-1] == "13 of 14"
+    assert contrary[0][:3] == ["5", "K_VEH,G ≈ K_GR", "ENZYMES"]
+    leads = [(row[1], float(row[3].split()[0])) for row in gaps if "minus" in row[0]]
+    assert leads == [("ENZYMES", pytest.approx(lead, abs=0.4)) for lead in (10, 5)]
+    [outside] = [row[3] for row in gaps if row[1:3] == ["ENZYMES", "20 to 50 %"]]
+    assert re.search(r"K_WL 8[45]\.\d %", outside)

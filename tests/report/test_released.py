@@ -56,11 +56,9 @@ def test_the_report_says_what_is_missing_and_what_is_old(results):
     lines = list(recomputed(results / "mutag"))
     (results / "mutag" / JOURNAL).write_text("".join(lines))
     report = without_figures(results)
-    assert "These results are partial" in report
-    assert "Figure 1 has 2 repetitions of MUTAG; no complete repetition of ENZYMES, NCI1," in report
-    assert "Figure 3 has 1 repetition of NCI1; no complete repetition of ENZYMES and" in report
-    assert "The records of nci1-added-edges come from an earlier version" in report
-    assert "760 of 3,800 tasks done. Only complete repetitions count." in report
+    assert "partial" in report and "760 of 3,800" in report
+    assert "| Figure 1 | 0 | 0 | 0 | 2 | 0 |" in report and "| Figure 3 | 0 | 1 | 0 |" in report
+    assert "Records of nci1-added-edges " in report
     assert "| mutag | 760 | 2026-01-02 | 0.1.0 | abc123 | A CPU | A BLAS |" in report
     assert "| nci1-added-edges | 510 | n/a | 0.1.0 | n/a | n/a | n/a |" in report
 
@@ -70,7 +68,7 @@ def test_a_resumed_journal_has_a_row_for_each_origin(results):
     with (results / "mutag" / JOURNAL).open("a") as journal:
         journal.writelines(lines[:11])
     report = without_figures(results)
-    assert "Some records of mutag and nci1-added-edges come from an earlier version" in report
+    assert "Records of mutag and nci1-added-edges " in report
     assert "| mutag | 10 | 2026-01-02 |" in report and "| mutag | 750 | n/a |" in report
 
 

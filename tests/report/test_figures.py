@@ -1,11 +1,15 @@
+import warnings
+
 import numpy as np
 import pytest
 from report_runs import made_up, scores
 from sklearn.metrics import roc_auc_score
 
-from halting.report.prediction_figures import mean_roc, prediction_figures
+from halting.render.style import print_style
+from halting.report.figures import figure_1, figure_3, mean_roc, prediction_figures
 from halting.selection.choice import Predictions
 
+ONE = ["vertex-histogram"]
 STEPS = {"kernels": {"k-step": {"steps": [1, 2]}}, "outer_folds": 2}
 
 
@@ -48,3 +52,43 @@ def test_predictions_are_drawn_against_the_truth_once_a_repetition_is_complete(t
     assert axes.lines[0].get_xydata().tolist() == [[0, 1], [1, 2]] and "RMSE 1" in axes.get_title()
     run.records.popitem()
     assert prediction_figures(run) == {} == prediction_figures(made_up(tmp_path, **STEPS))
+
+
+@pytest.mark.parametrize(("accuracy", "limits"), [(0.7, (65, 80)), (0.62, (60, 80))])
+def test_the_papers_axis_is_widened_only_where_it_must_be(tmp_path, accuracy, limits):
+    run = made_up(tmp_path, "NCI1", lambda *_: scores(accuracy), added_edges=[10], kernels=ONE)
+    with print_style(), warnings.catch_warnings(action="error"):  # as when a layout collapses
+        figure = figure_3([run], ONE)
+        figure.draw_without_rendering()
+    assert figure.axes[0].get_ylim() == limits
+
+
+@pytest.mark.parametrize(
+    ("kernels", "labels"),
+    [
+        ({"geometric": {"lambda": "max"}}, [""]),
+        ({"k-step": {"weights": [[1, 1], [1, 2]]}}, [""]),
+        ({"weisfeiler-lehman": {"vertices": ["labelled", "degree"]}}, ["", "iterations"]),
+        ({"exponential": {}, "k-step": {}, "histogram": {}}, ["", "λ", "steps"]),
+    ],
+)
+def test_panels_follow_the_config(tmp_path, kernels, labels):
+    figure = figure_1([made_up(tmp_path, kernels=kernels)], list(kernels))
+    assert len(figure.axes) == len(labels)
+    assert all(word in axes.get_xlabel() for word, axes in zip(labels, figure.axes, strict=True))
+
+
+def test_a_panel_shows_means_and_sds_and_flags_unconverged_fits(tmp_path):
+    def score(series, repetition, _):
+        k = series.params["steps"]
+        return scores(0.5 + k / 10 + repetition / 50, unconverged=int(k == 2), worst_violation=0.5)
+
+    run = made_up(tmp_path, score=score, kernels={"k-step": {"steps": [2, 1]}}, repetitions=3)
+    figure = figure_1([run], ["k-step"])
+    line, _, [bars] = figure.axes[1].containers[0]
+    assert line.get_xydata().ravel().tolist() == pytest.approx([1, 62, 2, 72])
+    assert bars.get_segments()[0][:, 1] == pytest.approx([60, 64])
+    [hollow] = [one for one in figure.axes[1].lines if one.get_mfc() == "white"]
+    assert hollow.get_xdata().tolist() == [2] and hollow.zorder > line.zorder
+    texts = " ".join(text.get_text() for text in figure.texts)
+    assert all(fact in texts for fact in ("3 repetitions", "50.00 %", "30 of 600", "0.5"))

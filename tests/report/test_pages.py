@@ -1,11 +1,11 @@
-"""The report of experiments that were stopped at any point."""
+"""The pages, of experiments that were stopped at any point and of users' own."""
 
 import json
 import re
 from random import Random
 
 import pytest
-from report_runs import as_the_paper_says, made_up, noisy, over_costs, without_figures
+from report_runs import as_the_paper_says, made_up, noisy, over_costs, pages_of, without_figures
 
 from halting.experiments.journal import JOURNAL
 from halting.report.build import build_report
@@ -52,14 +52,23 @@ def test_the_report_counts_complete_repetitions_and_has_no_holes(tmp_path, journ
     report = without_figures(tmp_path)
     assert not re.search(r"\b(None(?! of)|nan|inf)\b", report)
     for figure, name in {"Figure 1": "plain", "Figure 3": "added"}.items():
-        count = ["no complete repetition", "1 repetition", "2 repetitions"][done[name]]
-        assert f"{figure} has {count} of ENZYMES" in report
-    assert ("## A control with every edge replaced" in report) == (done["control"] > 0)
-    assert "| 4 | The walk kernels beat the linear histogram kernels | holds" not in report
+        assert f"| {figure} | {done[name]} | 0 | 0 |" in report
+    assert ("Study: replaced-edges" in report) == (done["control"] > 0)
+    assert not re.search(r"(?m)^\| 4 \| [^|]* \| holds", report)
 
 
 def test_figures_are_drawn_before_the_first_repetition_is_complete(tmp_path, journals):
     stop(tmp_path, {name: journals[name] for name in ("added", "control")}, lambda: 0.3)
     build_report(tmp_path, n_jobs=1)
-    report = (tmp_path / "README.md").read_text("utf-8")
+    report = pages_of(tmp_path)
     assert "(figure-3.png)" in report and "(control/figure-1.png)" in report
+
+
+def test_users_names_stay_text(tmp_path):
+    name = "{{ 6 * 7 }} <b>&amp; [x](y) _z_ '"
+    made_up(tmp_path / name.replace("*", "+"), name, kernels=["vertex-histogram"], write=True)
+    report = without_figures(tmp_path)
+    shown = r"{{ 6 \* 7 }} \<b>\&amp; \[x\](y) \_z\_ '"
+    assert f"on {shown}," in report
+    folder = shown.replace(r"\*", "+")
+    assert f"## {folder}\n" in report and report.count(f"[{folder}](%7B%7B%206") == 2

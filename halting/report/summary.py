@@ -1,14 +1,25 @@
 """Tables across runs: the datasets, their accuracies, their pairs and the verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.markup import Table
 from halting.report import wording
-from halting.report.accuracy import kernel_accuracy
-from halting.report.paper import AVERAGE_DEGREES, COLUMNS, DATASETS, TABLE_1, Reproduction
-from halting.report.verdicts import Claim
+from halting.report.accuracy import Accuracy, difference, kernel_accuracy
+from halting.report.claims import Claim, Verdict, accuracy_of
+from halting.report.paper import (
+    AVERAGE_DEGREES,
+    COLUMNS,
+    DATASETS,
+    FIGURE_1_AXES,
+    HALTING_DECAY,
+    MAIN,
+    TABLE_1,
+    Reproduction,
+)
+from halting.report.tables import edges_table
 from halting.report.wording import DAGGER, UNDEFINED, benchmark_name
 
 
@@ -94,6 +105,73 @@ def survey_table(runs: Iterable[StoredRun]) -> Table:
     )
 
 
+def coverage_table(paper: Reproduction) -> Table:
+    """Return the number of complete repetitions behind each of the paper's figures."""
+    rows = [
+        [figure, *(str(counts.get(name, "")) for name in DATASETS)]
+        for figure, counts in paper.repetitions.items()
+    ]
+    return Table("", ["", *map(benchmark_name, DATASETS)], rows)
+
+
+def gap_table(paper: Reproduction) -> Table:
+    """Return a row for each accuracy that is at odds with the paper's words or axes."""
+    rows = []
+    if gap := enzymes_gap(paper):
+        rows.append(["K_VEH,G minus K_GR", "ENZYMES", "on a par", gap])
+    main = {name: run for name, run in paper.plain.items() if name in MAIN}
+    for name, run in main.items():
+        both = (accuracy_of(run, kernel, HALTING_DECAY) for kernel in ("geometric", "histogram"))
+        if gap := _clear_lead(*both):
+            rows.append([f"K_GR minus K_H at λ = {HALTING_DECAY:g}", name, "on a par", gap])
+    for name, run in main.items():
+        low, high = FIGURE_1_AXES[name]
+        outside = [
+            f"{wording.symbol(kernel)} {one.mean:.1f} %{wording.dagger([one])}"
+            for kernel in PAPER_KERNELS
+            if (one := kernel_accuracy(run, kernel)).mean is not None
+            and not low <= one.mean <= high
+        ]
+        if outside:
+            rows.append(
+                ["Outside the axis of Figure 1", name, f"{low} to {high} %", ", ".join(outside)]
+            )
+    return Table("", ["What", "Dataset", "Paper", "Here"], rows, labels=4)
+
+
+def enzymes_gap(paper: Reproduction) -> str:
+    """Return the Gaussian kernel's lead over K_GR on ENZYMES, if it is significant."""
+    kernels = "gaussian-vertex-edge-histogram", "geometric"
+    return _clear_lead(*(accuracy_of(paper.plain.get("ENZYMES"), kernel) for kernel in kernels))
+
+
+def _clear_lead(first: Accuracy, second: Accuracy) -> str:
+    lead = difference(first, second)
+    return f"{lead}{wording.dagger([first, second])}" if lead and lead.is_positive else ""
+
+
+def geometric_edges_table(paper: Reproduction) -> Table:
+    """Return where K_GR chose values at the edge of the paper's grids."""
+    return edges_table((run, "geometric") for name, run in paper.plain.items() if name in MAIN)
+
+
+class Origins(NamedTuple):
+    """Whether one version of the code computed some runs."""
+
+    unknown: list[str]  # the folders with records that do not say
+    states: int  # of the code, among the records that do
+
+
+def origins(runs: Iterable[StoredRun]) -> Origins:
+    sources: dict[str, set[str | None]] = {}
+    for run in runs:
+        entries = map(run.history.get, {record.run for record in run.records.values()})
+        own = {one.provenance.sources if one and one.provenance else None for one in entries}
+        sources.setdefault(run.folder.name, set()).update(own)
+    unknown = sorted(name for name, own in sources.items() if None in own)
+    return Origins(unknown, len(set().union(*sources.values()) - {None}))
+
+
 def provenance_table(runs: Mapping[str, StoredRun]) -> Table:
     """Return a row for each run and each installation and machine that computed its records."""
     rows, clustered = [], False
@@ -132,16 +210,34 @@ def verdict_table(claims: Sequence[Claim], by_dataset: bool = True) -> Table:
     names = [name for name in DATASETS if by_dataset and name in measured]
     rows = [
         [str(number), claim.statement, claim.outcome(), *map(claim.outcome, names)]
+        + [_share_held(claim)] * by_dataset
         for number, claim in enumerate(claims, 1)
         if claim.datasets
     ]
     if by_dataset:
         checks = [check for claim in claims for check in claim.checks if check.repetitions]
         counts = ([c.repetitions for c in checks if c.dataset == name] or [0] for name in names)
-        rows.append(["", "Repetitions", "", *map(wording.span, counts)])
-    header = ["", "Claim", "Verdict", *map(benchmark_name, names)]
+        rows.append(["", "Repetitions", "", *map(wording.span, counts), ""])
+    header = ["", "Claim", "Verdict", *map(benchmark_name, names)] + [
+        "Checks that hold"
+    ] * by_dataset
     flagged = any(check.flagged for claim in claims for check in claim.checks)
     notes = [f"{DAGGER} Rests on fits that fell short; the accuracy tables count them."] * flagged
     if idle := sum(not claim.datasets for claim in claims):
         notes.append(f"These results have no data for {idle} of the paper's {len(claims)} claims.")
     return Table("", header, rows, notes, labels=len(header))
+
+
+def _share_held(claim: Claim) -> str:
+    return f"{sum(check.verdict == Verdict.HOLDS for check in claim.checks)} of {len(claim.checks)}"
+
+
+def contrary_table(claims: Sequence[Claim]) -> Table:
+    """Return the checks that are refuted, or that only the correction keeps from being so."""
+    rows = [
+        [str(number), check.label, benchmark_name(check.dataset), check.measured, check.outcome]
+        for number, claim in enumerate(claims, 1)
+        for check in claim.checks
+        if check.verdict == Verdict.FAILS or check.doubtful
+    ]
+    return Table("", ["Claim", "Check", "Dataset", "Measured", "Verdict"], rows, labels=5)

@@ -60,3 +60,15 @@ def test_a_report_goes_with_the_runs_that_it_covers_and_no_other(tmp_path):
     withdraw(results / "enzymes-added-edges")
     kept = {name for name in before if "/" in name and not name.startswith("enzymes-added-edges/")}
     assert set(contents(results)) == kept | {"enzymes-added-edges/journal.jsonl"}
+
+
+def test_a_study_goes_with_the_page_that_names_it_or_that_may_have_it_unnamed(tmp_path):
+    header = "dataset,mean,sd,repetitions,unconverged\n"
+    for name in ("new", "lambda-c", "other"):
+        (tmp_path / f"{name}.csv").write_text(header)
+    (tmp_path / "README.md").write_text(
+        "<!-- Written by halting plot, which replaces this file each time it runs. -->\n\n"
+        "<!-- Study: new -->\n\n## \\<!-- Study: other -->\n\n- [run](run/accuracy.md): done\n"
+    )
+    withdraw(tmp_path / "run")
+    assert set(contents(tmp_path)) == {"other.csv"}

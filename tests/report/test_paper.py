@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+from report_runs import made_up
+
+from halting.report.paper import Reproduction, departure
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"edition": "tu"},
+        {"normalize": True},
+        {"inner_folds": 5},
+        {"C": [1]},
+        {"kernels": ["geometric"]},
+        {"read_options": {"class_file": "mine.csv"}},
+        {"name": "synthetic"},
+    ],
+    ids=str,
+)
+def test_only_the_papers_protocol_counts(options):
+    run = made_up(Path("run"), **options)
+    assert departure(run) and not Reproduction.of([run]).any
+
+
+def test_the_most_complete_run_of_a_dataset_counts():
+    runs = [made_up(Path(name), repetitions=n) for name, n in (("a", 1), ("b", 2), ("c", 2))]
+    assert Reproduction.of(runs).plain["MUTAG"].folder.name == "b"
