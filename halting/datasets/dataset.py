@@ -3,9 +3,11 @@
 import json
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from halting.graphs import Graphs, molecules
 from halting.io.tables import Column, find_names
 
 HOW_TO_SKIP = "or leave them out with --skip-invalid (skip_invalid=True)"
+_SHOWN = 10
 
 
 class Skipped(NamedTuple):
@@ -30,13 +33,22 @@ class Skipped(NamedTuple):
 
 
 def report_skipped(place: str, skipped: Sequence[Skipped], total: int, why: str) -> None:
-    """List every graph that was left out, in one warning."""
+    """Give one warning with the first graphs that were left out, and keep the rest in a file."""
     rows = [
         f"  {f'line {row.line}, ' if row.line else ''}{row.id[:60]!r}: {row.cause}"
         for row in skipped
     ]
+    heading = f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:"
+    if len(rows) > _SHOWN:
+        # A new private file overwrites nothing. Where none can be made, the warning has them all.
+        with (
+            suppress(OSError),
+            NamedTemporaryFile(prefix="halting-skipped-", suffix=".txt", delete=False) as file,
+        ):
+            file.write("\n".join([heading, *rows, ""]).encode(errors="replace"))
+            file.flush()
+            rows[_SHOWN:] = [f"  and {len(rows) - _SHOWN:,} more. All are listed in {file.name}"]
     if rows:
-        heading = f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:"
         warnings.warn("\n".join([heading, *rows]), HaltingWarning, stacklevel=3)
 
 

@@ -1,6 +1,7 @@
 """--skip-invalid, in every format and command."""
 
 import csv
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,21 @@ def test_a_faulty_graph_is_refused_or_listed(tmp_path, files, line, cause):
         data = load_dataset(path, skip_invalid=True)
     assert (len(data.graphs), len(data.ids), data.positions.tolist()) == (2, 2, [0, 2])
     assert [(row.position, row.line) for row in data.skipped] == [(1, line)]
+
+
+def test_ten_skipped_rows_are_shown_and_a_new_file_has_all(tmp_path, monkeypatch):
+    path = write_files(tmp_path, {"m.smi": "C good\n" + "".join(f"X m{i}\n" for i in range(25))})
+
+    def warning(temporary):
+        monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+        with warns("skipped 25 of 26") as caught:
+            assert len(load_dataset(path / "m.smi", skip_invalid=True).skipped) == 25
+        return str(caught[0].message)
+
+    first, second = warning(tmp_path), warning(tmp_path)
+    assert (first.count("line "), "15 more" in first, first != second) == (10, True, True)
+    assert Path(first.rpartition(" in ")[2]).read_text().count("line ") == 25
+    assert warning(tmp_path / "absent").count("line ") == 25
 
 
 def test_a_row_whose_graph_is_unknown_cannot_be_skipped(tmp_path):
