@@ -3,6 +3,7 @@
 Those modules import the library inside their functions, so that ``--help`` is instant.
 """
 
+import logging
 import warnings
 from importlib import import_module
 from typing import Any
@@ -33,6 +34,13 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     click.echo(f"Warning: {message}", err=True)
 
 
+class _Echo(logging.Handler):
+    """Prints the readers' line on each file."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
 class _Commands(click.Group):
     """Loads subcommands on demand, and turns expected failures into one line."""
 
@@ -43,6 +51,10 @@ class _Commands(click.Group):
         return import_module(f"halting.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        reading, echo = logging.getLogger("halting.reading"), _Echo()
+        reading.setLevel(logging.INFO)
+        reading.addHandler(echo)
+        ctx.call_on_close(lambda: reading.removeHandler(echo))
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:

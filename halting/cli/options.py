@@ -38,8 +38,15 @@ edition_option = click.option(
     type=click.Choice(["paper", "tu"], case_sensitive=False),
     help="Edition of a benchmark.  [default: paper where it exists]",
 )
+header_option = click.option(
+    "--header/--no-header", default=None, help="Say if a doubtful first row names the columns."
+)
+decimal_option = click.option(
+    "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if it is doubtful."
+)
+LITERAL = "Read NA, - and #name as names, not as missing values or comments."
 
-# One flag per field of ReadOptions, which holds the defaults: (metavar, help).
+# One flag per further field of ReadOptions, which holds the defaults: (metavar, help).
 _READER_FLAGS = {
     "class_column": ("NAME", "Column of classes.  [default: class]"),
     "target_column": ("NAME", "Column of numbers to regress on."),
@@ -58,6 +65,7 @@ _READER_FLAGS = {
     "undirected": (None, "Read directed graphs as undirected."),
     "merge_edges": (None, "Keep the first of several edges between two vertices."),
     "skip_invalid": (None, "List and leave out rows that are unreadable, or lack a needed class."),
+    "literal": (None, LITERAL),
 }
 # A flag also overrules the default that contradicts it.
 _RIVALS = {"directed": "undirected", "class_column": "target_column"}
@@ -97,8 +105,10 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_loader(dataset: str, **arguments: Any) -> Any:
-        keys = ("edition", "data_dir", "mirror", *_READER_FLAGS)
+        keys = ("edition", "data_dir", "mirror", "decimal", *_READER_FLAGS)
         given = {key: value for key in keys if (value := arguments.pop(key))}
+        if (header := arguments.pop("header")) is not None:
+            given["header"] = header
         return command(load=Loader(dataset, given), **arguments)
 
     flags = [
@@ -107,6 +117,6 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ]
     decorated: Callable[..., Any] = with_loader
     shared = [click.argument("dataset"), edition_option, data_dir_option, mirror_option]
-    for option in reversed(shared + flags):
+    for option in reversed([*shared, *flags, header_option, decimal_option]):
         decorated = option(decorated)
     return decorated

@@ -7,8 +7,9 @@ from dataclasses import replace
 from halting.datasets.dataset import Dataset
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
-from halting.io.cells import warn
-from halting.io.tables import Column, Name, find_names, read_table
+from halting.io.header import find_header, top_lines
+from halting.io.notices import warn
+from halting.io.tables import Column, Name, Table, find_names
 from halting.io.text import File
 
 CLASS_TABLE = "classes.[ct]sv"
@@ -39,15 +40,17 @@ def with_own_classes(dataset: Dataset, options: ReadOptions, usual: Name = "clas
     names = [column.name for column in dataset.columns]
     found = [names[at] for at in find_names(names, usual)]
     name = options.class_column or next(iter(found), None)
-    return dataset.with_classes(dataset.find_column(name)) if name else dataset
+    return dataset.with_classes(dataset.find_column(name), options.literal) if name else dataset
 
 
 def with_class_table(dataset: Dataset, file: File, options: ReadOptions) -> Dataset:
     """Return the dataset with its classes, and further columns, looked up by graph id."""
-    file.require_room()
     needed = [options.id_names] + [options.class_names] * (not options.target_column)
-    table = read_table(file, needed)
-    header, given = table.header, table.columns()
+    dialect = replace(options.dialect, header=True)
+    header = find_header(top_lines(file.lines()), file.place, needed, dialect)
+    for name in needed:
+        header.require(name)
+    given = Table.read(header, file.lines()).checked().columns()
     ids = given[header.require(options.id_names)]
     # The id of a GraphML file is its name without the suffix, but a table may give either.
     known = {*dataset.ids, *(row.id for row in dataset.skipped)}
@@ -63,4 +66,4 @@ def with_class_table(dataset: Dataset, file: File, options: ReadOptions) -> Data
     dataset = replace(dataset, columns=(*(one for one in columns if one.name), *dataset.columns))
     if options.target_column:
         return dataset
-    return dataset.with_classes(columns[header.require(options.class_names)])
+    return dataset.with_classes(columns[header.require(options.class_names)], options.literal)

@@ -1,13 +1,10 @@
 """What the readers return."""
 
 import json
-import warnings
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +12,11 @@ import numpy as np
 from halting.arrays import Floats, Indices
 from halting.datasets.labels import are_measurements, as_classes, as_targets, class_labels
 from halting.datasets.options import ReadOptions as ReadOptions
-from halting.errors import HaltingError, HaltingWarning, suggest
+from halting.errors import HaltingError, suggest
 from halting.graphs import Graphs, molecules
+from halting.io.cells import look_alikes
+from halting.io.notices import HOW_TO_SKIP, warn_of_rows
 from halting.io.tables import Column, find_names
-
-HOW_TO_SKIP = "or leave them out with --skip-invalid (skip_invalid=True)"
-_SHOWN = 10
 
 
 class Skipped(NamedTuple):
@@ -33,23 +29,11 @@ class Skipped(NamedTuple):
 
 
 def report_skipped(place: str, skipped: Sequence[Skipped], total: int, why: str) -> None:
-    """Give one warning with the first graphs that were left out, and keep the rest in a file."""
+    """List the graphs that were left out, in one warning."""
     rows = [
-        f"  {f'line {row.line}, ' if row.line else ''}{row.id[:60]!r}: {row.cause}"
-        for row in skipped
+        f"{f'line {row.line}, ' if row.line else ''}{row.id[:60]!r}: {row.cause}" for row in skipped
     ]
-    heading = f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:"
-    if len(rows) > _SHOWN:
-        # A new private file overwrites nothing. Where none can be made, the warning has them all.
-        with (
-            suppress(OSError),
-            NamedTemporaryFile(prefix="halting-skipped-", suffix=".txt", delete=False) as file,
-        ):
-            file.write("\n".join([heading, *rows, ""]).encode(errors="replace"))
-            file.flush()
-            rows[_SHOWN:] = [f"  and {len(rows) - _SHOWN:,} more. All are listed in {file.name}"]
-    if rows:
-        warnings.warn("\n".join([heading, *rows]), HaltingWarning, stacklevel=3)
+    warn_of_rows(f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:", rows)
 
 
 def refuse_or_report(
@@ -105,6 +89,8 @@ class Dataset:
     target_cells: Column | None = field(default=None, repr=False)
     # The position of a batch's first graph in its source.
     start: int = field(default=0, repr=False)
+    # The format and the columns, for the line on what was read.
+    layout: str = field(default="", repr=False)
 
     @cached_property
     def positions(self) -> Indices:
@@ -195,9 +181,15 @@ class Dataset:
             return molecules.standardized(molecules.parse_record(structure))
         return molecules.from_smiles(structure)
 
-    def with_classes(self, column: Column) -> "Dataset":
+    def with_classes(self, column: Column, literal: bool = False) -> "Dataset":
         """Return the dataset with these classes, putting off any complaint until they are used."""
-        return self._with_labels(class_labels(column), column)
+        labels = class_labels(column, literal or self.options.literal)
+        for row in [row for row, label in enumerate(labels) if "\n" in str(label)][:1]:
+            raise HaltingError(
+                f"{column.place_of(row)}: the class of {self.ids[row]!r} has several lines, "
+                f"{labels[row]!r:.60}. Keep only the class in {column.name!r}."
+            )
+        return self._with_labels(labels, column)
 
     def with_targets(self, column: Column | None) -> "Dataset":
         """Return the dataset with these targets, putting off any complaint until they are used."""
@@ -221,6 +213,10 @@ class Dataset:
                 f"{column.place} gives none for {labels.count(None):,} of {len(labels):,} graphs, "
                 f"the first being {self.ids[row]!r}{line}. Fill them in, {HOW_TO_SKIP}."
             )
+            if column.cells[row] not in (None, ""):
+                problem += f" If {column.cells[row]!r} is a class, say --literal."
+        elif pair := look_alikes(labels):
+            problem = f"{column.place} has the classes {pair}. Spell them alike, or rename one."
         else:
             return replace(data, classes=as_classes(labels, column), why_no_classes="")
         return replace(data, why_no_classes=problem)
@@ -269,6 +265,9 @@ def make_dataset(
     place: str,
     ids: Sequence[str] | None = None,
     lines: Sequence[int | None] | None = None,
+    *,
+    layout: str = "",
+    literal: bool = False,
 ) -> Dataset:
     """Return a dataset with a class, perhaps given on a line of its own, for each graph.
 
@@ -276,6 +275,8 @@ def make_dataset(
     """
     ids = tuple(map(str, range(1, len(graphs) + 1)) if ids is None else ids)
     if classes is None:
-        return Dataset(name, graphs, None, ids, None, place)
+        return Dataset(name, graphs, None, ids, None, place, layout=layout)
     column = Column("class", place, list(classes), lines or [None] * len(ids))
-    return Dataset(name, graphs, None, ids, columns=(column,)).with_classes(column)
+    return Dataset(name, graphs, None, ids, columns=(column,), layout=layout).with_classes(
+        column, literal
+    )

@@ -1,19 +1,24 @@
 """From a file's rows of edges, and its columns of numbers, to a collection."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs.collection import Graphs
 from halting.graphs.listing import Listing
-from halting.io.cells import is_fraction, warn, with_decimal_points
+from halting.graphs.values import Place
+from halting.io.cells import is_fraction, warn_of_look_alikes, with_decimal_points
+from halting.io.edgelist import ROW_ID
 from halting.io.network import Data, find_attribute
+from halting.io.notices import warn
+from halting.io.tables import find_names
 
 _DEFAULTS = ReadOptions()
 _MERGE = "Pass --merge-edges (merge_edges=True) to keep the first"
@@ -39,9 +44,7 @@ def assemble(
                 f"{listing.name_edge(row)}: this edge has the label {labels[row]!r}, but "
                 f"{labels[first[row]]!r} at {listing.name_edge(first[row])}. {remedy}"
             )
-        listed = np.zeros((len(first), 2), bool)
-        listed[first, (listing.edges[:, 0] > listing.edges[:, 1]).view(np.int8)] = True
-        if repeated := len(first) - int(listed.sum()):
+        if repeated := int(listing.repeats().sum()):
             repairs.append(f"dropped {repeated:,} repeated edge rows")
     is_open = both_directions and not (options.directed or options.undirected)
     if is_open and (one_way := listing.one_way(first)):
@@ -54,37 +57,66 @@ def assemble(
 
 
 def with_numbers(
-    listing: Listing, vertex_data: Data, edge_data: Data, options: ReadOptions, place: str
+    listing: Listing,
+    vertex_data: Data,
+    edge_data: Data,
+    options: ReadOptions,
+    place: str,
+    decimals: tuple[str | None, str | None] = (None, None),
 ) -> Listing:
-    """Return the listing with the attributes and weights that the options choose from the data."""
-    vertex_names = _chosen(vertex_data, "vertex_attributes", options, place)
-    edge_names = _chosen(edge_data, "edge_attributes", options, place)
-    weight_names = _chosen(edge_data, "weight", options, place)
+    """Return the listing with the attributes and weights that the options choose from the data.
+
+    `decimals` are the styles of the numbers on vertices and on edges.
+    """
+
+    def chosen(option: str, data: Data, decimal: str | None, name: Place) -> list[Sequence[Any]]:
+        columns = [data[key] for key in _chosen(data, option, options, place)]
+        # Elsewhere a comma in a cell of attributes separates them.
+        if decimal or (option == "weight" and not any(isinstance(c, np.ndarray) for c in columns)):
+            return [with_decimal_points(cells, decimal, name) for cells in columns]
+        return columns
+
+    of_edges = edge_data, decimals[1], listing.name_edge
     return replace(
         listing,
-        vertex_attributes=_vectors([vertex_data[name] for name in vertex_names]),
-        edge_attributes=_vectors([edge_data[name] for name in edge_names]),
-        weights=_weights([edge_data[name] for name in weight_names]),
+        vertex_attributes=_vectors(
+            chosen("vertex_attributes", vertex_data, decimals[0], listing.name_vertex)
+        ),
+        edge_attributes=_vectors(chosen("edge_attributes", *of_edges)),
+        weights=_vectors(chosen("weight", *of_edges)),
     )
 
 
-def warn_of_unread_numbers(data: Data, kind: str, options: ReadOptions, place: str) -> None:
-    """Point out measurements on vertices or edges, if no option says which ones to read."""
-    if _chosen(data, f"{kind}_attributes", options, place):
-        return
+def read_labels(
+    data: Data, kind: str, options: ReadOptions, place: str, taken: Collection[str] = ()
+) -> list[Hashable] | None:
+    """Return the labels of the "vertex" or "edge" data, and point out what is left unread."""
+    wanted = getattr(options, f"{kind}_label")
+    is_default = wanted == getattr(_DEFAULTS, f"{kind}_label")
+    label = find_attribute(data, wanted, place)
+    label = label or (find_attribute(data, f"{kind}_label", place) if is_default else None)
+    if label is None and not is_default:
+        hint = suggest(wanted, data) if data else ""
+        raise HaltingError(f"{place}: no {kind} has anything named {wanted!r}. {hint}".rstrip())
+    numbers = _chosen(data, f"{kind}_attributes", options, place)
     weights = _chosen(data, "weight", options, place) if kind == "edge" else []
-    if unread := [
-        name
-        for name, cells in data.items()
-        if name not in weights and any(is_fraction(str(cell)) for cell in cells[:_SAMPLE])
-    ]:
-        flags = f"--{kind}-attributes" + " or --weight" * (kind == "edge")
+    used = [label, *numbers, *weights, *taken]
+    rest = [name for name in data if name not in used and not find_names([name], (*ROW_ID, "name"))]
+    flags = f"--{kind}-attributes" + " or --weight" * (kind == "edge")
+    if label is None:
+        if rest:
+            remedy = f"To use one of {', '.join(rest)}, name it with --{kind}-label or {flags}"
+            warn(place, f"no {kind} has a 'label', so all are alike. {remedy}")
+        return None
+    unread = [name for name in rest if any(is_fraction(str(c)) for c in data[name][:_SAMPLE])]
+    if unread and not numbers:
         warn(place, f"the numbers in {', '.join(unread)} are not read. Name them with {flags}")
-
-
-def without(data: Data, names: Collection[str | None]) -> Data:
-    """Return the data apart from the named attributes."""
-    return {name: cells for name, cells in data.items() if name not in names}
+    labels = as_labels(cell if isinstance(cell, Hashable) else str(cell) for cell in data[label])
+    warn_of_look_alikes(labels, place, "labels")
+    if count := labels.count(None):
+        what = "vertices" if kind == "vertex" else "edges"
+        warn(place, f"gave {count:,} unlabelled {what} a label of their own")
+    return labels
 
 
 def _chosen(data: Data, option: str, options: ReadOptions, place: str) -> list[str]:
@@ -104,15 +136,6 @@ def _chosen(data: Data, option: str, options: ReadOptions, place: str) -> list[s
             raise HaltingError(f"{place} has nothing named {name!r} for --{flag}. {hint}")
         found.append(attribute)
     return found
-
-
-def _weights(columns: list[Sequence[Any]]) -> Any:
-    if len(columns) != 1 or isinstance(columns[0], np.ndarray):
-        return _vectors(columns)
-    cells = [None if cell == "" else cell for cell in with_decimal_points(columns[0])]
-    with suppress(TypeError, ValueError, OverflowError):
-        return np.array(list(map(float, cells)))  # type: ignore[arg-type]
-    return cells
 
 
 def _vectors(columns: list[Sequence[Any]]) -> Any:

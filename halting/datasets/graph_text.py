@@ -15,7 +15,8 @@ from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.listing import Listing
-from halting.io.cells import warn, warn_of_look_alikes
+from halting.io.cells import warn_of_look_alikes
+from halting.io.notices import warn
 from halting.io.tables import COMMENT, Row
 from halting.io.text import File
 
@@ -70,7 +71,7 @@ class _Collection:
         self.classes.append(class_)
         self.lines.append(line)
 
-    def dataset(self, options: ReadOptions, *, both_directions: bool) -> Dataset:
+    def dataset(self, options: ReadOptions, layout: str) -> Dataset:
         place, whole = self.file.place, self.whole
         refuse_or_report(place, self.skipped, len(self.ids), options)
         if not self.sizes:
@@ -87,12 +88,21 @@ class _Collection:
             warn_of_look_alikes(labels or (), place, "labels")
         vertex_data = {"attributes": whole.attributes} if any(whole.attributes) else {}
         listing = with_numbers(listing, vertex_data, {}, options, place)
-        graphs, repairs = assemble(listing, options, both_directions=both_directions)
+        graphs, repairs = assemble(listing, options, both_directions=layout == "GIN")
         warn(place, *repairs)
         gaps = {row.position for row in self.skipped}
         ids = [name for position, name in enumerate(self.ids) if position not in gaps]
         classes, source = (self.classes, place) if any(self.classes) else (None, HOW_TO_GIVE)
-        dataset = make_dataset(self.file.name.stem, graphs, classes, source, ids, self.lines)
+        dataset = make_dataset(
+            self.file.name.stem,
+            graphs,
+            classes,
+            source,
+            ids,
+            self.lines,
+            layout=layout,
+            literal=options.literal,
+        )
         return replace(dataset, skipped=tuple(self.skipped))
 
 
@@ -135,7 +145,7 @@ def read_gin(file: File, options: ReadOptions) -> Dataset:
             f"{file.place}, line {first.line}: as in the GIN format, this is taken for the number "
             f"of graphs, but {len(read.ids):,} follow."
         )
-    return read.dataset(options, both_directions=True)
+    return read.dataset(options, "GIN")
 
 
 def _gin_graph(rows: list[Row]) -> _Part:
@@ -169,7 +179,7 @@ def read_gspan(file: File, options: ReadOptions) -> Dataset:
         warn(file.place, "some graphs share an id, so all are numbered from 1 instead")
         read.ids = [str(number) for number in range(1, len(read.ids) + 1)]
         read.skipped = [row._replace(id=read.ids[row.position]) for row in read.skipped]
-    return read.dataset(options, both_directions=False)
+    return read.dataset(options, "gSpan")
 
 
 def _gspan_blocks(file: File) -> Iterator[list[Row]]:

@@ -1,19 +1,12 @@
 """Turning cells into labels, classes and regression targets."""
 
 import math
-import re
 from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from halting.errors import HaltingError
-from halting.io.cells import (
-    is_fraction,
-    is_number,
-    missing_classes,
-    warn_of_look_alikes,
-    with_decimal_points,
-)
+from halting.io.cells import INTEGER, in_one_spelling, is_fraction, is_number, missing_classes
 from halting.io.tables import Column
 from halting.parameters import as_float
 from halting.resources import require_memory
@@ -21,7 +14,6 @@ from halting.resources import require_memory
 # Characters. NumPy stores every graph's class at the length of the longest.
 MAX_CLASS_LENGTH = 1_000
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 # Fractional values with more distinct ones than this are measurements, not classes.
 _MAX_FRACTIONAL_CLASSES = 10
 
@@ -37,24 +29,22 @@ def as_label(value: object) -> Hashable:
     if value is None or value != value:
         return None
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    return int(text) if _INTEGER.fullmatch(text) else text or None
+    return int(text) if INTEGER.fullmatch(text) else text or None
 
 
 def as_labels(values: Iterable[Hashable]) -> list[Hashable]:
-    """Apply `as_label` to many values, once per distinct one."""
+    """Apply `as_label` to many values, once per distinct one. Beside "2", "2.0" is 2 as well."""
     values = list(values)
-    label_of = {value: as_label(value) for value in set(values)}
+    distinct = list(dict.fromkeys(values))
+    label_of = dict(zip(distinct, map(as_label, in_one_spelling(distinct)), strict=True))
     return [label_of[value] for value in values]
 
 
-def class_labels(column: Column) -> list[Hashable]:
-    """Return each graph's class, or None where it has none, and point out likely slips."""
+def class_labels(column: Column, literal: bool) -> list[Hashable]:
+    """Return each graph's class, or None where it has none."""
     labels = as_labels(column.cells)
-    missing = missing_classes(labels, column.place)
-    labels = [None if label in missing else label for label in labels]
-    if not are_measurements(labels):
-        warn_of_look_alikes(labels, column.place, "classes")
-    return labels
+    missing = set() if literal else missing_classes(labels)
+    return [None if label in missing else label for label in labels]
 
 
 def are_measurements(labels: Iterable[Hashable]) -> bool:
@@ -81,5 +71,5 @@ def as_classes(labels: list[Hashable], column: Column) -> np.ndarray:
 
 def as_targets(column: Column) -> np.ndarray:
     """Return each graph's number, or NaN where it has no finite one."""
-    numbers = np.array([as_float(cell) for cell in with_decimal_points(column.cells)], np.float64)
+    numbers = np.array([as_float(cell) for cell in column.numbers()], np.float64)
     return np.where(np.isfinite(numbers), numbers, math.nan)

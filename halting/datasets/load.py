@@ -1,11 +1,12 @@
 """Finding out what a DATASET is, and handing it to its reader."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from halting.datasets import graph_text, molecules, networks, tables, tu
+from halting.datasets import graph_text, molecules, networks, ogb, tables, tu
 from halting.datasets.classes import with_class_table
 from halting.datasets.dataset import Dataset, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
@@ -14,23 +15,20 @@ from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs.collection import EXTRAS
 from halting.graphs.generators import chain_graphs
-from halting.io.archive import Archive
-from halting.io.cells import warn
-from halting.io.ends import end_names
+from halting.io import formats
+from halting.io.archive import Archive, open_file
+from halting.io.header import find_header, top_lines
 from halting.io.matrix_market import is_matrix_market
-from halting.io.tables import Header, Name, find_header
+from halting.io.notices import report
 from halting.io.text import MEMORY_PER_BYTE, File, plain_name, without_cycle_collection
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-_ONE_GRAPH_SUFFIXES = (".graphml", ".xml", ".mtx", ".edges", ".edgelist")
-_SPREADSHEET_SUFFIXES = (".xls", ".xlsx", ".ods")
-_BINARY_SUFFIXES = (".zip", ".mat", *_SPREADSHEET_SUFFIXES)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
 _FORMATS = (
-    "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt); a .smi, .sdf, .mat, .graphml, "
-    ".mtx or .edges file; a text file in the GIN or gSpan format; or a folder or zip of TU files, "
-    "of GraphML files or of tables (edges.csv)."
+    "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt, .xlsx); a .smi, .sdf or .mat "
+    f"file; one graph ({', '.join(formats.SUFFIXES)}); a text file in the GIN or gSpan format; or "
+    "a folder or zip of TU, OGB or GraphML files, or of tables (edges.csv)."
 )
 # A record spends a line on each atom and bond, and is kept as it is.
 _MEMORY_PER_BYTE_OF_SDF = 4
@@ -66,21 +64,51 @@ def load_dataset(
     (160,)
     """
     chosen = _read_options(options)
+    return _load(source, _open(source, None), edition, data_dir, mirror, chosen)
+
+
+def _load(
+    source: str | Path,
+    file: File | None,
+    edition: Any,
+    data_dir: Any,
+    mirror: Any,
+    options: ReadOptions,
+) -> Dataset:
     if _is_demo(source):
-        dataset = _demo(chosen)
+        dataset = _demo(options)
     elif name := _name_to_fetch(source):
-        dataset = fetch(name, edition, data_dir, mirror, chosen)[0]
+        dataset = fetch(name, edition, data_dir, mirror, options)[0]
     else:
-        dataset = _read_path(_existing(source), chosen)
-    _check_applied(dataset, edition, chosen)
-    dataset = replace(dataset, options=chosen)
-    if chosen.class_file is not None:
-        dataset = with_class_table(dataset, File.at(chosen.class_file), chosen)
-    if chosen.target_column is None:
-        return dataset
-    why = "Its --target-column makes it a regression."
-    classless = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
-    return classless.with_targets(dataset.find_column(chosen.target_column))
+        with without_cycle_collection():
+            dataset = (
+                _reader(file, options)(file, options)
+                if file
+                else _read_path(_existing(source), options)
+            )
+    _check_applied(dataset, edition, options)
+    dataset = replace(dataset, options=options)
+    if options.class_file is not None:
+        dataset = with_class_table(dataset, open_file(options.class_file), options)
+    if options.target_column is not None:
+        why = "Its --target-column makes it a regression."
+        dataset = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
+        dataset = dataset.with_targets(dataset.find_column(options.target_column))
+    _report(source, dataset, _counts(dataset))
+    return dataset
+
+
+def _counts(dataset: Dataset) -> Counter[str]:
+    graphs = dataset.graphs
+    return Counter(
+        graphs=len(graphs), vertices=len(graphs.owners), edges=int(graphs.edge_counts.sum())
+    )
+
+
+def _report(source: str | Path, dataset: Dataset, counts: Counter[str]) -> None:
+    outcomes = {"classes": dataset.class_cells, "targets": dataset.target_cells}
+    used = [f"{what} from {column.name!r}" for what, column in outcomes.items() if column]
+    report(str(source), ", ".join([dataset.layout, *used]), **counts)
 
 
 def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) -> Iterator[Dataset]:
@@ -93,13 +121,20 @@ def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) ->
     options = _read_options(
         {key: keywords[key] for key in keywords.keys() - {"edition", "data_dir", "mirror"}}
     )
-    is_path = not _is_demo(source) and not _name_to_fetch(source)
-    if is_path and _existing(source).is_file() and _holds_molecules(File.at(source), options):
-        for batch in molecules.molecule_batches(File.at(source), options, size):
-            _check_applied(batch, keywords.get("edition"), options)
-            yield batch
-    else:
-        yield load_dataset(source, **keywords)
+    edition, file = keywords.get("edition"), _open(source, 0)
+    if file is None or _reader(file, options) is not molecules.read_molecules:
+        if file:
+            file.require_room()
+        yield _load(
+            source, file, edition, keywords.get("data_dir"), keywords.get("mirror"), options
+        )
+        return
+    counts: Counter[str] = Counter()
+    for batch in molecules.molecule_batches(file, options, size):
+        _check_applied(batch, edition, options)
+        counts.update(_counts(batch))
+        yield batch
+    _report(source, batch, counts)
 
 
 def is_built_in(source: str) -> bool:
@@ -138,7 +173,7 @@ def _demo(options: ReadOptions) -> Dataset:
     if (options.vertex_label, options.edge_label) != ("label", "label"):
         raise HaltingError("The synthetic graphs have only their own labels to choose from.")
     graphs, classes = chain_graphs(160, seed=2)
-    return make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC)
+    return make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC, layout="generated graphs")
 
 
 def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) -> None:
@@ -157,95 +192,76 @@ def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) 
             raise HaltingError(f"{name} has no {EXTRAS[field]} named {wanted!r}.")
 
 
-@without_cycle_collection()
-def _read_path(path: Path, options: ReadOptions) -> Dataset:
-    if path.is_dir() or path.suffix.lower() == ".zip":
+def _open(source: str | Path, per_byte: float | None) -> File | None:
+    """Return the one file that a source is, if it is one. Databases such as ChEMBL zip theirs."""
+    if _is_demo(source) or _name_to_fetch(source):
+        return None
+    path = _existing(source)
+    names, suffix = [path.name], path.suffix.lower()
+    if suffix == ".zip" and path.is_file():
         with Archive(path) as archive:
-            return _read_archive(archive, options)
-    if path.suffix.lower() == ".mat":
-        return read_matlab(path, options)
-    file = File.at(path)
-    if any(Path(file.name.name.lower()).match(pattern) for pattern in tu.PATTERNS):
+            names = archive.names
+            if archive.find(*tu.PATTERNS, tables.EDGE_TABLE, *networks.PATTERNS):
+                return None
+    if path.is_dir() or suffix == ".mat" or len(names) != 1:
+        return None
+    name = plain_name(names[0]).lower()
+    if any(map(Path(name).match, tu.PATTERNS)):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
-    return _read_file(file, options)
+    usual = _MEMORY_PER_BYTE_OF_SDF if name.endswith(molecules.SDF_SUFFIXES) else MEMORY_PER_BYTE
+    return open_file(path, usual if per_byte is None else per_byte)
 
 
-def _read_file(file: File, options: ReadOptions) -> Dataset:
-    suffix = file.name.suffix.lower()
-    if suffix in _SPREADSHEET_SUFFIXES:
-        raise HaltingError(f'{file.place} is a spreadsheet. Save it as "CSV UTF-8".')
-    file.require_room(_memory_per_byte(file.place))
-    if suffix in _ONE_GRAPH_SUFFIXES:
-        return networks.read_one_network(file, options)
-    if _holds_molecules(file, options):
-        return molecules.read_molecules(file, options)
-    return _read_text(file, options)
+def _read_path(path: Path, options: ReadOptions) -> Dataset:
+    if path.suffix.lower() == ".mat" and not path.is_dir():
+        return read_matlab(path, options)
+    with Archive(path) as archive:
+        if archive.find(*tu.PATTERNS):
+            return tu.read_tu(archive, options)
+        if archive.find(ogb.PATTERN):
+            return ogb.read_ogb(archive, options)
+        if archive.find(tables.EDGE_TABLE) and not archive.find(networks.PATTERNS[0]):
+            return tables.read_tables(archive, options)
+        if archive.find(*networks.PATTERNS):
+            return networks.read_networks(archive, options)
+    raise HaltingError(f"{path} holds no dataset. {_FORMATS}")
 
 
-def _memory_per_byte(name: str) -> int:
-    is_sdf = plain_name(name).lower().endswith(molecules.SDF_SUFFIXES)
-    return _MEMORY_PER_BYTE_OF_SDF if is_sdf else MEMORY_PER_BYTE
-
-
-def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
-    if archive.find(*tu.PATTERNS):
-        return tu.read_tu(archive, options)
-    if archive.find(tables.EDGE_TABLE) and not archive.find(networks.PATTERNS[0]):
-        return tables.read_tables(archive, options)
-    if archive.find(*networks.PATTERNS):
-        return networks.read_networks(archive, options)
-    # Databases such as ChEMBL zip the one file that they export.
-    if len(names := archive.names) == 1 and archive.path.is_file():
-        return _read_file(archive.file(names[0], _memory_per_byte(names[0])), options)
-    raise HaltingError(f"{archive.shown} holds no dataset. {_FORMATS}")
-
-
-def _holds_molecules(file: File, options: ReadOptions) -> bool:
-    suffix = file.name.suffix.lower()
-    if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES):
-        return True
-    if suffix in (*_ONE_GRAPH_SUFFIXES, *_BINARY_SUFFIXES):
-        return False
-    header = _header(file, [options.smiles_names])
-    return bool(options.smiles_column) or header.has(options.smiles_names)
-
-
-def _header(file: File, wanted: list[Name]) -> Header:
+def _reader(file: File, options: ReadOptions) -> Callable[[File, ReadOptions], Dataset]:
+    """Return a file's reader, by its suffix, or else by its header or its first line."""
+    suffix, given = file.name.suffix.lower(), options.edge_columns
+    if suffix in formats.SUFFIXES:
+        return networks.read_one_network
+    if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES) or options.smiles_column:
+        return molecules.read_molecules
     try:
-        return find_header(file.lines(), file.place, wanted)
+        top = top_lines(file.lines())
+        graph = tables.graph_names(options)
+        if find_header(top, file.place, [options.smiles_names], given.dialect).has(
+            options.smiles_names
+        ):
+            return molecules.read_molecules
+        header = find_header(top, file.place, [graph, *given.end_names], given.dialect)
     except HaltingError:
-        if file.name.suffix.lower() in _TABLE_SUFFIXES:
+        if suffix in _TABLE_SUFFIXES:
             raise
-        raise _unknown(file) from None
-
-
-def _unknown(file: File) -> HaltingError:
-    return HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
-
-
-def _read_text(file: File, options: ReadOptions) -> Dataset:
-    """Read a format that has no suffix of its own, or a table of edges."""
+        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}") from None
     first = graph_text.first_line(file)
     if graph_text.GSPAN_START.fullmatch(first):
-        return graph_text.read_gspan(file, options)
-    if is_matrix_market(file):
-        return networks.read_one_network(file, options)
-    ends = end_names(options.from_column, options.to_column)
-    graph = tables.graph_names(options)
-    header = _header(file, [graph, *ends])
-    if any(map(header.has, ends)) and (header.has(graph) or options.id_column):
-        return tables.read_edge_table(file, options)
-    if all(map(header.has, ends)) or options.from_column:
-        remedy = "If it holds several, name their column with --id-column"
-        warn(file.place, f"no column is named 'graph', so this is read as one graph. {remedy}")
-        return networks.read_one_network(file, options)
+        return graph_text.read_gspan
+    if any(map(header.has, given.end_names)) and (header.has(graph) or options.id_column):
+        return tables.read_edge_table
+    if is_matrix_market(file) or given.named_ends(header) or options.from_column:
+        return networks.read_one_network
     if graph_text.GIN_START.fullmatch(first):
-        return graph_text.read_gin(file, options)
-    if file.name.suffix.lower() not in _TABLE_SUFFIXES:
-        raise _unknown(file)
+        return graph_text.read_gin
+    if molecules.is_bare_table(file, options):
+        return molecules.read_molecules
+    if suffix not in _TABLE_SUFFIXES:
+        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
     raise HaltingError(
         f"{file.place} has no header with the column 'smiles', or with 'graph', 'source' and "
         f"'target', and does not start as the GIN and gSpan formats do: it starts {first[:80]!r}. "
-        "Name its columns with --smiles-column, or --id-column, --from-column and --to-column. "
-        "Without a header, name a file of SMILES .smi, and one graph's edge list .edges."
+        "Give its columns' names or numbers with --smiles-column, or --id-column, --from-column "
+        "and --to-column. For one graph's edge list or matrix, end the file's name in .edges."
     )

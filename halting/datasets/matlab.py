@@ -14,7 +14,7 @@ from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.forms import matrix_arcs
 from halting.graphs.listing import Listing
-from halting.io.cells import warn
+from halting.io.notices import warn
 
 
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
@@ -56,14 +56,16 @@ def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> D
     keys = ["label", f"l{found[0].lower()}"]
     key = next((key for key in keys if key in variables), None)
     if key is None:
-        return make_dataset(path.stem, graphs, None, f"{shown} has no vector {' or '.join(keys)}.")
+        return make_dataset(
+            path.stem, graphs, None, f"{shown} has no vector {' or '.join(keys)}.", layout="MATLAB"
+        )
     classes = variables[key].ravel()
     if len(classes) != len(graphs) or classes.dtype.kind not in "biuf":
         raise HaltingError(
             f"{shown}: {key} must hold a number for each of the {len(graphs):,} graphs, "
             f"but has {len(classes):,} values of type {classes.dtype}."
         )
-    return make_dataset(path.stem, graphs, classes.tolist(), shown)
+    return make_dataset(path.stem, graphs, classes.tolist(), shown, layout="MATLAB")
 
 
 def _load(path: Path, shown: str) -> dict[str, np.ndarray]:

@@ -2,30 +2,24 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from halting.datasets.classes import with_own_classes
-from halting.datasets.dataset import HOW_TO_SKIP, Dataset, Skipped, report_skipped
+from halting.datasets.dataset import Dataset, Skipped, report_skipped
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs import molecules
 from halting.graphs.molecules import InvalidMoleculeError
-from halting.io.cells import warn
-from halting.io.tables import (
-    COMMENT,
-    SPACE,
-    Column,
-    Header,
-    find_header,
-    find_names,
-    rows_below,
-    split_line,
-)
+from halting.io.header import Top, find_header, top_lines
+from halting.io.notices import HOW_TO_SKIP, warn
+from halting.io.tables import COMMENT, SPACE, Column, Header, Name, find_names, split_line
 from halting.io.text import File
 
 SDF_SUFFIXES = (".sdf", ".sd", ".mol")
@@ -34,7 +28,12 @@ SMILES_SUFFIXES = (".smi", ".smiles", ".cxsmiles", ".ism", ".can")
 COORDINATES = "coordinates"
 
 _SHOWN_FAILURES = 10
+_COLUMNS_TRIED = 20
 _COUNTS = re.compile(r"[ \d]{6,}V[23]000\s*")
+# The line that starts a field of SDF, where a number or a remark may follow the name.
+_FIELD = re.compile(r"^>(?: [^<\n]*)?<(.*?)>(?:[^>\n]*| *\(.*)$", re.MULTILINE)
+# A SMILES with its CXSMILES extension, first in its line or after an id.
+_EXTENDED = re.compile(r'^(\s*(?:[^\s"]+\s+)??)([^\s",;]+ \|[^\s|"][^|"]*\|)(?=[\s,;]|$)')
 
 
 class _Record(NamedTuple):
@@ -69,19 +68,25 @@ def molecule_batches(file: File, options: ReadOptions, size: int | None) -> Iter
     except HaltingError as error:
         raise HaltingError(f"{file.place}: {error}") from error
     is_sdf = file.name.suffix.lower() in SDF_SUFFIXES
-    ids = _Ids()
-    records = ids.usable(_sdf_records(file, options) if is_sdf else _table_records(file, options))
+    ids, decimal = _Ids(), options.dialect.decimal
+    if is_sdf:
+        records, layout = _sdf_records(file, options), "SDF"
+    else:
+        header, smiles_at, id_at = _layout(file, options)
+        records, decimal = _table_records(file, header, smiles_at, id_at), header.decimal
+        layout = f"SMILES ({header.described(smiles_at, id_at)})"
+    records = ids.usable(records)
     skipped: list[Skipped] = []
     start = 0
     while size or not start:
-        batch = _batch(islice(records, size), start, file, options, is_sdf)
+        batch = _batch(islice(records, size), start, file, options, decimal)
         if not (count := len(batch.ids) + len(batch.skipped)):
             break
         if batch.skipped and not options.skip_invalid:
             raise _refusal(file.place, batch.skipped, is_whole=size is None)
         skipped += batch.skipped
         start += count
-        yield batch
+        yield replace(batch, layout=layout)
     if not start:
         raise HaltingError(f"{file.place} has no rows, so there are no molecules.")
     report_skipped(file.place, skipped, start, "cannot be read")
@@ -89,11 +94,12 @@ def molecule_batches(file: File, options: ReadOptions, size: int | None) -> Iter
 
 
 def _batch(
-    records: Iterator[_Record], start: int, file: File, options: ReadOptions, is_sdf: bool
+    records: Iterator[_Record], start: int, file: File, options: ReadOptions, decimal: str | None
 ) -> Dataset:
     kept: list[_Record] = []
     skipped: list[Skipped] = []
     coordinates = []
+    is_sdf = file.name.suffix.lower() in SDF_SUFFIXES
     with_coordinates = is_sdf and options.vertex_attributes in (COORDINATES, (COORDINATES,))
 
     def readable() -> Iterator[Any]:
@@ -112,7 +118,13 @@ def _batch(
     lines = [record.line for record in kept]
     names = dict.fromkeys(name for record in kept for name in record.cells)
     columns = [
-        Column(name.rstrip(), file.place, [record.cells.get(name, "") for record in kept], lines)
+        Column(
+            name.rstrip(),
+            file.place,
+            [record.cells.get(name, "") for record in kept],
+            lines,
+            decimal,
+        )
         for name in names
     ]
     return Dataset(
@@ -139,16 +151,17 @@ def _refusal(place: str, failed: tuple[Skipped, ...], *, is_whole: bool) -> Halt
     )
 
 
-def _table_records(file: File, options: ReadOptions) -> Iterator[_Record]:
-    header, smiles_at, id_at = _layout(file, options)
-    if options.class_column and not options.class_file:
-        header.require(options.class_column)
-    # Spaces tell apart two columns of one name, which are refused only if they are asked for.
-    keys = [name + " " * header.names[:at].count(name) for at, name in enumerate(header.names)]
+def _table_records(
+    file: File, header: Header, smiles_at: int, id_at: int | None
+) -> Iterator[_Record]:
+    keys = header.keys
     is_smiles_and_name = (len(keys), smiles_at, id_at) == (2, 0, 1)
-    for line, cells in rows_below(header, file.lines()):
-        if smiles_at == 0 and cells[0].startswith("#"):
-            continue
+    for line, cells, mark in header.rows(_lines(file)):
+        # No SMILES starts with a comment's mark, but a faulty cell may.
+        if mark and smiles_at == 0:
+            is_prose = mark[-1].isspace() or header.separator == SPACE or not any(cells[1:])
+            if is_prose or _is_smiles(cells[0].lstrip("#%")):
+                continue
         if header.separator == SPACE and id_at == len(keys) - 1 and len(cells) > len(keys):
             cells = (*cells[:id_at], " ".join(cells[id_at:]))
         # In a .smi file, only the SMILES is required.
@@ -167,55 +180,111 @@ def _table_records(file: File, options: ReadOptions) -> Iterator[_Record]:
         yield record
 
 
+def _lines(file: File) -> Iterator[str]:
+    """Yield the lines, with a SMILES and its extension as one cell."""
+    return (_EXTENDED.sub(r'\1"\2"', line) if " |" in line else line for line in file.lines())
+
+
+def _is_smiles(text: str) -> bool:
+    try:
+        molecules.from_smiles(text)
+    except InvalidMoleculeError:
+        return False
+    return True
+
+
 def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     """Return a table's header, and the positions of its SMILES and its ids."""
-    named = [options.id_column, None if options.class_file else options.class_column]
-    header = find_header(file.lines(), file.place, [options.smiles_names, *filter(None, named)])
-    is_smi = file.name.suffix.lower() in SMILES_SUFFIXES
-    if is_smi and not options.smiles_column and not _is_header(header, options):
-        header = _smi_layout(file, is_named=any([*named, options.target_column]))
-        return header, 0, header.require(options.id_column) if options.id_column else 1
-    id_at = header.require(options.id_column) if options.id_column else None
-    smiles_at = header.require(options.smiles_names)
-    id_at = header.find(options.id_names) if id_at is None else id_at
-    # In a .smi file the name follows the SMILES, whatever the header calls it.
-    if id_at is None and is_smi and smiles_at == 0 and len(header.names) > 1:
-        values = (*options.class_names, options.target_column or "")
-        id_at = None if find_names(header.names[1:2], values) else 1
+    top, is_smi = top_lines(_lines(file)), file.name.suffix.lower() in SMILES_SUFFIXES
+    class_column = None if options.class_file else options.class_column
+    named = list(filter(None, [options.id_column, class_column]))
+
+    def is_header(header: Header) -> bool:
+        """In a .smi file, a molecule may have the name "smiles"."""
+        is_row = is_smi and header.separator != "," and _is_smiles(header.names[0])
+        return header.has(options.smiles_names) and not is_row
+
+    is_named = options.smiles_column and not options.smiles_column.isdigit()
+    dialect = (
+        replace(options.dialect, header=True)
+        if is_named and options.header is None
+        else options.dialect
+    )
+    wanted: list[Name] = [options.smiles_names, *named]
+    separator = _smi_separator(top) if is_smi else None
+    header = find_header(
+        top, file.place, wanted, dialect, accept=is_header, separator=separator, titles=False
+    )
+    if options.smiles_column or (header.line and (header.has(options.smiles_names) or not is_smi)):
+        smiles_at = header.require(options.smiles_names)
+    else:
+        smiles_at = next(iter(_smiles_columns(header, top)), 0)
+    if is_smi and not header.line:
+        # A name may be absent, or hold spaces unless the user has named a column by its number.
+        is_name_last = header.separator == SPACE and not (
+            smiles_at or named or options.target_column
+        )
+        width = (
+            2
+            if is_name_last
+            else max(
+                len(split_line(line, header.separator))
+                for _, line in top
+                if not COMMENT.match(line)
+            )
+        )
+        header = replace(header, names=tuple(map(str, range(1, max(width, 2) + 1))))
+    for name in named:
+        header.require(name)
+    id_at = header.find(options.id_names)
+    # In a .smi file the name stands beside the SMILES, whatever the header calls it.
+    if (
+        id_at is None
+        and smiles_at < 2 <= len(header.names)
+        and (is_smi or (smiles_at and not header.line))
+    ):
+        values = (*options.class_names, options.target_column or "class")
+        id_at = None if find_names([header.names[1 - smiles_at]], values) else 1 - smiles_at
     return header, smiles_at, id_at
 
 
-def _is_header(header: Header, options: ReadOptions) -> bool:
-    """Return whether a line names the column of SMILES, and is not a molecule of that name."""
-    if not header.has(options.smiles_names):
-        return False
-    try:
-        molecules.from_smiles(header.names[0])
-    except InvalidMoleculeError:
-        return True
-    return header.separator == ","
-
-
-def _smi_layout(file: File, *, is_named: bool) -> Header:
-    """Return the layout of rows of a SMILES and its name, which may hold anything but a tab.
-
-    If the user has named a column by its number, spaces separate further columns.
-    """
-    rows = (line for _, line in file.filled_lines() if not COMMENT.match(line))
-    # A SMILES holds none of the separators, so the first that comes is the file's.
+def _smi_separator(top: Top) -> str:
+    """A SMILES holds none of the separators, so the first that comes is the file's."""
+    rows = (re.sub('"[^"]*"', "x", line.strip()) for _, line in top if not COMMENT.match(line))
     line = next((line for line in rows if re.search(r"[\s,;]", line)), "")
     mark = re.match(r"[^\s,;]*\s*([,;])", line)
-    separator = "\t" if "\t" in line else mark[1] if mark else SPACE
-    width = 2 if separator == SPACE and not is_named else max(len(split_line(line, separator)), 2)
-    return Header.numbered(file.place, separator, width)
+    return "\t" if "\t" in line else mark[1] if mark else SPACE
+
+
+def _smiles_columns(header: Header, top: Top) -> list[int]:
+    """Return the columns in which most of the first rows are SMILES."""
+    rows = [
+        split_line(line, header.separator)
+        for at, line in top
+        if at > header.line and not COMMENT.match(line)
+    ]
+    counts = Counter(
+        at for row in rows for at, cell in enumerate(row[:_COLUMNS_TRIED]) if _is_smiles(cell)
+    )
+    return sorted(at for at, count in counts.items() if 2 * count > len(rows))
+
+
+def is_bare_table(file: File, options: ReadOptions) -> bool:
+    """Return whether a table has SMILES in exactly one column, from its first row on."""
+    top = top_lines(file.lines())
+    header = find_header(top, file.place, [], options.dialect, titles=False)
+    if header.line or not find_spec("rdkit") or len(found := _smiles_columns(header, top)) != 1:
+        return False
+    return any(map(_is_smiles, next(header.rows(file.lines())).cells[found[0] :][:1]))
 
 
 def _sdf_records(file: File, options: ReadOptions) -> Iterator[_Record]:
     properties: dict[str, None] = {}
     for number, (line, text) in enumerate(_sdf_texts(file), 1):
         parsed = molecules.parse_record(text)
-        names = list(parsed.GetPropNames()) if parsed else []
-        cells = {name.strip(): parsed.GetProp(name).strip() for name in names}
+        # RDKit's own fields run on where a blank line is missing, and stop at one too many.
+        _, *fields = _FIELD.split(text.partition("\nM  END")[2].removesuffix("$$$$\n"))
+        cells = dict(zip(map(str.strip, fields[::2]), map(str.strip, fields[1::2]), strict=True))
         properties |= dict.fromkeys(cells)
         named = [cells[list(cells)[at]] for at in find_names(list(cells), options.id_names)]
         title = "" if options.id_column else text.partition("\n")[0].strip()

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import PurePosixPath
@@ -17,19 +17,16 @@ from halting.datasets.classes import (
     without_suffix,
 )
 from halting.datasets.dataset import Dataset, Skipped, make_dataset, report_skipped
-from halting.datasets.edges import assemble, warn_of_unread_numbers, with_numbers, without
-from halting.datasets.labels import as_label
+from halting.datasets.edges import assemble, read_labels, with_numbers
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs import Graphs
-from halting.graphs.convert import absent_label
 from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.cells import warn, warn_of_look_alikes
-from halting.io.edgelist import EdgeColumns
 from halting.io.formats import read_network
 from halting.io.graphml import Mistyped
 from halting.io.network import Data, Network, find_attribute
+from halting.io.notices import warn
 from halting.io.tables import Column
 from halting.io.text import File
 
@@ -75,7 +72,10 @@ def read_networks(archive: Archive, options: ReadOptions) -> Dataset:
             raise HaltingError(f"{place} needs a .list file that names the graphs in its order.")
         class_of = _classes(archive.file(label_file), ids, archive.place(listing))
         classes = [class_of[name] for name in networks]
-    dataset = make_dataset(archive.stem, graphs, classes, place, list(networks))
+    layout = f"files of {next(iter(networks.values())).layout}"
+    dataset = make_dataset(
+        archive.stem, graphs, classes, place, list(networks), layout=layout, literal=options.literal
+    )
     dataset = _with_graph_data(dataset, list(networks.values()), archive.shown)
     dataset = replace(dataset, skipped=tuple(skipped))
     if classes is None and not table:
@@ -86,7 +86,9 @@ def read_networks(archive: Archive, options: ReadOptions) -> Dataset:
 def read_one_network(file: File, options: ReadOptions) -> Dataset:
     """Read one graph."""
     networks, name = [_read(file, options)], file.name.stem
-    dataset = make_dataset(name, _graphs(networks, file.place, options), None, HOW_TO_GIVE, [name])
+    graphs, layout = _graphs(networks, file.place, options), networks[0].layout
+    hint = "It is one graph. If a column tells several apart, name it with --id-column."
+    dataset = make_dataset(name, graphs, None, hint, [name], layout=layout)
     return with_own_classes(_with_graph_data(dataset, networks, file.place), options)
 
 
@@ -134,8 +136,7 @@ def _classes(file: File, ids: list[str], listing: str) -> dict[str, str]:
 
 def _read(file: File, options: ReadOptions) -> Network:
     """Return a file's graph, checked for what a collection cannot hold."""
-    columns = EdgeColumns(None, options.from_column, options.to_column, options.weight)
-    network = read_network(file, columns)
+    network = read_network(file, options.edge_columns)
     for data, wanted in (
         (network.vertex_data, options.vertex_label),
         (network.edge_data, options.edge_label),
@@ -150,7 +151,7 @@ def _read(file: File, options: ReadOptions) -> Network:
 
 
 def _simple(network: Network, options: ReadOptions) -> Network:
-    """Return GraphML's edges in the order in which they number their labels."""
+    """Return the edges of a format that states directions, as they number their labels."""
     place, ends, directed = network.place, network.ends, network.directed
     assert directed is not None
     if directed.any() and not (options.directed or options.undirected):
@@ -160,26 +161,31 @@ def _simple(network: Network, options: ReadOptions) -> Network:
         )
     # Stored results are keyed by the labels' numbers, so this order must not change.
     rows = np.lexsort((ends[:, 0] * directed, ends.min(axis=1)))
+    arcs = ends[rows]
+    if options.directed:  # An undirected edge among arcs is two of them.
+        rows = np.repeat(rows, 1 + (~directed & (ends[:, 0] != ends[:, 1]))[rows])
+        arcs = np.where(directed[rows, None], ends[rows], np.sort(ends[rows], axis=1))
+        is_second = np.diff(rows, prepend=-1) == 0
+        arcs[is_second] = arcs[is_second, ::-1]
     label = find_attribute(network.edge_data, options.edge_label, place)
+    labels = [str(network.edge_data[label][row]) for row in rows] if label else None
+    listing = Listing(sizes=(), edges=arcs, edge_labels=labels, name_vertex=str, name_edge=str)
+    first = listing.first_rows(options.directed)
     # An arc and its reverse, equally labelled, are how a directed file writes one edge.
-    label_of: dict[tuple[int, int], Hashable] = {}
-    kept = []
-    for row, (source, target) in zip(rows.tolist(), ends[rows].tolist(), strict=True):
-        own = network.edge_data[label][row] if label else None
-        arcs = {(source, target)} if directed[row] else {(source, target), (target, source)}
-        is_repeat = not label_of.keys().isdisjoint(arcs)
-        if is_repeat or (not options.directed and label_of.get((target, source), own) != own):
-            if options.merge_edges:
-                continue
-            raise HaltingError(
-                "{} is a multigraph: several edges join {!r} and {!r}. Pass --merge-edges "
-                "(merge_edges=True) to keep the first.".format(place, *network.names_of(row))
+    is_parallel = np.where(
+        directed[rows] & directed[rows][first], listing.repeats(), first != np.arange(len(rows))
+    )
+    is_parallel[listing.label_clashes(first)] = True
+    if is_parallel.any() and not options.merge_edges:
+        raise HaltingError(
+            "{} is a multigraph: several edges join {!r} and {!r}. Pass --merge-edges "
+            "(merge_edges=True) to keep the first.".format(
+                place, *network.names_of(rows[is_parallel][0])
             )
-        label_of.update(dict.fromkeys(arcs, own))
-        kept += [(row, *arc) for arc in (sorted(arcs) if options.directed else [(source, target)])]
-    table = np.array(kept, np.int64).reshape(-1, 3)
-    data = {name: [cells[row] for row, *_ in kept] for name, cells in network.edge_data.items()}
-    return replace(network, ends=table[:, 1:], directed=None, edge_data=data)
+        )
+    kept = rows[~is_parallel].tolist()
+    data = {name: [cells[row] for row in kept] for name, cells in network.edge_data.items()}
+    return replace(network, ends=arcs[~is_parallel], directed=None, edge_data=data)
 
 
 def _graphs(networks: list[Network], shown: str, options: ReadOptions) -> Graphs:
@@ -200,12 +206,16 @@ def _graphs(networks: list[Network], shown: str, options: ReadOptions) -> Graphs
     listing = Listing(
         sizes=np.diff(vertex_starts),
         edges=np.concatenate([n.ends + at for n, at in zip(networks, vertex_starts, strict=False)]),
-        vertex_labels=_labels(vertex_data, "vertex", options, shown) if vertex_starts[-1] else None,
-        edge_labels=_labels(edge_data, "edge", options, shown) if edge_starts[-1] else None,
+        vertex_labels=read_labels(vertex_data, "vertex", options, shown)
+        if vertex_starts[-1]
+        else None,
+        edge_labels=read_labels(edge_data, "edge", options, shown) if edge_starts[-1] else None,
         name_vertex=name_vertex,
         name_edge=name_edge,
     )
-    listing = with_numbers(listing, vertex_data, edge_data, options, shown)
+    listing = with_numbers(
+        listing, vertex_data, edge_data, options, shown, (None, networks[0].decimal)
+    )
     graphs, repairs = assemble(listing, options)
     warn(shown, *repairs)
     return graphs
@@ -221,20 +231,3 @@ def _joined(parts: Iterable[Data], starts: Sequence[int]) -> Data:
             column = joined.setdefault(name if first in data else first, [])
             column += [None] * (start - len(column)) + list(cells)
     return {name: cells + [None] * (starts[-1] - len(cells)) for name, cells in joined.items()}
-
-
-def _labels(data: Data, kind: str, options: ReadOptions, shown: str) -> list[Hashable] | None:
-    wanted = getattr(options, f"{kind}_label")
-    attribute = find_attribute(data, wanted, shown)
-    if attribute is None:
-        numbers = getattr(options, f"{kind}_attributes")
-        read = [options.weight, *(numbers.split(",") if isinstance(numbers, str) else numbers)]
-        absent_label(wanted, data, kind, f"--{kind}-label", read=read, place=f"{shown}: ")
-        return None
-    warn_of_unread_numbers(without(data, [attribute]), kind, options, shown)
-    labels = [as_label(value) for value in data[attribute]]
-    warn_of_look_alikes(labels, shown, "labels")
-    if count := labels.count(None):
-        what = "vertices" if kind == "vertex" else "edges"
-        warn(shown, f"gave {count:,} unlabelled {what} a label of their own")
-    return labels

@@ -1,8 +1,16 @@
 """How to read a user's files."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from halting.errors import HaltingError
+from halting.io.edgelist import EdgeColumns
+from halting.io.tables import Dialect
+
+_SMILES = (
+    *("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles"),
+    *("canonicalsmiles", "isomericsmiles", "connectivitysmiles"),  # PubChem's
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,12 @@ class ReadOptions:
         Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
     skip_invalid : bool
         List and leave out the graphs that cannot be read, instead of refusing the dataset.
+    header : bool, optional
+        Whether the first row names the columns, where that is ambiguous.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where numbers such as 1.250 are ambiguous.
+    literal : bool
+        Read NA, ``-`` and ``#name`` as names, and not as missing values or comments.
     """
 
     vertex_label: str = "label"
@@ -52,6 +66,9 @@ class ReadOptions:
     weight: str = "weight"
     atom_details: bool = False
     skip_invalid: bool = False
+    header: bool | None = None
+    decimal: Literal["point", "comma"] | None = None
+    literal: bool = False
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -61,6 +78,16 @@ class ReadOptions:
             raise HaltingError(
                 "Give either --class-column, to classify, or --target-column, to regress."
             )
+
+    @property
+    def dialect(self) -> Dialect:
+        """The options that hold for every table."""
+        return Dialect(self.header, self.decimal, self.literal, self.skip_invalid)
+
+    @property
+    def edge_columns(self) -> EdgeColumns:
+        """The options that hold for a table of edges."""
+        return EdgeColumns(self.dialect, self.from_column, self.to_column, self.weight)
 
     @property
     def id_names(self) -> tuple[str, ...]:
@@ -75,5 +102,4 @@ class ReadOptions:
     @property
     def smiles_names(self) -> tuple[str, ...]:
         """The spellings of the column of SMILES."""
-        usual = ("smiles", "canonical_smiles", "isomeric_smiles")
-        return (self.smiles_column,) if self.smiles_column else usual
+        return (self.smiles_column,) if self.smiles_column else _SMILES

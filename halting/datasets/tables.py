@@ -7,26 +7,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from halting.datasets.classes import (
-    CLASS_TABLE,
-    HOW_TO_GIVE,
-    with_class_table,
-    with_own_classes,
-)
-from halting.datasets.dataset import Dataset, make_dataset
-from halting.datasets.edges import assemble, warn_of_unread_numbers, with_numbers, without
-from halting.datasets.labels import as_labels
+from halting.datasets.classes import CLASS_TABLE, HOW_TO_GIVE, with_class_table, with_own_classes
+from halting.datasets.dataset import Dataset, Skipped, make_dataset, refuse_or_report
+from halting.datasets.edges import assemble, read_labels, with_numbers
 from halting.datasets.options import ReadOptions
-from halting.datasets.table_rows import KeyedTable, unreadable_graphs
 from halting.errors import HaltingError
-from halting.graphs.collection import encode_labels
 from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.cells import warn, warn_of_look_alikes, with_decimal_points
-from halting.io.ends import HOW_TO_NAME, end_names, named_ends
+from halting.io.cells import in_one_spelling, missing_vertices, warn_of_look_alikes
+from halting.io.edgelist import HOW_TO_NAME, weight_names
+from halting.io.header import find_header, top_lines
 from halting.io.network import Data
-from halting.io.tables import Column, Name, Table, find_header, find_names, rows_below
+from halting.io.notices import warn
+from halting.io.tables import Column, Name, Table, find_names
 from halting.io.text import File
 from halting.io.vertex_values import VERTEX
 
@@ -34,14 +29,19 @@ EDGE_TABLE = "edges.[ct]sv"
 _VERTEX_TABLES = ("vertices.[ct]sv", "nodes.[ct]sv")
 
 
-class _Rows(NamedTuple):
-    """A table of vertices or edges. `keys` are its column of graphs and those of vertices."""
+class _Part(NamedTuple):
+    """A table of vertices or edges, and the positions of its graphs and of its vertices."""
 
-    keys: list[Column]
-    labels: list[Hashable] | None
-    data: Data
-    # The columns that describe whole graphs, such as their class.
-    of_graphs: dict[str, tuple[Column, dict[str, int]]]
+    table: Table
+    graph: int
+    vertices: list[int]
+
+    def mentions(self) -> pd.DataFrame:
+        """Return the graph and the name of each vertex in each row, with the lines as the index."""
+        frame = self.table.frame
+        graphs = frame[self.graph].repeat(len(self.vertices))
+        names = pd.Series(frame[self.vertices].to_numpy().ravel(), graphs.index, dtype=object)
+        return pd.DataFrame({"graph": graphs, "vertex": names})
 
 
 def read_tables(archive: Archive, options: ReadOptions) -> Dataset:
@@ -75,117 +75,143 @@ def graph_names(options: ReadOptions) -> Name:
 
 
 def _read(name: str, edge_file: File, vertex_file: File | None, options: ReadOptions) -> Dataset:
-    edge_table = _edge_table(edge_file, options)
-    vertex_table = _vertex_table(vertex_file, options) if vertex_file else None
-    if not vertex_table and options.vertex_label != "label":
+    edges = _part(edge_file, "edge", options)
+    vertices = _part(vertex_file, "vertex", options) if vertex_file else None
+    if not vertices and options.vertex_label != "label":
         raise HaltingError(f"{edge_file.place} comes with no vertices.csv to take labels from.")
-    skipped = unreadable_graphs(edge_table, vertex_table, options)
-    left_out = {row.id for row in skipped}
-    edges = _rows(edge_table, left_out, "edge", options)
-    ends = [
-        (graph, vertex)
-        for graph, source, target in zip(*(column.cells for column in edges.keys), strict=True)
-        for vertex in (source, target)
-    ]
-    if vertex_table:
-        vertices = _rows(vertex_table, left_out, "vertex", options)
-        keys = list(zip(*(column.cells for column in vertices.keys), strict=True))
-    else:
-        vertices, keys = _Rows([], None, {}, {}), list(dict.fromkeys(ends))
-        warn_of_look_alikes((vertex for _, vertex in keys), edge_file.place, "vertices")
     place = (vertex_file or edge_file).place
-
-    graph_of, ids = encode_labels((key[0] for key in keys), len(keys))
+    if (vertices or edges).table.frame.empty:
+        raise HaltingError(f"{place} has no rows, so there are no graphs.")
+    skipped = _unreadable(edges, vertices, options)
+    edges = _without(edges, skipped)
+    ends = edges.mentions()
+    if vertices:
+        vertices = _without(vertices, skipped)
+        listed = vertices.mentions()
+    else:
+        ends["vertex"] = np.array(in_one_spelling(ends["vertex"].tolist()), object)
+        listed = ends.drop_duplicates()
+        warn_of_look_alikes(listed["vertex"], place, "vertices")
+    graph_of, ids = pd.factorize(listed["graph"].to_numpy())
     warn_of_look_alikes(ids, place, "graphs")
-    order = np.argsort(graph_of, kind="stable").tolist()
-    number = {keys[row]: vertex for vertex, row in enumerate(order)}
+    order = np.argsort(graph_of, kind="stable")
+    listed = listed.iloc[order]
+
+    edge_labels, edge_data, own = _values(edges, "edge", ids, options)
+    labels, data, more = _values(vertices, "vertex", ids, options) if vertices else (None, {}, {})
     listing = Listing(
         sizes=np.bincount(graph_of),
-        edges=np.array([number[end] for end in ends], np.int64).reshape(-1, 2),
-        vertex_labels=vertices.labels and [vertices.labels[row] for row in order],
-        edge_labels=edges.labels,
-        name_vertex=lambda vertex: vertices.keys[0].place_of(order[vertex]),
-        name_edge=edges.keys[0].place_of,
+        edges=_positions(listed, ends).reshape(-1, 2),
+        vertex_labels=labels and [labels[row] for row in order],
+        edge_labels=edge_labels,
+        name_vertex=lambda vertex: f"{place}, line {listed.index[vertex]}",
+        name_edge=lambda row: f"{edge_file.place}, line {edges.table.frame.index[row]}",
     )
-    ordered = {key: [cells[row] for row in order] for key, cells in vertices.data.items()}
-    graphs, repairs = assemble(with_numbers(listing, ordered, edges.data, options, place), options)
+    data = {key: [cells[row] for row in order] for key, cells in data.items()}
+    decimals = (vertices or edges).table.header.decimal, edges.table.header.decimal
+    graphs, repairs = assemble(
+        with_numbers(listing, data, edge_data, options, place, decimals), options
+    )
     warn(edge_file.place, *repairs)
-    dataset = make_dataset(name, graphs, None, HOW_TO_GIVE, list(map(str, ids)))
-    own = edges.of_graphs | vertices.of_graphs
-    columns = [column.take([row_of.get(i) for i in dataset.ids]) for column, row_of in own.values()]
-    return replace(dataset, skipped=tuple(skipped), columns=tuple(columns))
+    layout = f"a table of edges ({edges.table.header.described(edges.graph, *edges.vertices)})"
+    layout += " and one of vertices" if vertices else ""
+    dataset = make_dataset(name, graphs, None, HOW_TO_GIVE, list(ids), layout=layout)
+    return replace(dataset, skipped=tuple(skipped), columns=tuple((own | more).values()))
 
 
-def _edge_table(file: File, options: ReadOptions) -> KeyedTable:
-    given = options.from_column, options.to_column
-    required = [graph_names(options), *end_names(*given)]
-    header = find_header(file.lines(), file.place, required)
-    graph = header.require(required[0])
-    if (ends := named_ends(header, *given)) is None:
-        for name in filter(None, given):
+def _part(file: File, kind: str, options: ReadOptions) -> _Part:
+    given = options.edge_columns
+    wanted = [graph_names(options), *(given.end_names if kind == "edge" else [VERTEX])]
+    dialect = replace(given.dialect, header=options.header is not False)
+    header = find_header(top_lines(file.lines()), file.place, wanted, dialect)
+    graph = header.require(wanted[0])
+    keys = given.named_ends(header) if kind == "edge" else [header.require(VERTEX)]
+    if keys is None:
+        for name in filter(None, (given.source, given.target)):
             header.require(name)
         raise HaltingError(
             f"{file.place}, line {header.line}: there is no column named 'source' with one named "
             f"'target' among {', '.join(header.names)[:100]}. {HOW_TO_NAME}."
         )
-    return KeyedTable(header, list(rows_below(header, file.lines())), graph, ends)
+    table = Table.read(header, file.lines())
+    for line, cell in table.frame[graph].items():
+        # A cell too many or too few may have shifted the graph's, unless that comes first.
+        if not cell or (graph > 0 and line in table.faults):
+            cause = table.faults.get(line, f"the column {header.names[graph]!r} is empty")
+            raise HaltingError(f"{file.place}, line {line}: {cause}.")
+    return _Part(table, graph, list(keys))
 
 
-def _vertex_table(file: File, options: ReadOptions) -> KeyedTable:
-    header = find_header(file.lines(), file.place, [graph_names(options), VERTEX])
-    graph, vertex = header.require(graph_names(options)), header.require(VERTEX)
-    return KeyedTable(header, list(rows_below(header, file.lines())), graph, [vertex])
+def _positions(listed: pd.DataFrame, wanted: pd.DataFrame) -> np.ndarray:
+    """Return where each wanted vertex is among the distinct `listed` ones, or −1."""
+    these, those = map(pd.MultiIndex.from_frame, (listed, wanted))
+    return these.get_indexer(those).astype(np.int64)
 
 
-def _rows(table: KeyedTable, left_out: set[str], kind: str, options: ReadOptions) -> _Rows:
-    header, place = table.header, table.header.place
-    kept = [row for row in table.rows if row.cells[table.graph] not in left_out]
-    columns, keys = Table(header, kept).columns(), [table.graph, *table.vertices]
-    others = [one for at, one in enumerate(columns) if one.name and at not in keys]
-    if twice := {one.name for one in others if header.names.count(one.name) > 1}:
-        warn(place, f"columns that share a name are not read ({', '.join(sorted(twice))})")
-    others = [one for one in others if one.name not in twice]
-    # Where semicolons separate the cells, a comma in a number is its decimal mark.
-    has_commas = header.separator == ";"
-    data = {one.name: with_decimal_points(one.cells) if has_commas else one.cells for one in others}
-    of_graphs = _of_graphs(columns[table.graph], others)
-    wanted = getattr(options, f"{kind}_label")
-    at = header.find(("label", f"{kind}_label")) if wanted == "label" else header.require(wanted)
-    labels = None if at is None else _labels(columns[at])
+def _unreadable(edges: _Part, vertices: _Part | None, options: ReadOptions) -> list[Skipped]:
+    """Return the graphs that have a faulty row, which are refused unless they may be skipped.
+
+    The whole graph goes, since without the row it would be another graph.
+    """
+    parts = [vertices, edges] if vertices else [edges]
+    mentions = [part.mentions() for part in parts]
+    listed = mentions[0]
+    faults: list[dict[int, str]] = [{} for _ in parts]
+    if vertices:
+        first = listed.reset_index().groupby(["graph", "vertex"])["index"].min()
+        for line, graph, name in listed[listed.duplicated()].itertuples():
+            faults[0][line] = (
+                f"graph {graph!r}, vertex {name!r} is also on line {first[graph, name]}"
+            )
+        is_unlisted = _positions(listed.drop_duplicates(), mentions[1]) < 0
+        for line, graph, name in mentions[1][is_unlisted].itertuples():
+            place = vertices.table.header.place
+            faults[1][line] = f"{place} lists no vertex {name!r} in graph {graph!r}"
+    # A name in the table of vertices is one, whatever it looks like.
+    marks = missing_vertices(listed["vertex"], options.literal or vertices is not None) | {""}
+    graphs = pd.unique(np.concatenate([names["graph"].to_numpy() for names in mentions]))
+    position = {graph: at for at, graph in enumerate(graphs)}
+    skipped: dict[str, Skipped] = {}
+    for part, names, found in zip(parts, mentions, faults, strict=True):
+        for line, _, name in names[names["vertex"].isin(marks)].itertuples():
+            keep = f", but {name!r} (if that is one, say --literal)" if name else ""
+            found[line] = f"a vertex has no name{keep}"
+        own = []
+        for line, cause in sorted((found | part.table.faults).items()):
+            if (graph := part.table.frame.at[line, part.graph]) not in skipped:
+                own.append(skipped.setdefault(graph, Skipped(position[graph], line, graph, cause)))
+        refuse_or_report(part.table.header.place, own, len(graphs), options)
+    return sorted(skipped.values())
+
+
+def _without(part: _Part, skipped: list[Skipped]) -> _Part:
+    frame = part.table.frame
+    lines = frame.index[frame[part.graph].isin([row.id for row in skipped])]
+    return part._replace(table=part.table.without(lines))
+
+
+def _values(
+    part: _Part, kind: str, ids: np.ndarray, options: ReadOptions
+) -> tuple[list[Hashable] | None, Data, dict[str, Column]]:
+    """Return a table's labels, its other columns, and those that have one value in each graph."""
+    header, frame, columns = part.table.header, part.table.frame, part.table.columns()
+    others = [
+        at
+        for at, name in enumerate(header.names)
+        if name and at not in (part.graph, *part.vertices)
+    ]
+    keys = header.keys
+    if kind == "edge" and (at := header.find(weight_names(options.weight))) is not None:
+        keys[at] = options.weight
+    data = {keys[at]: columns[at].cells for at in others}
+    graphs = frame[part.graph].tolist()
+    row_of = {graph: row for row, graph in enumerate(graphs)}
+    rows = [row_of[graph] for graph in graphs]
+    of_graphs = {
+        keys[at]: columns[at].take([row_of.get(graph) for graph in ids])
+        for at in others
+        if [columns[at].cells[row] for row in rows] == columns[at].cells
+    }
     outcomes = (options.class_column or "class", options.target_column or "class")
     taken = [name for name in of_graphs if find_names([name], outcomes)]
-    rest = without(data, [None if at is None else header.names[at], *taken])
-    numbers = getattr(options, f"{kind}_attributes")
-    spoken_for = [options.weight, *(numbers.split(",") if isinstance(numbers, str) else numbers)]
-    unused = [name for name in rest if not find_names([name], tuple(spoken_for))]
-    if labels is None and unused:
-        warn(
-            place,
-            f"no column is named 'label', so no {kind} has one",
-            f"to use one of {', '.join(unused)}, name it with --{kind}-label or "
-            f"--{kind}-attributes",
-        )
-    else:
-        warn_of_unread_numbers(rest, kind, options, place)
-    return _Rows([columns[key] for key in keys], labels, data, of_graphs)
-
-
-def _of_graphs(graphs: Column, columns: list[Column]) -> dict[str, tuple[Column, dict[str, int]]]:
-    """Return the columns that have one value in each graph, and a row of each graph."""
-    row_of: dict[str, int] = {}
-    firsts = [row_of.setdefault(graph, row) for row, graph in enumerate(graphs.cells)]
-    return {
-        column.name: (column, row_of)
-        for column in columns
-        if all(cell == column.cells[row] for cell, row in zip(column.cells, firsts, strict=True))
-    }
-
-
-def _labels(column: Column) -> list[Hashable]:
-    labels = as_labels(column.cells)
-    warn_of_look_alikes(labels, column.place, "labels")
-    if None in labels:
-        line = column.lines[labels.index(None)]
-        blanks = f"{labels.count(None):,} empty labels, the first on line {line}"
-        warn(column.place, f"read {blanks}, as a label of their own")
-    return labels
+    return read_labels(data, kind, options, header.place, taken), data, of_graphs

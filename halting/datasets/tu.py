@@ -17,8 +17,8 @@ from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.cells import warn
 from halting.io.network import Data
+from halting.io.notices import warn
 from halting.io.tables import Column
 from halting.io.text import MEMORY_PER_BYTE, File, plain_name
 
@@ -30,7 +30,7 @@ _MEMORY_PER_BYTE_OF_NUMBERS = 4
 
 
 @dataclass(frozen=True)
-class _File:
+class NumberFile:
     """One of a dataset's files, which may be absent. Its rows are the lines that are not blank."""
 
     place: str
@@ -94,6 +94,18 @@ class _File:
         columns = {str(number): cells for number, cells in enumerate(table.T, 1)}
         return {"attributes": table, **columns} if table.size else {}
 
+    def columns(self, count: int) -> list[Column]:
+        """Return the columns 1, 2, 3 … of a file with a row for each of `count` graphs."""
+        numbered = list(self.lines())
+        rows = [[cell.strip(' "') for cell in line.split(",")] for _, line in numbered]
+        if rows and (len(rows) != count or len(set(map(len, rows))) > 1):
+            each = f"each of the {count:,} graphs"
+            warn(self.place, f"it is not read, as it lacks a row of equal length for {each}")
+            return []
+        lines = [number for number, _ in numbered]
+        named = enumerate(zip(*rows, strict=True), 1)
+        return [Column(str(number), self.place, cells, lines) for number, cells in named]
+
 
 def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
     """Read a TU dataset."""
@@ -129,24 +141,16 @@ def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
 
     place = files["graph_labels"].place + (" is missing or empty." if classes is None else "")
     lines = [number for number, _ in files["graph_labels"].lines()]
-    dataset = make_dataset(name, graphs, classes, place, lines=lines)
+    dataset = make_dataset(
+        name, graphs, classes, place, lines=lines, layout="TU", literal=options.literal
+    )
     return _with_targets(dataset, files["graph_attributes"])
 
 
-def _with_targets(dataset: Dataset, file: _File) -> Dataset:
+def _with_targets(dataset: Dataset, file: NumberFile) -> Dataset:
     """Add the graphs' attributes as the columns 1, 2, 3 …. A single one is the target."""
-    numbered = list(file.lines())
-    rows = [[cell.strip() for cell in line.split(",")] for _, line in numbered]
-    if len(rows) != len(dataset.ids) or len(set(map(len, rows))) > 1:
-        if rows:
-            count = f"each of the {len(dataset.ids):,} graphs"
-            warn(file.place, f"it is not read, as it lacks a row of equal length for {count}")
+    if not (columns := file.columns(len(dataset.ids))):
         return dataset
-    lines = [number for number, _ in numbered]
-    columns = [
-        Column(str(number), file.place, cells, lines)
-        for number, cells in enumerate(zip(*rows, strict=True), 1)
-    ]
     dataset = replace(dataset, columns=(*dataset.columns, *columns))
     if len(columns) == 1:
         return dataset.with_targets(columns[0])
@@ -154,7 +158,7 @@ def _with_targets(dataset: Dataset, file: _File) -> Dataset:
     return replace(dataset, why_no_classes=dataset.why_no_classes and dataset.why_no_classes + hint)
 
 
-def _open_files(archive: Archive) -> tuple[str, dict[str, _File]]:
+def _open_files(archive: Archive) -> tuple[str, dict[str, NumberFile]]:
     anchor = archive.find_one(PATTERNS[0]) or archive.find_one(PATTERNS[1])
     if anchor is None:
         raise HaltingError(f"{archive.shown} holds no TU dataset: there is no NAME_A.txt in it.")
@@ -169,12 +173,12 @@ def _open_files(archive: Archive) -> tuple[str, dict[str, _File]]:
         if member is None and part in _PARTS[:2]:
             raise HaltingError(f"{place} is missing. A TU dataset needs it.")
         per_byte = MEMORY_PER_BYTE if part in _STRUCTURE else _MEMORY_PER_BYTE_OF_NUMBERS
-        files[part] = _File(place, archive.file(member, per_byte) if member else None)
+        files[part] = NumberFile(place, archive.file(member, per_byte) if member else None)
     return PurePosixPath(prefix).name, files
 
 
 def _graph_sizes(
-    owners: Indices, classes: list[Hashable] | None, indicator: _File, class_file: _File
+    owners: Indices, classes: list[Hashable] | None, indicator: NumberFile, class_file: NumberFile
 ) -> Indices:
     if len(owners) == 0:
         raise HaltingError(f"{indicator.place} is empty, so there are no graphs.")
@@ -199,7 +203,9 @@ def _graph_sizes(
     return np.bincount(owners, minlength=len(classes or ()))
 
 
-def _check_ends(edges: Indices, owners: Indices, adjacency: _File, indicator: _File) -> None:
+def _check_ends(
+    edges: Indices, owners: Indices, adjacency: NumberFile, indicator: NumberFile
+) -> None:
     if len(outside := np.argwhere((edges < 0) | (edges >= len(owners)))):
         row, column = outside[0]
         raise HaltingError(

@@ -1,10 +1,14 @@
-"""Graphs as a list of edge rows, which may repeat an edge or disagree about it."""
+"""The one builder: from rows of edges, which may repeat an edge or disagree about it, to graphs.
+
+Every reader's repeated edges are settled here. The first row counts, and the others must agree.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from halting.arrays import Indices, Mask
 from halting.errors import HaltingError
@@ -36,6 +40,10 @@ class Listing:
         _, first, edge_of = np.unique(keys, return_index=True, return_inverse=True)
         return first[edge_of]
 
+    def repeats(self) -> Mask:
+        """Return which rows list again what an earlier row lists in the same direction."""
+        return self.first_rows(directed=True) != np.arange(len(self.edges))
+
     def one_way(self, first: Indices) -> int:
         """Count the edges that are listed from only one end, given the undirected `first_rows`."""
         sources, targets = self.edges.T
@@ -63,11 +71,8 @@ class Listing:
                 continue
             try:
                 table = check(given, self.name_edge)
-                if first is not None and len(rows := np.flatnonzero(differ(table, table[first]))):
-                    raise HaltingError(
-                        f"{self.name_edge(rows[0])} gives other {EXTRAS[name]} than "
-                        f"{self.name_edge(first[rows[0]])}, for the same edge. {remedy}"
-                    )
+                if first is not None:
+                    self._require_agreement(table, first, name, remedy)
                 tables[name] = table
             except HaltingError as error:
                 faults[name] = str(error)
@@ -84,6 +89,22 @@ class Listing:
             name_vertex=self.name_vertex,
         )
         return replace(graphs, faults={**graphs.faults, **faults}) if faults else graphs
+
+    def adjacency(self, remedy: str) -> sparse.csr_array:
+        """Return the symmetric matrix of all the vertices, given an array of sound `weights`."""
+        first, size = self.first_rows(directed=False), sum(self.sizes)
+        self._require_agreement(self.weights, first, "arc_weights", remedy)
+        rows = np.flatnonzero(first == np.arange(len(first)))
+        ends = np.sort(self.edges[rows], axis=1)
+        upper = sparse.csr_array((self.weights[rows], tuple(ends.T)), shape=(size, size))
+        return upper + sparse.triu(upper, 1).T
+
+    def _require_agreement(self, table: np.ndarray, first: Indices, name: str, remedy: str) -> None:
+        for row in np.flatnonzero(differ(table, table[first]))[:1]:
+            raise HaltingError(
+                f"{self.name_edge(row)} gives other {EXTRAS[name]} than "
+                f"{self.name_edge(first[row])}, for the same edge. {remedy}"
+            )
 
 
 def differ(these: np.ndarray, those: np.ndarray) -> Mask:

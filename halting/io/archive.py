@@ -1,16 +1,23 @@
-"""The files of a folder or a zip. A zip is read in place: nothing is ever extracted."""
+"""Opening a file, a workbook, or the files of a folder or zip. Nothing is ever extracted."""
 
+import csv
+import gzip
+import warnings
 from collections.abc import Iterable
 from functools import partial
+from io import BytesIO, StringIO
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 from halting.errors import HaltingError
+from halting.io.tables import trimmed
 from halting.io.text import MEMORY_PER_BYTE, UNPACKING_ERRORS, File, plain_name
 from halting.resources import format_bytes, require_memory
 
 # Bytes. Asking for the free memory takes longer than reading one of thousands of small members.
 _ALWAYS_FITS = 1_000_000
+_MAX_SHEET_ROWS = 1 << 20  # Excel's own limit
 
 
 class Archive:
@@ -79,7 +86,7 @@ class Archive:
             file = File(self.place(name), partial((self.path / name).open, "rb"))
         self.require_room([name], per_byte)
         file.require_room(per_byte)
-        return file
+        return _as_text(file)
 
     def require_room(self, names: Iterable[str], per_byte: float = MEMORY_PER_BYTE) -> None:
         """Refuse members of a zip whose stated sizes are more than the free memory can read."""
@@ -87,3 +94,62 @@ class Archive:
         if size > _ALWAYS_FITS:
             what = f"{self.shown} unpacks to {format_bytes(size)}. Reading it"
             require_memory(size * per_byte, what, "Split it, or use a larger machine.")
+
+
+def open_file(path: Path | str, per_byte: float = MEMORY_PER_BYTE) -> File:
+    """Return the file at a path, or the only one of a zip. A pipe's content is kept.
+
+    `per_byte` is the memory that reading takes, or 0 if the file is read a part at a time.
+    """
+    path = Path(path).expanduser()
+    if path.suffix.lower() == ".zip":
+        if len((archive := Archive(path)).names) != 1:
+            raise HaltingError(f"{path} holds {len(archive.names):,} files. Give one of them.")
+        return archive.file(archive.names[0], per_byte)
+    opener = partial(path.open, "rb") if path.is_file() else partial(BytesIO, path.read_bytes())
+    file = File(str(path), opener)
+    file.require_room(per_byte)
+    return _as_text(file)
+
+
+def _as_text(file: File) -> File:
+    """Return a workbook's one sheet as text between tabs, and any other file as it is."""
+    suffix = file.name.suffix.lower()
+    if suffix in (".xls", ".ods", ".bz2", ".xz"):
+        raise HaltingError(f"{file.place}: {suffix} is not read. Save it as .xlsx, .csv or .gz.")
+    if suffix != ".xlsx":
+        return file
+    from openpyxl import load_workbook
+
+    # pandas would fill the sheet's whole rectangle before its size could be checked.
+    with file.open() as stream, warnings.catch_warnings(action="ignore"):
+        try:
+            size = sum(member.file_size for member in ZipFile(stream).infolist())
+            require_memory(
+                size * MEMORY_PER_BYTE, f"{file.place} unpacks to {format_bytes(size)}, which"
+            )
+            sheets: dict[str, list[tuple[str, ...]]] = {}
+            for sheet in load_workbook(stream, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                values = islice(sheet.iter_rows(values_only=True), _MAX_SHEET_ROWS + 1)
+                rows = [
+                    trimmed(["" if cell is None else str(cell) for cell in row]) for row in values
+                ]
+                if len(rows) > _MAX_SHEET_ROWS:
+                    raise ValueError(f"a sheet may have at most {_MAX_SHEET_ROWS:,} rows")
+                sheets |= {sheet.title: rows} if any(rows) else {}
+        except (HaltingError, MemoryError):
+            raise
+        except Exception as error:  # openpyxl has no one error for a damaged file.
+            raise HaltingError(f"{file.place} cannot be read as a workbook: {error}.") from error
+    if len(sheets) != 1:
+        names = ", ".join(sheets) or "none"
+        raise HaltingError(f"{file.place} must have one sheet with cells, but has: {names}.")
+    (rows,), text = sheets.values(), StringIO()
+    width = max(map(len, rows)) + 1
+    require_memory(width * len(rows) * MEMORY_PER_BYTE, f"The sheet of {file.place}")
+    csv.writer(text, delimiter="\t").writerows((*row, *[""] * (width - len(row))) for row in rows)
+    content = text.getvalue().encode()
+    return File(
+        file.place, partial(BytesIO, gzip.compress(content) if file.is_gzipped else content)
+    )

@@ -1,24 +1,27 @@
 """What the text of a cell may mean: a number, a missing value, another spelling of a name."""
 
 import re
-import warnings
-from collections.abc import Hashable, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from halting.errors import HaltingWarning
+from halting.errors import HaltingError
+from halting.io.notices import warn
+
+SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+# How R, pandas, databases and people write that a cell has no value of its own.
+NO_VALUE = {"NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "\\N", "?", '"', *SPREADSHEET_ERRORS}
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-# How spreadsheets, R, pandas and databases write that there is no value.
-_NO_VALUE = re.compile(r"#?n/?a|nan|<na>|null|\\n|\?|#(value!|div/0!|ref!|num!|name\?|null!)")
-
-
-def warn(place: str, *remarks: str) -> None:
-    """Give one warning for all that was repaired or left out at a place."""
-    if remarks:
-        warnings.warn(f"{place}: {'; '.join(remarks)}.", HaltingWarning, stacklevel=3)
+_WHOLE = re.compile(rf"({INTEGER.pattern})\.0+")
+_GAPS = "\u00a0\u202f"  # the spaces that spreadsheets put between thousands
+_FORM = r"[-+]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?"
+# For each decimal mark: what its numbers look like, and how to make them Python's.
+_STYLES = {
+    name: (re.compile(_FORM.format(mark=mark, group=group)), str.maketrans(mark, ".", group))
+    for name, mark, group in (("point", ".", "," + _GAPS), ("comma", ",", "." + _GAPS))
+}
 
 
 def is_number(text: str) -> bool:
@@ -31,51 +34,90 @@ def is_fraction(text: str) -> bool:
     return is_number(text) and float(text.replace(",", ".")) % 1 != 0
 
 
-def with_decimal_points(cells: Sequence[Any]) -> Sequence[Any]:
-    """Return a column with points for its decimal commas, if none can be marking thousands.
+def with_decimal_points(
+    cells: Sequence[Any], decimal: str | None, place: Callable[[int], str]
+) -> Sequence[Any]:
+    """Return a column with its numbers written like 1234.5, by the one style that fits them all.
 
-    >>> with_decimal_points(["0,5", "1,250", "3"]), with_decimal_points(["1,250", "3"])
-    (['0.5', '1.250', '3'], ['1,250', '3'])
+    `decimal` is "point" or "comma" if the user said so, and "either" between semicolons, where a
+    point is no likelier than a comma.
+
+    >>> with_decimal_points(["0,5", "1.250,75", "3"], None, str)
+    ['0.5', '1250.75', '3']
     """
     texts = {cell for cell in cells if isinstance(cell, str)}
-    numbers = {text for text in texts if "," in text and is_number(text)}
-    if all(map(_THOUSANDS.fullmatch, numbers)) or any("." in t for t in filter(is_number, texts)):
+    if decimal in (None, "point") and not re.search(f"[,{_GAPS}]", "".join(texts)):
         return cells
-    return [str(cell).replace(",", ".") if str(cell) in numbers else cell for cell in cells]
+    readings = {
+        name: {text: text.translate(table) for text in texts if form.fullmatch(text)}
+        for name, (form, table) in _STYLES.items()
+    }
+    point, comma = readings.values()
+    if decimal in readings:
+        # What does not fit the given style must not pass for a number of the other.
+        chosen = {text: f"{text} (no decimal {decimal})" for text in point | comma}
+        chosen |= readings[decimal]
+    elif point.keys() == comma.keys() and point != comma:
+        row = next(row for row, cell in enumerate(cells) if point.get(cell) != comma.get(cell))
+        raise HaltingError(
+            f"{place(row)}: the mark in {cells[row]!r} may stand before decimals or between "
+            "thousands. Say --decimal point or --decimal comma."
+        )
+    else:
+        chosen = comma if comma.keys() > point.keys() else point
+    return [chosen.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def missing_classes(classes: Iterable[Hashable], place: str) -> set[Hashable]:
-    """Return the values, such as NaN and #N/A, that stand for no class.
+def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:
+    """Return the values that stand for no class. Beside a single other class, NA is the second.
 
-    Among numbers they can mean nothing else. Among words NA may be North America, so there they
-    stay classes, with a warning.
-
-    >>> missing_classes([0, 1, "NaN"], "classes.csv")
-    {'NaN'}
+    >>> missing_classes([0, 1, "null"]), missing_classes(["EU", "NA"])
+    ({'null'}, set())
     """
-    distinct = dict.fromkeys(value for value in classes if value not in (None, ""))
-    marks = [value for value in distinct if _NO_VALUE.fullmatch(str(value).casefold())]
-    others = distinct.keys() - marks
-    if len(others) > 1 and all(is_number(str(value)) for value in others):
-        return set(marks)
-    # Beside a single other class, NA has to be the second one.
-    if marks and (len(others) > 1 or marks != ["NA"]):
-        warn(place, f"{marks[0]!r} is read as a class. If it means none, leave those cells empty")
-    return set()
+    distinct = set(classes) - {None, ""}
+    marks = {value for value in distinct if value in NO_VALUE or str(value).upper() in NO_VALUE}
+    if len(others := distinct - marks) < 2 and marks == {"NA"}:
+        return set()
+    return marks if all(is_number(str(value)) for value in others) else marks & NO_VALUE
+
+
+def missing_vertices(names: Iterable[str], literal: bool) -> set[str]:
+    """Return the names that stand for no vertex. Among codes such as US or 007, NA is one too."""
+    distinct = set(names)
+    marks = distinct & ({""} if literal else {"", "-", *NO_VALUE})
+    are_codes = marks == {"NA"} and all(re.fullmatch(r"[A-Z]{2}|\d+", name) for name in distinct)
+    return set() if are_codes and not all(map(INTEGER.fullmatch, distinct - marks)) else marks
+
+
+def in_one_spelling(texts: Sequence[Any]) -> Sequence[Any]:
+    """Return texts with one spelling for each: of é as one character or two, and of 2 and 2.0.
+
+    >>> in_one_spelling(["2", "2.0", "3.0"]), in_one_spelling(["2.0", "3.0"])
+    (['2', '2', '3'], ['2.0', '3.0'])
+    """
+    distinct = dict.fromkeys(text for text in texts if isinstance(text, str))
+    spelling = {text: found[1] for text in distinct if (found := _WHOLE.fullmatch(text))}
+    if distinct.keys().isdisjoint(spelling.values()):
+        spelling = {}
+    first: dict[str, str] = {}
+    for text in distinct:
+        if not text.isascii():
+            spelling[text] = first.setdefault(normalize("NFC", text), text)
+    return [spelling.get(text, text) for text in texts] if spelling else texts
+
+
+def look_alikes(values: Iterable[Hashable]) -> str | None:
+    """Name two values that may be spellings of one, such as Active and active, or 7 and 007."""
+    seen: dict[str, Hashable] = {}
+    for value in dict.fromkeys(values):
+        key = normalize("NFKC", str(value)).casefold().rstrip(".")
+        other = seen.setdefault(key.lstrip("0") if key.isdigit() else key, value)
+        if other != value and None not in (other, value):
+            return f"{str(other)!r} and {str(value)!r}"
+    return None
 
 
 def warn_of_look_alikes(values: Iterable[Hashable], place: str, what: str) -> None:
-    """Point out two values that may be spellings of one, such as Active and active, or 1 and 1.0.
-
-    They stay distinct, since C and c can well be different labels.
-    """
-    seen: dict[Hashable, Hashable] = {}
-    for value in dict.fromkeys(values):
-        text = normalize("NFKC", str(value)).casefold().rstrip(".")
-        # Decimal, as long ids would collide as floats.
-        key = Decimal(text.replace(",", ".")) if is_number(text) else text
-        other = seen.setdefault(key, value)
-        if other != value and None not in (other, value):
-            different = f"{str(other)!r} and {str(value)!r} are read as different {what}"
-            warn(place, f"{different}. If they are the same, spell them alike")
-            return
+    """Point out look-alikes among names or labels. They stay distinct, as C and c can well be."""
+    if pair := look_alikes(values):
+        warn(place, f"{pair} are read as different {what}. If they are the same, spell them alike")

@@ -4,7 +4,7 @@ NetworkX's is not used, since it silently merges edges that share an id, drops n
 defaults for all domains, and stops at a badly typed attribute that nobody asked for.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, parse
@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element, ParseError, parse
 import numpy as np
 
 from halting.errors import HaltingError
-from halting.io.cells import warn
-from halting.io.network import Data, Network
+from halting.io.network import Network, by_attribute
+from halting.io.notices import warn
 from halting.io.text import File
 
 _YED = "{http://www.yworks.com/xml/graphml}"
@@ -34,7 +34,6 @@ class Mistyped(str):
 
 class _Key(NamedTuple):
     name: str
-    domain: str
     convert: Callable[[str], Any]
     default: str | None
 
@@ -44,6 +43,10 @@ class _Key(NamedTuple):
         with suppress(ValueError, KeyError):
             return self.convert(text)
         return Mistyped(text)
+
+
+# By their domain and id, since some programs number the keys of nodes and of edges apart.
+_Keys = dict[tuple[str, str | None], _Key]
 
 
 def read_graphml(file: File) -> Network:
@@ -78,17 +81,14 @@ def read_graphml(file: File) -> Network:
     position = {name: at for at, name in enumerate(vertices)}
     return Network(
         place,
+        "GraphML",
         vertices,
         np.array([position[name] for name in names], np.int64).reshape(-1, 2),
         directed=np.array(directed, bool),
-        vertex_data=_by_attribute(list(nodes.values()), keys, "node"),
-        edge_data=_by_attribute(edges, keys, "edge"),
+        vertex_data=by_attribute(_with_defaults(nodes.values(), keys, "node")),
+        edge_data=by_attribute(_with_defaults(edges, keys, "edge")),
         edge_ids=ids,
-        graph_data={
-            key.name: key.value(data.text)
-            for data in graphs[0].iterfind(f"{space}data")
-            if (key := keys.get(data.get("key")))
-        },
+        graph_data=_with_defaults([_values(graphs[0], space, keys, place)], keys, "graph")[0],
     )
 
 
@@ -103,21 +103,21 @@ def _parse(file: File) -> Element:
             ) from error
 
 
-def _keys(root: Element, space: str) -> dict[str | None, _Key]:
-    return {
-        key.get("id"): _Key(
-            name=key.get("attr.name") or key.get("id", ""),
-            domain=key.get("for", "all"),
-            convert=_TYPES.get(key.get("attr.type", ""), str),
-            default=key.findtext(f"{space}default"),
-        )
-        for key in root.iterfind(f"{space}key")
-    }
+def _keys(root: Element, space: str) -> _Keys:
+    keys: _Keys = {}
+    for element in root.iterfind(f"{space}key"):
+        name, own = element.get("id"), element.get("for", "all")
+        convert = _TYPES.get(element.get("attr.type", ""), str)
+        key = _Key(element.get("attr.name") or name or "", convert, None)
+        for domain in ("graph", "node", "edge"):
+            # A key that is used outside its domain lends its name and type, but no default.
+            if own in (domain, "all"):
+                keys[domain, name] = key._replace(default=element.findtext(f"{space}default"))
+            keys.setdefault((domain, name), key)
+    return keys
 
 
-def _nodes(
-    graph: Element, space: str, keys: dict[str | None, _Key], place: str
-) -> dict[str, dict[str, Any]]:
+def _nodes(graph: Element, space: str, keys: _Keys, place: str) -> dict[str, dict[str, Any]]:
     nodes: dict[str, dict[str, Any]] = {}
     repeated = []
     for number, node in enumerate(graph.iter(f"{space}node"), 1):
@@ -141,10 +141,12 @@ def _edges(top: Element, space: str) -> Iterator[tuple[Element, bool]]:
             yield edge, _TRUTH.get(edge.get("directed", "").lower(), default)
 
 
-def _values(item: Element, space: str, keys: dict[str | None, _Key], place: str) -> dict[str, Any]:
-    values = {}
+def _values(item: Element, space: str, keys: _Keys, place: str) -> dict[str, Any]:
+    domain, values = item.tag.removeprefix(space), {}
     for data in item.findall(f"{space}data"):
-        if (key := keys.get(data.get("key"))) is None:
+        if (key := keys.get((domain, data.get("key")))) is None:
+            if domain == "graph":
+                continue
             raise HaltingError(f"{place} is not valid GraphML: it has no key {data.get('key')!r}.")
         if len(data) == 0:
             values[key.name] = key.value(data.text)
@@ -155,13 +157,7 @@ def _values(item: Element, space: str, keys: dict[str | None, _Key], place: str)
     return values
 
 
-def _by_attribute(items: list[dict[str, Any]], keys: dict[str | None, _Key], domain: str) -> Data:
-    """Return the attributes that some item has a value for, with the defaults filled in."""
-    defaults = {
-        key.name: key.value(key.default)
-        for key in keys.values()
-        if key.default and key.domain in (domain, "all")
-    }
-    names = dict.fromkeys([*defaults, *(name for item in items for name in item)])
-    data = {name: [item.get(name, defaults.get(name)) for item in items] for name in names}
-    return {name: cells for name, cells in data.items() if cells.count(None) < len(cells)}
+def _with_defaults(items: Iterable[dict], keys: _Keys, domain: str) -> list[dict[str, Any]]:
+    own = (key for (of, _), key in keys.items() if of == domain and key.default)
+    defaults = {key.name: key.value(key.default) for key in own}
+    return [defaults | item for item in items] if defaults else list(items)

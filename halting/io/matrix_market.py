@@ -1,10 +1,10 @@
 """An adjacency matrix in the Matrix Market format."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 from itertools import dropwhile, islice
 
-import numpy as np
 from scipy import sparse
 from scipy.io import mminfo, mmread
 
@@ -42,7 +42,11 @@ def read_matrix_market(file: File) -> Network:
     """
     place = file.place
     from_banner = dropwhile(lambda row: not _BANNER.match(row[1]), file.filled_lines())
-    lines = [(number, " ".join(line.split())) for number, line in from_banner]
+    # SciPy takes no plus sign before a number.
+    lines = [
+        (number, " ".join(line.split()).replace(" +", " ").removeprefix("+"))
+        for number, line in from_banner
+    ]
     if not lines:
         raise HaltingError(
             f"{place} does not start as a Matrix Market file does, with a line such as "
@@ -66,15 +70,9 @@ def read_matrix_market(file: File) -> Network:
     except (ValueError, OverflowError) as error:
         cause = _with_line_of_file(str(error), body).rstrip(".")
         raise HaltingError(f"{place} is not a Matrix Market file of a graph: {cause}.") from error
-    matrix.eliminate_zeros()
-    pattern = matrix.astype(bool).tocsr()
-    return Network(
-        place,
-        [str(vertex) for vertex in range(1, size + 1)],
-        np.column_stack([matrix.row, matrix.col]).astype(np.int64),
-        directed=np.ones(matrix.nnz, bool) if (pattern != pattern.T).nnz else None,
-        edge_data={} if field == "pattern" else {"weight": matrix.data.tolist()},
-    )
+    names = [str(vertex) for vertex in range(1, size + 1)]
+    network = Network.from_matrix(place, "Matrix Market", names, matrix)
+    return replace(network, edge_data={}) if field == "pattern" else network
 
 
 def _check_entries(entries: list[tuple[int, str]], layout: str, field: str) -> None:

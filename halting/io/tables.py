@@ -1,33 +1,51 @@
-"""The one table reader. Every cell stays text, and every row keeps its line number."""
+"""Rows of text as a data frame. Every cell stays text, and every row keeps its line number.
+
+The csv module splits the rows. pandas' own parser pads a row that lacks a cell without a word, so
+that its values land in the wrong columns, and it does not tell on which line a row stood.
+"""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from halting.errors import HaltingError, suggest
-from halting.io.text import File
+from halting.io.cells import SPREADSHEET_ERRORS, with_decimal_points
+from halting.resources import require_memory
 
 # A column's name, or several spellings of it in order of preference.
 Name = str | tuple[str, ...]
 
 # As a separator, a space stands for any run of spaces and tabs.
 SPACE = " "
-COMMENT = re.compile(r"\s*[#%]+\s*")
-WITHOUT_ROW_NAMES = "If R wrote the file, save it with row.names = FALSE"
+COMMENT = re.compile(rf"(?!\s*({'|'.join(map(re.escape, SPREADSHEET_ERRORS))}))\s*[#%]+\s*")
+FROM_R = "If R wrote the file, save it with col.names = NA"
 
-_SEPARATORS = ",;\t|"
-# The header is looked for in this many lines, and in at most this many with the comments.
-_HEADER_WITHIN, _HEADER_WITHIN_COMMENTS = 20, 500
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user said about a table. See `ReadOptions`."""
+
+    header: bool | None = None
+    decimal: str | None = None
+    literal: bool = False
+    skip_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, "point", "comma"):
+            raise HaltingError(f"decimal must be 'point' or 'comma', not {self.decimal!r}.")
 
 
 class Row(NamedTuple):
-    """The cells of a row, stripped of spaces, and the line on which it starts."""
+    """The line on which a row starts, its stripped cells, and the comment mark that it may have."""
 
     line: int
     cells: tuple[str, ...]
+    mark: str = ""
 
 
 def find_names(names: Sequence[str], wanted: Name) -> list[int]:
@@ -45,14 +63,15 @@ def find_names(names: Sequence[str], wanted: Name) -> list[int]:
     keys = list(map(key, names))
     # A header may be written as a comment.
     bare = [first.lstrip("#%_") for first in keys[:1]]
-    for spelling in map(key, _spellings(wanted)):
+    for spelling in map(key, spellings(wanted)):
         for among in (keys, bare):
             if spelling in among:
                 return [position for position, name in enumerate(among) if name == spelling]
     return []
 
 
-def _spellings(name: Name) -> tuple[str, ...]:
+def spellings(name: Name) -> tuple[str, ...]:
+    """Return the one or more spellings of a name."""
     return (name,) if isinstance(name, str) else name
 
 
@@ -64,6 +83,7 @@ class Column:
     place: str
     cells: Sequence[Any]
     lines: Sequence[int | None]
+    decimal: str | None = None
 
     def place_of(self, row: int) -> str:
         """Return the file and, if there is one, the line of a row."""
@@ -84,20 +104,38 @@ class Column:
             raise HaltingError(f"{place}: the column {self.name!r} is empty.")
         return self.cells
 
+    def numbers(self) -> Sequence[Any]:
+        """Return the cells, with those that are numbers written like 1234.5."""
+        return with_decimal_points(self.cells, self.decimal, self.place_of)
+
 
 @dataclass(frozen=True)
 class Header:
-    """How a table is laid out. Without a header `line` is 0, and the names are 1, 2, 3 …"""
+    """How a table is laid out. Without a header `line` is 0, and the names are 1, 2, 3 …
+
+    `titles` are the rows above the table, other than comments.
+    """
 
     place: str
     line: int
     separator: str
     names: tuple[str, ...]
+    dialect: Dialect
+    titles: tuple[Row, ...] = ()
 
-    @classmethod
-    def numbered(cls, place: str, separator: str, width: int) -> "Header":
-        """Return the layout of a table that has no header."""
-        return cls(place, 0, separator, tuple(map(str, range(1, width + 1))))
+    @property
+    def decimal(self) -> str | None:
+        """The style of the numbers, as `with_decimal_points` takes it."""
+        return self.dialect.decimal or ("either" if self.separator == ";" else None)
+
+    @property
+    def keys(self) -> list[str]:
+        """The names, with spaces after those that come twice: they are refused only if used."""
+        twice = pd.Index(self.names, dtype=object).duplicated(keep=False)
+        return [
+            name + " " * (at + 1) if name and twice[at] else name
+            for at, name in enumerate(self.names)
+        ]
 
     def has(self, name: Name) -> bool:
         """Return whether some column has the name."""
@@ -116,65 +154,134 @@ class Header:
         """Return the position of a column that must be there."""
         if (position := self.find(name)) is not None:
             return position
-        spellings = _spellings(name)
-        absent = f"{self.place} has no column named {' or '.join(map(repr, spellings))}."
+        absent = f"{self.place} has no column named {' or '.join(map(repr, spellings(name)))}."
         if not self.line:
             raise HaltingError(f"{absent} With no header, they are 1 to {len(self.names)}.")
         text = self.separator.join(self.names)[:100]
-        hint = suggest(spellings[0], self.names)
+        hint = suggest(spellings(name)[0], self.names)
         raise HaltingError(
             f"{absent} Line {self.line}, taken as its header, reads {text!r}."
             + (f" {hint}" if hint.endswith("?") else "")
         )
 
+    def described(self, *used: int | None) -> str:
+        """Return the columns that are used and where the header is, for the line on the file."""
+        names = ", ".join(repr(self.names[at]) for at in used if at is not None)
+        titles = f", title to line {self.titles[-1].line}" if self.titles else ""
+        where = f"header on line {self.line}" if self.line else "no header"
+        return f"columns {names}; {where}{titles}"
+
     def misfit(self, cells: Sequence[str]) -> str | None:
         """Return why a row does not fit, if it does not. Empty cells may trail."""
         count = len(self.names)
-        if len(cells) == count or not any((*cells[count:], *self.names[len(cells) :])):
+        if len(cells) >= count and not any(cells[count:]):
             return None
-        quotes = f"in quotes if it holds {self.separator!r}"
-        if self.line:
-            # R's write.table gives the row names no cell in the header.
-            if len(cells) == count + 1 and self.separator.isspace():
-                quotes += f". {WITHOUT_ROW_NAMES}"
-            return (
-                f"the header has {len(trimmed(self.names))} columns, but this row has "
-                f"{len(cells)}. Give one cell per column, {quotes}"
-            )
+        is_from_r = self.line and len(cells) == count + 1 and self.separator.isspace()
         return (
-            f"expected {count} fields, but found {len(cells)}: {str(list(cells))[:80]}. "
-            f"Give every row the same fields, each {quotes}"
+            f"the {'header' if self.line else 'first row'} has {count} columns, but this row has "
+            f"{len(cells)}. Give one cell per column, in quotes if it holds {self.separator!r}"
+            + (f". {FROM_R}" if is_from_r else "")
         )
+
+    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        """Yield the rows that are not blank. Of the comments, those that may be rows are marked."""
+        start = max([self.line, *(title.line for title in self.titles)])
+        taken: list[str] = []  # the lines of the row that is being split
+
+        def plain_lines() -> Iterator[str]:
+            for line in islice(lines, start, None):
+                if not taken and ("#" in line or "%" in line or '"' in line):
+                    line = self._plain(line)
+                taken.append(line)
+                yield line
+
+        number = start + 1
+        try:
+            for split in _reader(plain_lines(), self.separator, strict=True):
+                if len(taken) > 1 and all(self._bare_cells(line) for line in taken if line.strip()):
+                    raise csv.Error("a quoted cell takes in lines that may be rows of their own")
+                cells, mark = tuple(map(str.strip, split)), COMMENT.match(taken[0])
+                # The header comes again where files were joined.
+                if any(cells) and not (self.line and cells[: len(self.names)] == self.names):
+                    yield Row(number, cells, mark[0] if mark else "")
+                number += len(taken)
+                taken.clear()
+        except csv.Error as error:
+            too_long = f"a cell may have at most {csv.field_size_limit():,} characters"
+            cause = too_long if "field limit" in str(error) else error
+            place = f"{self.place}, line {number}"
+            raise HaltingError(f"{place}: {cause}. Check its quotation marks.") from error
+
+    def _plain(self, line: str) -> str:
+        """Blank a line that can only be a comment, and make a lone ditto mark text."""
+        if mark := COMMENT.match(line):
+            cells = trimmed(split_line(line, self.separator))
+            is_glued, is_spaced = not mark[0][-1].isspace(), self.separator == SPACE
+            fits = len(cells) == len(self.names) or not self.misfit(cells)
+            # A row such as "#12,CCO" that lacks a cell must be refused, not lost.
+            is_split = len(cells) > 1 and not is_spaced
+            may_be_a_row = (fits or is_split) if is_glued else (fits and is_split)
+            return line if may_be_a_row else ""
+        if line.count('"') % 2 and '"' in (cells := self._bare_cells(line)):
+            return self.separator.join('""""' if cell == '"' else cell for cell in cells)
+        return line
+
+    def _bare_cells(self, line: str) -> tuple[str, ...]:
+        """Return a line's cells if it is a whole row with its quotation marks taken for text."""
+        cells = tuple(
+            map(str.strip, line.split(None if self.separator == SPACE else self.separator))
+        )
+        return () if self.misfit(cells) else cells
 
 
 @dataclass(frozen=True)
 class Table:
-    """A header, and rows that fit it."""
+    """A frame of text whose index is the lines, and whose columns are numbered from 0.
+
+    By line, `faults` says why a row does not fit, and `marks` has those that may be comments.
+    """
 
     header: Header
-    rows: list[Row]
+    frame: pd.DataFrame
+    faults: dict[int, str]
+    marks: dict[int, str]
 
     @classmethod
-    def checked(cls, header: Header, rows: Iterable[Row]) -> "Table":
-        """Return a table, or refuse the first row that does not fit."""
-        kept = []
-        for row in rows:
-            if cause := header.misfit(row.cells):
-                raise HaltingError(f"{header.place}, line {row.line}: {cause}.")
-            kept.append(row)
-        return cls(header, kept)
+    def read(cls, header: Header, lines: Iterable[str]) -> "Table":
+        """Read all rows. One that does not fit is cut or padded to the header's width."""
+        width, cells_of, faults, marks = len(header.names), {}, {}, {}
+        for line, cells, mark in header.rows(lines):
+            cells_of[line] = cells[:width]
+            if len(cells) != width and (cause := header.misfit(cells)):
+                faults[line] = cause
+            if mark:
+                marks[line] = mark
+        require_memory(16 * width * len(faults), f"{header.place} has rows that do not fit, which")
+        cells_of |= {line: (*cells_of[line], *[""] * width)[:width] for line in faults}
+        frame = pd.DataFrame(list(cells_of.values()), list(cells_of), range(width), dtype=object)
+        return cls(header, frame, faults, marks)
+
+    def without(self, lines: Collection[int]) -> "Table":
+        """Return the table apart from some rows."""
+        gone = set(lines)
+        faults, marks = (
+            {k: v for k, v in d.items() if k not in gone} for d in (self.faults, self.marks)
+        )
+        return Table(self.header, self.frame.drop(list(gone)), faults, marks) if gone else self
+
+    def checked(self) -> "Table":
+        """Return the table, or refuse the first row that does not fit."""
+        for line, cause in self.faults.items():
+            raise HaltingError(f"{self.header.place}, line {line}: {cause}.")
+        return self
 
     def columns(self) -> list[Column]:
         """Return every column of the header."""
-        lines = [row.line for row in self.rows]
+        header, lines = self.header, self.frame.index.tolist()
         return [
-            Column(name, self.header.place, [self._cell(row, at) for row in self.rows], lines)
-            for at, name in enumerate(self.header.names)
+            Column(name, header.place, cells, lines, header.decimal)
+            for name, cells in zip(header.names, self.frame.to_numpy().T.tolist(), strict=True)
         ]
-
-    @staticmethod
-    def _cell(row: Row, position: int) -> str:
-        return row.cells[position] if position < len(row.cells) else ""
 
 
 def trimmed(cells: Sequence[str]) -> tuple[str, ...]:
@@ -182,89 +289,9 @@ def trimmed(cells: Sequence[str]) -> tuple[str, ...]:
     return tuple(cells[: max((at for at, cell in enumerate(cells, 1) if cell), default=0)])
 
 
-def read_table(file: File, required: Sequence[Name]) -> Table:
-    """Read a table whose header has the `required` columns, and perhaps others."""
-    header = find_header(file.lines(), file.place, required)
-    for name in required:
-        header.require(name)
-    return Table.checked(header, rows_below(header, file.lines()))
-
-
-def find_header(lines: Iterable[str], place: str, wanted: Sequence[Name]) -> Header:
-    """Return the line near the top, and the separator, that name most of the wanted columns."""
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    top, plain = [], 0
-    for number, line in islice(filled, _HEADER_WITHIN_COMMENTS):
-        top.append((number, line))
-        if (plain := plain + (not COMMENT.match(line))) > _HEADER_WITHIN:
-            break
-    if not top:
-        raise HaltingError(f"{place} is empty.")
-    ranked = []
-    for at, (number, line) in enumerate(top):
-        is_plain = not COMMENT.match(line)
-        below = next((text for _, text in top[at + 1 :] if not COMMENT.match(text)), "")
-        for separator in [mark for mark in _SEPARATORS if mark in line] or [",", SPACE]:
-            bare = line.lstrip().lstrip("#%") if separator == SPACE else line
-            header = Header(place, number, separator, split_line(bare, separator))
-            named = sum(map(header.has, wanted))
-            # Titles and comments may use the columns' names too, but are not as wide as a row.
-            fits = bool(named) and not (below and header.misfit(split_line(below, separator)))
-            if is_plain or fits:
-                ranked.append(((named, is_plain, named and separator != SPACE, fits), header))
-    if not ranked:
-        raise HaltingError(f"{place} starts with nothing but comments.")
-    return max(ranked, key=lambda candidate: candidate[0])[1]
-
-
-def find_separator(line: str) -> str:
-    """Return what separates the cells of a row, for a table whose header does not tell.
-
-    >>> find_separator("a;b;0,5"), find_separator('"Washington, DC" Oslo')
-    (';', ' ')
-    """
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list("\t;,")
-    try:
-        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", line.strip()), "\t;,").delimiter
-    except csv.Error:
-        # Between spaces, a bar belongs to a name, as in UniProt's sp|P04637|P53_HUMAN.
-        return "|" if "|" in line and len(line.split()) == 1 else SPACE
-
-
 def split_line(line: str, separator: str) -> tuple[str, ...]:
     """Return the cells of one line, which need not be well formed."""
     return tuple(map(str.strip, next(_reader([line[: csv.field_size_limit()]], separator), ())))
-
-
-def split_rows(lines: Iterable[str], place: str, separator: str, start: int = 0) -> Iterator[Row]:
-    """Yield the rows below line `start` that are not blank."""
-    reader = _reader(islice(lines, start, None), separator, strict=True)
-    line = start + 1
-    try:
-        for cells in reader:
-            if any(stripped := tuple(map(str.strip, cells))):
-                yield Row(line, stripped)
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        too_long = f"a cell may have at most {csv.field_size_limit():,} characters"
-        cause = too_long if "field limit" in str(error) else error
-        raise HaltingError(f"{place}, line {line}: {cause}. Check its quotation marks.") from error
-
-
-def rows_below(header: Header, lines: Iterable[str]) -> Iterator[Row]:
-    """Yield a table's rows. One that starts like a comment is a row if it looks like one."""
-    for row in split_rows(lines, header.place, header.separator, header.line):
-        first = row.cells[0]
-        if first.startswith(("#", "%")):
-            is_lone_mark = header.separator == SPACE and COMMENT.fullmatch(first)
-            # A row such as "#12,CCO" that lacks a cell must be refused, not lost.
-            is_row = header.separator != SPACE and any(row.cells[1:]) and " " not in first
-            if is_lone_mark or (header.misfit(row.cells) and not is_row):
-                continue
-        # The header comes again where files were joined.
-        if not (header.line and row.cells == header.names):
-            yield row
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -2,15 +2,18 @@
 
 import gc
 import gzip
+import math
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from io import BytesIO, StringIO, TextIOWrapper
+from functools import cached_property, partial
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile
+
+from charset_normalizer import from_bytes
 
 from halting.errors import HaltingError
 from halting.resources import available_memory, format_bytes
@@ -25,6 +28,8 @@ UNPACKING_ERRORS = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeE
 _BLOCK = 1 << 16
 # However short a row is, holding it takes as much memory as if it had this length.
 _LEAST_BYTES_PER_LINE = 30
+# In order of preference, since most UTF-8 is valid Windows-1252 too. UTF-16 needs its mark.
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
 
 
@@ -52,14 +57,6 @@ class File:
     place: str
     opener: Callable[[], IO[Any]]
 
-    @classmethod
-    def at(cls, path: Path | str) -> "File":
-        """Return the file at a path. A pipe gives its content only once, so that is kept."""
-        path = Path(path).expanduser()
-        if path.is_file():
-            return cls(str(path), partial(path.open, "rb"))
-        return cls(str(path), partial(BytesIO, path.read_bytes()))
-
     @property
     def name(self) -> Path:
         """The file's own name, without ``.gz``."""
@@ -78,10 +75,12 @@ class File:
                 yield gzip.GzipFile(fileobj=stream) if self.is_gzipped else stream
         except UNPACKING_ERRORS as error:
             raise HaltingError(f"{self.place} cannot be unpacked: {error}.") from error
+        except UnicodeError as error:
+            raise HaltingError(f"{self.place} is damaged text. {_SAVE_AS_UTF8}") from error
 
     def require_room(self, per_byte: float = MEMORY_PER_BYTE) -> None:
         """Refuse a gzipped file that unpacks to more than can be read into the free memory."""
-        if not self.is_gzipped:
+        if not (self.is_gzipped and per_byte):
             return
         # The size that gzip states is that of its last part, modulo 4 GB, so it must be counted.
         room, size, lines = available_memory() / per_byte, 0, 0
@@ -95,10 +94,26 @@ class File:
                         "or use a larger machine."
                     )
 
+    @cached_property
+    def encoding(self) -> str:
+        """The encoding of the first block that is not ASCII. `lines` checks the rest."""
+        with self.open() as stream:
+            blocks = iter(partial(stream.read, _BLOCK), b"")
+            sample = bytearray(next((block for block in blocks if not block.isascii()), b""))
+            while sample[-1:] >= b"\x80" and len(sample) < MAX_LINE and (more := stream.read(2)):
+                sample += more  # up to the end of a character
+        matches = from_bytes(bytes(sample), cp_isolation=list(_ENCODINGS), threshold=math.inf)
+        found = next(
+            (name for name in _ENCODINGS if name in [m.encoding for m in matches]), "utf_8"
+        )
+        # What is UTF-8 in part is damaged, or in some other encoding.
+        return found if found != "cp1252" or sample.decode(errors="ignore").isascii() else "utf_8"
+
     def lines(self) -> Iterator[str]:
-        """Yield the lines of UTF-8 text, ending in ``\\n`` whatever the file's own line ends."""
-        number = 1
-        with self.open() as stream, TextIOWrapper(stream, "utf-8-sig", "surrogateescape") as text:
+        """Yield the lines of the text, ending in ``\\n`` whatever the file's own line ends."""
+        number, codec = 1, self.encoding.replace("utf_8", "utf_8_sig")
+        errors = "surrogatepass" if codec == "utf_16" else "surrogateescape"
+        with self.open() as stream, TextIOWrapper(stream, codec, errors) as text:
             while block := text.read(_BLOCK):
                 rest = text.readline(MAX_LINE)
                 self._check(block + rest, number)
@@ -122,7 +137,8 @@ class File:
         except UnicodeEncodeError as error:
             line = first_line + text.count("\n", 0, error.start)
             raise HaltingError(
-                f"{self.place}, line {line}: this is not UTF-8 text. {_SAVE_AS_UTF8}"
+                f"{self.place}, line {line}: this is not {_ENCODINGS[self.encoding]} text. "
+                + _SAVE_AS_UTF8
             ) from None
         if "\0" in text:
             raise HaltingError(

@@ -1,22 +1,13 @@
 """Tables that give some vertices a label or a weight: which column is which."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from halting.errors import HaltingError
-from halting.io.cells import is_number, warn
-from halting.io.tables import (
-    COMMENT,
-    SPACE,
-    Column,
-    Header,
-    Name,
-    Table,
-    find_header,
-    find_separator,
-    rows_below,
-    split_line,
-    trimmed,
-)
+from halting.io.cells import is_number
+from halting.io.header import find_header, top_lines, with_first_row_settled
+from halting.io.notices import warn
+from halting.io.tables import COMMENT, Column, Dialect, Header, Name, Row, Table
 from halting.io.text import File
 
 VERTEX = ("vertex", "node", "vertex_id", "node_id", "id")
@@ -27,46 +18,55 @@ _WEIGHT = ("weight", "score", "value")
 
 
 def read_vertex_labels(
-    file: File, known: Collection[str], node: str | None, label: str | None
-) -> tuple[Column, Column]:
-    """Return the columns of vertices and of labels. `known` holds the graph's vertices."""
-    header, columns = _read(file, known, [node or _NODE, label or _LABEL])
-    taken = 1 if _is_series(header) else header.find(label or _LABEL)
-    nodes = _node_column(header, columns, known, node, taken)
+    file: File, known: Collection[str], node: str | None, label: str | None, dialect: Dialect
+) -> tuple[Column, Column, str]:
+    """Return the columns of vertices and of labels, and the layout. `known` has the vertices."""
+    header, columns = _read(file, known, [node or _NODE, label or _LABEL], dialect)
+    # pandas and R save one column of values beside unnamed row names.
+    is_series = len(columns) == 2 and not header.names[0]
+    nodes = _node_column(
+        header, columns, known, node, 1 if is_series else header.find(label or _LABEL)
+    )
     others = [at for at, name in enumerate(header.names) if name and at != nodes]
-    if label:
-        return columns[nodes], columns[header.require(label)]
-    named = [at for name in _LABEL if (at := header.find(name)) is not None]
     if not others:
         raise HaltingError(
             f"{file.place} lists nodes without labels. Give a table of nodes and labels or, to "
             "find the vertices that belong with these, use halting laplacian rank --seeds."
         )
-    if not named:
-        if len(others) > 1:
-            raise HaltingError(
-                f"{file.place} has the columns {', '.join(header.names)}. Give a table of nodes "
-                "and labels, or name the labels' column with --label-column."
-            )
-        return columns[nodes], columns[others[0]]
-    # Gephi's "Label" is the text shown beside each vertex, so that nearly all of them differ.
-    counts = {at: len(set(columns[at].cells)) for at in named}
-    cells = columns[named[0]].cells
-    is_text = cells == columns[nodes].cells or not all(map(is_number, filter(None, cells)))
-    is_display = 2 * counts[named[0]] > len(cells) and is_text
-    chosen = min(named, key=counts.__getitem__) if is_display else named[0]
-    if len(named) > 1 or (is_display and len(others) > 1 and counts[chosen] > 2):
-        rest = ", ".join(repr(header.names[at]) for at in others if at != chosen)
-        used = f"the labels are read from {header.names[chosen]!r}, not from {rest}"
-        warn(file.place, f"{used}. Name their column with --label-column")
-    return columns[nodes], columns[chosen]
+    named = [at for name in _LABEL if (at := header.find(name)) is not None]
+    if len(others) > 1 and (at := header.find("label")) is not None:
+        # Gephi's "Label" is the text shown beside each vertex, so that nearly all of them differ.
+        cells = columns[at].cells
+        is_text = cells == columns[nodes].cells or not all(map(is_number, filter(None, cells)))
+        if is_text and len(set(cells)) > max(len(cells) / 2, 2):
+            named.remove(at)
+    chosen = [header.require(label)] if label else named or others
+    if len(chosen) > 1:
+        raise HaltingError(
+            f"{file.place} has the columns {', '.join(header.names)}. Name that of the labels with "
+            "--label-column."
+        )
+    return columns[nodes], columns[chosen[0]], f"labels ({header.described(nodes, chosen[0])})"
 
 
 def read_vertex_weights(
-    file: File, known: Collection[str], node: str | None, weight: str | None
-) -> tuple[Column, Column | None]:
-    """Return the columns of vertices and, if there is one, of weights."""
-    header, columns = _read(file, known, [node or _NODE, weight or _WEIGHT])
+    file: File, known: Collection[str], node: str | None, weight: str | None, dialect: Dialect
+) -> tuple[Column, Column | None, str]:
+    """Return the columns of vertices and perhaps of weights, and the layout."""
+    if file.name.suffix.lower() == ".gmt":
+        return _gene_set(file, node)
+    header, columns = _read(file, known, [node or _NODE, weight or _WEIGHT], dialect)
+    if not (header.line or node or weight) and len(columns) > 1 and len(columns[0].cells) == 1:
+        cells = [column.cells[0] for column in columns]
+        numbers = [cell for cell in cells[1:] if is_number(cell)]
+        if numbers == cells[1:2] == cells[1:] and numbers[0] in known:
+            raise HaltingError(
+                f"{columns[0].place_of(0)}: {cells[1]} may be a seed or the weight of {cells[0]}. "
+                "Give one seed a line, or say --seed-weight 2."
+            )
+        if all(cell in known for cell in numbers):
+            row = replace(columns[0], cells=cells, lines=[columns[0].lines[0]] * len(cells))
+            return row, None, "seeds on one line"
     weights = header.require(weight) if weight else header.find(_WEIGHT)
     nodes = _node_column(header, columns, known, node, weights)
     others = [at for at, name in enumerate(header.names) if name and at != nodes]
@@ -74,19 +74,31 @@ def read_vertex_weights(
         if len(others) > 1:
             raise HaltingError(
                 f"{file.place} has {len(columns)} fields a row and no header. Give one seed a "
-                "line, perhaps with its weight."
+                "line, or the number of the weights' column with --seed-weight."
             )
         weights = others[0]
     elif weights is None and others:
         rest = ", ".join(header.names[at] for at in others)
-        remedy = "name it with --seed-weight"
-        warn(file.place, f"every seed has weight 1. To use one of {rest}, {remedy}")
-    return columns[nodes], None if weights is None else columns[weights]
+        warn(file.place, f"every seed has weight 1. To use one of {rest}, say --seed-weight")
+    layout = f"seeds ({header.described(nodes, weights)})"
+    return columns[nodes], None if weights is None else columns[weights], layout
 
 
-def _is_series(header: Header) -> bool:
-    """Return whether a table is one column beside unnamed row names, as pandas and R save it."""
-    return len(trimmed(header.names)) == 2 and not header.names[0]
+def _gene_set(file: File, name: str | None) -> tuple[Column, None, str]:
+    """Read one set of a GMT file, whose lines hold a name, a description and the members."""
+    sets = [
+        Row(number, tuple(map(str.strip, line.split("\t")))) for number, line in file.filled_lines()
+    ]
+    chosen = [row for row in sets if name in (None, row.cells[0])]
+    if len(chosen) != 1:
+        names = ", ".join(row.cells[0] for row in sets)[:200]
+        raise HaltingError(
+            f"{file.place} has {len(sets):,} sets. Give --node-column one of: {names}."
+        )
+    line, (title, *rest), _ = chosen[0]
+    members = list(filter(None, rest[1:]))
+    column = Column("member", file.place, members, [line] * len(members))
+    return column, None, f"seeds (the GMT set {title!r})"
 
 
 def _node_column(
@@ -117,44 +129,35 @@ def _node_column(
 
 
 def _read(
-    file: File, known: Collection[str], wanted: Sequence[Name]
+    file: File, known: Collection[str], wanted: Sequence[Name], dialect: Dialect
 ) -> tuple[Header, list[Column]]:
-    file.require_room()
-    header = find_header(file.lines(), file.place, wanted)
-    named = [header.names[at] for name in wanted if (at := header.find(name)) is not None]
-    number, line = _first_line(file, known)
+    top = top_lines(file.lines())
+    plain = [(number, line.strip()) for number, line in top if not COMMENT.match(line)]
+
+    def is_header(header: Header) -> bool:
+        """One familiar word makes no header once the vertices have begun."""
+        rows = (line for number, line in plain if number <= header.line)
+        firsts = (line.partition(header.separator)[0].strip(' "') for line in rows)
+        return all(map(header.has, wanted)) or not any(first in known for first in firsts)
+
     # In a plain list, a name may hold spaces and commas.
-    separator = "\t" if line in known else find_separator(line)
-    first = Header(file.place, number, separator, trimmed(split_line(line, separator)))
-    # One familiar word makes no header once the vertices have begun.
-    has_begun = header.line >= number and any(cell in known for cell in first.names[:1])
-    if not named or any(map(is_number, named)) or (len(named) < len(wanted) and has_begun):
-        header = _header_or_numbers(first, file, known)
-    rows = rows_below(header, file.lines())
-    if len(header.names) == 1 or not header.line:
-        rows = (row for row in rows if row.cells[0] in known or not COMMENT.match(row.cells[0]))
-    return header, Table.checked(header, rows).columns()
-
-
-def _first_line(file: File, known: Collection[str]) -> tuple[int, str]:
-    for number, line in file.filled_lines():
-        is_comment = COMMENT.match(line) and split_line(line, find_separator(line))[0] not in known
-        if not is_comment and line.strip(",;"):
-            return number, line
-    raise HaltingError(f"{file.place} has no rows.")
-
-
-def _header_or_numbers(first: Header, file: File, known: Collection[str]) -> Header:
-    """Return the first line if it is a header in unfamiliar words, and else numbered columns."""
-    names = first.names
-    if len(names) < 2:
-        return Header.numbered(file.place, first.separator.replace(SPACE, "\t"), 1)
-    # Unless told otherwise, pandas names a column 0.
-    if _is_series(first) and (names[1] == "0" or not is_number(names[1])):
-        return first
-    if not any(name in known or is_number(name) for name in names):
-        below = {cell for row in rows_below(first, file.lines()) for cell in row.cells}
-        if below.isdisjoint(names):
-            warn(f"{file.place}, line {first.line}", f"{', '.join(names)} is read as the header")
-            return first
-    return Header.numbered(file.place, first.separator, len(names))
+    separator = "\t" if any(line in known for _, line in plain) else None
+    header = find_header(top, file.place, wanted, dialect, accept=is_header, separator=separator)
+    table = Table.read(header, file.lines())
+    is_wide = header.line and len(header.names) > 1
+    comments = [
+        line
+        for line, mark in table.marks.items()
+        if table.frame[0][line] not in known and (mark[-1].isspace() or not is_wide)
+    ]
+    table = table.without(comments)
+    if not header.line and len(header.names) > 1 and not table.frame.empty:
+        for line, cells, _ in header.titles:
+            if cells[0] in known and len(cells) == 1:
+                raise HaltingError(f"{file.place}, line {line}: {header.misfit(cells)}.")
+        first, below = table.frame.iloc[0].tolist(), set(table.frame.iloc[1:].to_numpy().ravel())
+        is_like = first != ["0", "1"] and any(c in below or is_number(c) for c in first if c)
+        is_data = isinstance(wanted[0], str) or is_like or any(cell in known for cell in first)
+        remedy = "Give --node-column the name of the nodes' column, or its number if this is a row"
+        table = with_first_row_settled(table, is_data, remedy)
+    return table.header, table.checked().columns()

@@ -3,19 +3,30 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
-from scipy import sparse
 
 from halting.arrays import Floats
 from halting.errors import HaltingError, suggest
-from halting.io.cells import missing_classes, warn, warn_of_look_alikes, with_decimal_points
-from halting.io.edgelist import EdgeColumns
+from halting.graphs.listing import Listing
+from halting.io.archive import open_file
+from halting.io.cells import (
+    in_one_spelling,
+    is_number,
+    look_alikes,
+    missing_classes,
+    with_decimal_points,
+)
+from halting.io.edgelist import ROW_ID, EdgeColumns
 from halting.io.formats import read_network
-from halting.io.network import Network, find_attribute
-from halting.io.text import File, without_cycle_collection
+from halting.io.network import Network, as_name, find_attribute
+from halting.io.notices import report, warn
+from halting.io.tables import Column, Dialect, find_names
+from halting.io.text import without_cycle_collection
 from halting.io.vertex_values import read_vertex_labels, read_vertex_weights
 from halting.laplacian.graph import WeightedGraph
 from halting.parameters import as_float
@@ -35,27 +46,44 @@ def read_graph(
     from_column: str | None = None,
     to_column: str | None = None,
     vertex_name: str | None = None,
+    decimal: str | None = None,
+    literal: bool = False,
+    skip_invalid: bool = False,
 ) -> WeightedGraph:
-    """Read an edge list, GraphML or Matrix Market. Vertices keep their order of first appearance.
+    """Read a file of one graph. Vertices keep their order of first appearance.
 
     Edges are undirected, and one that is listed again, in either direction, counts once.
 
     Parameters
     ----------
-    header : whether an edge list's first row names its columns; by default, judged from the file
+    header : whether an edge list's first row names its columns, where that is ambiguous
     weight : the column or attribute that holds the weights, or None to give every edge weight 1
     from_column, to_column : the columns of the edges' ends; by number if there is no header
-    vertex_name : the GraphML attribute that names the vertices, in place of their ids
+    vertex_name : the attribute that names the vertices, in place of their ids
+    decimal : "point" or "comma", where numbers such as 1.250 are ambiguous
+    literal : read NA, ``-`` and ``#name`` as names, and not as missing values or comments
+    skip_invalid : list and leave out the rows that are no edge, instead of refusing the file
     """
-    file = File.at(path)
-    file.require_room()
-    network = read_network(file, EdgeColumns(header, from_column, to_column, weight))
+    file, dialect = open_file(path), Dialect(header, decimal, literal, skip_invalid)
+    network = read_network(file, EdgeColumns(dialect, from_column, to_column, weight))
     if not network.vertices:
         raise HaltingError(f"{file.place} must hold a graph with at least one vertex.")
     _check_edge_ids(network)
     if network.directed is not None and network.directed.any():
         warn(file.place, "the graph is directed. Directions are ignored")
-    matrix = _adjacency(network, _weights(network, weight))
+    listing = Listing(
+        sizes=[len(network.vertices)],
+        edges=network.ends,
+        weights=_weights(network, weight, network.decimal or decimal),
+        name_vertex=network.vertices.__getitem__,
+        name_edge=network.edge_place,
+    )
+    matrix = listing.adjacency("Edges are undirected: give each one weight, or say --unweighted.")
+    if repeats := np.count_nonzero(listing.repeats()):
+        warn(file.place, f"repeated edges count once ({repeats:,} left out)")
+    edges = (matrix.count_nonzero() + np.count_nonzero(matrix.diagonal())) // 2
+    kind = "weighted" if (listing.weights != 1).any() else "unweighted"
+    report(file.place, f"{network.layout}, {kind}", vertices=len(network.vertices), edges=edges)
     if vertex_name:
         return WeightedGraph(matrix, _names(network, vertex_name))
     try:
@@ -87,14 +115,14 @@ def _names(network: Network, wanted: str) -> list[str]:
     if None in data[attribute]:
         vertex = network.vertices[data[attribute].index(None)]
         raise HaltingError(f"{place}: the node {vertex!r} has no {attribute!r}.")
-    names = [str(name).strip() for name in data[attribute]]
+    names = list(map(as_name, data[attribute]))
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
         raise HaltingError(f"{place}: more than one node has the {attribute} {repeated!r}.")
     return names
 
 
-def _weights(network: Network, wanted: str | None) -> Floats:
+def _weights(network: Network, wanted: str | None, decimal: str | None) -> Floats:
     place, data = network.place, network.edge_data
     attribute = wanted and find_attribute(data, wanted, place)
     if not attribute:
@@ -103,14 +131,17 @@ def _weights(network: Network, wanted: str | None) -> Floats:
             raise HaltingError(
                 f"{place}: no edge has an attribute named {wanted!r}. {hint}".strip()
             )
-        if wanted and data:
-            warn(
-                place,
-                f"the edges have {', '.join(data)}. None is named 'weight', so every edge has "
-                "weight 1. Name one with --weight, or say --unweighted",
+        if (
+            wanted
+            and not network.is_unweighted
+            and (names := [n for n in data if _may_be_weights(n, data[n])])
+        ):
+            raise HaltingError(
+                f"{place}: the edges have numbers in {', '.join(names)}, and none is named "
+                "'weight'. Name the weights with --weight, or say --unweighted."
             )
         return np.ones(len(network.ends))
-    cells = with_decimal_points(data[attribute])
+    cells = with_decimal_points(data[attribute], decimal, network.edge_place)
     weights = np.array(
         [float(cell) if isinstance(cell, bool) else as_float(cell) for cell in cells]
     )
@@ -134,24 +165,10 @@ def _number(value: Any, place: str, what: str) -> float:
     return number
 
 
-def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
-    size = len(network.vertices)
-    sources, targets = network.ends.T
-    low, high = np.minimum(sources, targets), np.maximum(sources, targets)
-    _, first, group = np.unique(low * size + high, return_index=True, return_inverse=True)
-    for edge in np.flatnonzero(weights != weights[first][group])[:1]:
-        earlier = first[group[edge]]
-        source, target = network.names_of(edge)
-        elsewhere = f"on line {network.lines[earlier]}" if network.lines else "elsewhere"
-        raise HaltingError(
-            f"{network.edge_place(edge)}: {source!r} and {target!r} are joined with weight "
-            f"{weights[edge]}, but {elsewhere} with weight {weights[earlier]}. "
-            "Edges are undirected, so give each pair one weight, or say --unweighted."
-        )
-    if repeats := np.count_nonzero(np.diff(np.sort(sources * size + targets)) == 0):
-        warn(network.place, f"repeated edges count once ({repeats:,} left out)")
-    upper = sparse.csr_array((weights[first], (low[first], high[first])), shape=(size, size))
-    return upper + sparse.triu(upper, 1).T
+def _may_be_weights(name: str, cells: Sequence[Any]) -> bool:
+    """Return whether most values are numbers, under a name that is not that of an id."""
+    filled = [str(cell) for cell in cells if cell not in (None, "")]
+    return not find_names([name], ROW_ID) and 2 * sum(map(is_number, filled)) > len(filled)
 
 
 @without_cycle_collection()
@@ -162,17 +179,27 @@ def read_labels(
     numeric: bool = False,
     node_column: str | None = None,
     label_column: str | None = None,
+    decimal: str | None = None,
+    literal: bool = False,
+    skip_invalid: bool = False,
 ) -> tuple[WeightedGraph, dict[str, Any]]:
     """Read a table with the columns ``node`` and ``label``. An empty label means unknown.
 
     Returns the graph, extended by an isolated vertex for each name that only this file has, and
     the labels: text, or numbers if `numeric`. If the table uses the attribute ``name`` of a
-    GraphML file in place of its ids, so does the graph that is returned.
+    graph's file in place of its ids, so does the graph that is returned. `decimal` and `literal`
+    are as in `read_graph`. Among words, NA is refused unless `skip_invalid` makes it unknown.
     """
-    file = File.at(path)
-    nodes, column = read_vertex_labels(file, _known(graph), node_column, label_column)
-    unknown = {""} if numeric else {"", *missing_classes(column.cells, file.place)}
-    texts = with_decimal_points(column.cells) if numeric else column.cells
+    file, known, dialect = open_file(path), _known(graph), Dialect(decimal=decimal)
+    nodes, column, layout = read_vertex_labels(file, known, node_column, label_column, dialect)
+    nodes = _as_in_graph(nodes, known)
+    unknown = {""} if numeric or literal else {"", *missing_classes(column.cells)}
+    texts = column.numbers() if numeric else in_one_spelling(column.cells)
+    if "NA" in unknown and not skip_invalid and not all(map(is_number, set(texts) - unknown)):
+        raise HaltingError(
+            f"{column.place_of(texts.index('NA'))}: 'NA' may be a class, or stand for none. Say "
+            "--literal if it is one, or --skip-invalid if it is not."
+        )
     given = []
     for row, (vertex, text) in enumerate(zip(nodes.cells, texts, strict=True)):
         if not vertex:
@@ -183,8 +210,8 @@ def read_labels(
     if len(unknown) > 1:
         warn(file.place, f"{max(map(str, unknown))!r} is read as an unknown label")
     labels = _one_each(given, file.place, "label")
-    if not numeric:
-        warn_of_look_alikes(labels.values(), file.place, "classes")
+    if not numeric and (pair := look_alikes(labels.values())):
+        raise HaltingError(f"{file.place} has the classes {pair}. Spell them alike, or rename one.")
     graph = _matching(graph, labels, f"{file.place}: no labelled node")
     present = set(graph.vertices)
     if extra := [vertex for vertex in dict.fromkeys(nodes.cells) if vertex not in present]:
@@ -193,6 +220,7 @@ def read_labels(
         weights = graph.weights.copy()
         weights.resize((len(graph) + len(extra),) * 2)
         graph = WeightedGraph(weights, [*graph.vertices, *extra])
+    report(file.place, layout, labels=len(labels))
     return graph, labels
 
 
@@ -203,25 +231,36 @@ def read_seeds(
     *,
     node_column: str | None = None,
     weight_column: str | None = None,
+    decimal: str | None = None,
 ) -> tuple[WeightedGraph, dict[str, float]]:
     """Read a list of vertices, one a line, or a table with the columns ``node`` and ``weight``.
 
     Returns the graph, named as by `read_labels`, and each seed's weight, which is 1 in a list.
     Seeds that the graph lacks are among them.
     """
-    file = File.at(path)
-    nodes, column = read_vertex_weights(file, _known(graph), node_column, weight_column)
-    texts = with_decimal_points(column.cells) if column else [1] * len(nodes.cells)
+    file, known, dialect = open_file(path), _known(graph), Dialect(decimal=decimal)
+    nodes, column, layout = read_vertex_weights(file, known, node_column, weight_column, dialect)
+    nodes = _as_in_graph(nodes, known)
+    texts = column.numbers() if column else [1] * len(nodes.cells)
     given = []
     for row, vertex in enumerate(nodes.filled()):
         weight = _number(texts[row], nodes.place_of(row), "weight")
         given.append((nodes.lines[row], vertex, weight))
     seeds = _one_each(given, file.place, "seed")
-    return _matching(graph, seeds, f"{file.place}: no seed"), seeds
+    graph = _matching(graph, seeds, f"{file.place}: no seed")
+    report(file.place, layout, seeds=len(seeds))
+    return graph, seeds
 
 
 def _known(graph: WeightedGraph) -> set[Any]:
     return {*graph.vertices, *getattr(graph, "names", ())}
+
+
+def _as_in_graph(nodes: Column, known: set[Any]) -> Column:
+    """Return the names with their accents stored as the graph stores them."""
+    accented = {normalize("NFC", v): v for v in known if isinstance(v, str) and not v.isascii()}
+    cells = [v if v in known else accented.get(normalize("NFC", v), v) for v in nodes.cells]
+    return replace(nodes, cells=cells)
 
 
 def _one_each(given: list[tuple[int | None, str, Any]], place: str, what: str) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def test_classes_from_a_table(load):
 
 def test_one_file_and_another_attribute(tmp_path):
     path = write_files(tmp_path, {"a.graphml": labelled(0, int, "atom")}) / "a.graphml"
-    with pytest.warns(HaltingWarning, match="--vertex-label to one of: atom"):
+    with pytest.warns(HaltingWarning, match="one of atom.*--vertex-label"):
         load_dataset(path)
     with pytest.raises(HaltingError, match=r"a\.graphml: .*Did you mean 'atom'"):
         load_dataset(path, vertex_label="atoms")

@@ -24,8 +24,8 @@ def test_built_in_names_come_before_paths_and_paths_before_other_names(tmp_path,
     [
         ("absent.csv", {}, "does not exist"),
         ("", {}, "No dataset"),
-        ("a.xlsx", {}, "CSV UTF-8"),
-        ("a.json", {}, "not of a known type"),
+        ("a.xlsx", {}, "cannot be read as a workbook"),
+        ("a.pdf", {}, "not of a known type"),
         ("./empty", {}, "holds no dataset"),
         ("tu/T_A.txt", {}, "Give its folder"),
         ("tu", {"edition": "paper"}, "Only downloaded datasets have editions"),
@@ -34,7 +34,7 @@ def test_built_in_names_come_before_paths_and_paths_before_other_names(tmp_path,
     ],
 )
 def test_wrong_sources(tmp_path, monkeypatch, source, options, message):
-    monkeypatch.chdir(write_files(tmp_path, {"a.xlsx": "", "a.json": "", "empty/notes.md": ""}))
+    monkeypatch.chdir(write_files(tmp_path, {"a.xlsx": "", "a.pdf": "", "empty/notes.md": ""}))
     write_files(tmp_path / "tu", TU)
     with pytest.raises(HaltingError, match=message):
         load_dataset(source, **options)

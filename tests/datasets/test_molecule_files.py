@@ -86,8 +86,20 @@ def test_ids_that_are_blank_or_repeated(load):
 def test_no_value_is_no_class(load):
     with pytest.raises(HaltingError, match="none for 2 of 4 graphs"):
         load_dataset(MOLECULES / "nan-class.csv").require_classes()
-    with warns("'#N/A' is read as a class"):
-        load("m.csv", "smiles,class\nC,a\nN,b\nO,#N/A\n")
+    text = "smiles,class\nC,EU\nN,AS\nO,NA\n"
+    with pytest.raises(HaltingError, match=r"none for 1 of 3 .*'NA'.*--literal"):
+        load("m.csv", text).require_classes()
+    assert load("m.csv", text, literal=True).classes.tolist() == ["EU", "AS", "NA"]
+
+
+def test_classes_that_differ_in_case_are_refused(load):
+    with pytest.raises(HaltingError, match="'Yes' and 'yes'"):
+        load("m.csv", "smiles,class\nC,Yes\nN,no\nO,yes\n").require_classes()
+
+
+def test_a_zip_is_read_in_batches(tmp_path):
+    write_files(tmp_path, {"m.zip": zipped({"m.csv": "smiles\nC\nN\nO\n"})})
+    assert [batch.ids for batch in load_batches(tmp_path / "m.zip", 2)] == [("C", "N"), ("O",)]
 
 
 def test_batches_add_up_to_the_whole():

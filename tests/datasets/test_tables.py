@@ -67,10 +67,9 @@ def test_a_missing_class_matters_only_when_classes_are_needed(load):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"classes": "graph,class\nNA,Yes\n007,yes"}, "'yes' and 'Yes' .* different classes"),
-        ({"edges": "graph,source,target,label\nNA,a,b,1\n007,a,b,1.0"}, "different labels"),
-        ({"edges": "graph,source,target\nNA,1,2\n007,2.0,3", "vertices": None}, "nt vertices"),
-        ({"edges": "graph,source,target,label\nNA,a,b,1\n007,a,b,"}, "1 empty labels, .* line 3"),
+        ({"edges": "graph,source,target,label\nNA,a,b,x\n007,a,b,X"}, "different labels"),
+        ({"edges": "graph,source,target\nNA,a,b\n007,B,c", "vertices": None}, "nt vertices"),
+        ({"edges": "graph,source,target,label\nNA,a,b,1\n007,a,b,"}, "1 unlabelled edges"),
         ({"edges": "graph,source,target\nNA,a,b\nNA,a,b"}, "1 repeated edge rows"),
     ],
 )
@@ -83,7 +82,8 @@ def test_likely_slips_are_pointed_out(load, changes, message):
     ("changes", "message"),
     [
         ({"edges": "graph,source,target\nNA,a,b\nNA,a,c"}, "line 3: .*no vertex 'c' in graph 'NA'"),
-        ({"edges": "graph,source,target\nNA,a,"}, "line 2: the column 'target' is empty"),
+        ({"edges": "graph,source,target\nNA,a,"}, "line 2: a vertex has no name"),
+        ({"edges": "graph,source,target\ng,a,#N/A", "vertices": None}, "line 2: .*--literal"),
         ({"edges": "id,source,target\nNA,a,b"}, "no column named 'graph'"),
         ({"edges": "graph,source,target,label\nNA,a,b,1\nNA,b,a,2"}, "line 3: .*--merge-edges"),
         ({"vertices": "graph,vertex\nNA,a\nNA,a"}, "line 3: .*vertex 'a' is also on line 2"),
@@ -105,5 +105,5 @@ def test_a_table_of_edges_may_repeat_each_graphs_class(tmp_path):
 
 def test_two_columns_of_weights_are_not_chosen_between(tmp_path):
     write_files(tmp_path, {"edges.csv": "graph,source,target,weight,weight\ng,a,b,2,3\n"})
-    with pytest.warns(HaltingWarning, match="share a name"):
-        assert load_dataset(tmp_path).graphs.extras == ()
+    with pytest.raises(HaltingError, match="two columns are named 'weight'"):
+        load_dataset(tmp_path)

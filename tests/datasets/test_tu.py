@@ -110,7 +110,7 @@ def test_clashing_edge_labels_can_be_merged(load):
         ({"A": "0, 1\n"}, r"T_A\.txt, line 1: there is no vertex 0"),
         ({"A": "1, 2\n3, 4\n"}, r"T_A\.txt, line 2: this edge joins graph 1 to graph 2"),
         ({"A": None}, r"T_A\.txt is missing"),
-        ({"A": b"1, 2\n\xff"}, r"T_A\.txt, line 2: this is not UTF-8"),
+        ({"A": b"1, 2\n\x81"}, r"T_A\.txt, line 2: this is not UTF-8"),
         ({"graph_indicator": None}, r"indicator\.txt is missing"),
         ({"graph_indicator": ""}, r"indicator\.txt is empty"),
         ({"graph_indicator": "0\n0\n0\n1\n1"}, r"indicator\.txt, line 1: .*numbered from 1"),

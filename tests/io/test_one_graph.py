@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from dataset_files import INPUTS, describe, edges_of, size_of, warns, write_files
 
-from halting import HaltingError, HaltingWarning, load_dataset
+from halting import HaltingError, load_dataset
 from halting.cli import main
 from halting.laplacian import read_graph, read_labels, read_seeds
 
@@ -63,8 +63,7 @@ def test_strings_export():
     edges = edges_of(read_graph(path, weight="combined_score"))
     assert edges == {"P1 P2": 0.9, "P2 P3": 0.8, "P3 P4": 0.7}
     assert edges_of(read_graph(path, header=True, weight=None)) == dict.fromkeys(edges, 1)
-    with warns("other, combined_score. None is named 'weight'"):
-        read_graph(path)
+    assert edges_of(read_graph(path)) == edges
 
 
 @pytest.mark.parametrize(
@@ -86,8 +85,8 @@ def test_strings_export():
         ("1,2,{'Weight': 1, 'kind': 'x'}\n2,3,{}\n", "networkx.csv", None),
         ("sep=;\n1;2\n2;3\n", "excel.csv", None),
         ("1|2\n2|3\n", "bars.txt", None),
-        ("My network,,\n,,\n1,2,1\n2,3,1\n", "title.csv", "line 1: 'My network,,' .* a title"),
-        ("An export of STRING\n#node1\tnode2\n1\t2\n2\t3\n", "title.tsv", "read as a title"),
+        ("My network,,\n,,\n1,2,1\n2,3,1\n", "title.csv", None),
+        ("An export of STRING\n#node1\tnode2\n1\t2\n2\t3\n", "title.tsv", None),
         ("% 3 3 2\n1 2\n2 3\n", "plain.mtx", None),
         (f"% by hand\n{MATRIX} pattern symmetric\n3 3 2\n2 1\n3 2\n", "matrix.txt", None),
         (f"{MATRIX} real general\n3 3 3\n1 2 1\n2 3 1\n3 1 0\n", "upper.mtx", "is directed"),
@@ -102,20 +101,26 @@ def test_other_programs_exports(save, text, name, warning):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Network 2024\na b\nb c\n", "line 1: .* unlike the other rows"),
-        ("0,1\na,b\nb,c\n", "line 1: .* unlike the other rows"),
-        ("9 9 2\n1 2 1\n2 3 1\n", "line 1: .* may count the vertices and edges"),
-        ("a\tb\n#c\td\n", "line 2: .* may be an edge, but is read as a comment"),
-        ("1 2 1217567877\n2 3 1217573801\n", "the third column looks like times"),
-        ("0,1,2\n1,2,0.5\n2,3,1.0\n", "line 1: .* unlike the other rows"),
-        ("e1 1 2\ne2 2 3\ne3 3 1\n", "'1' and '2' are read as the ends"),
-        ("0.5 1 2\n0.5 2 3\n1.5 3 1\n", "'1' and '2' are read as the ends"),
-        ("a\tNaN\na\tb\n", "'NaN' is read as a vertex"),
-        ("# SRC DST UNIXTS\n1 2 1217567877\n", "'UNIXTS' is read as the weights"),
+        ("Network 2024\na b\nb c\n", "line 1: .*--header or --no-header"),
+        ("0,1\na,b\nb,c\n", "line 1: .*--header or --no-header"),
+        ("9 9 2\n1 2 1\n2 3 1\n", "line 1: .*count"),
+        ("a\tb\n#c\tb\n", "line 2: .*comment.*--literal"),
+        ("1 2 1217567877\n2 3 1217573801\n", "looks like times.*--weight"),
+        ("0,1,2\n1,2,0.5\n2,3,1.0\n", "line 1: .*--header or --no-header"),
+        ("e1 1 2\ne2 2 3\ne3 3 1\n", "--from-column"),
+        ("0.5 1 2\n0.5 2 3\n1.5 3 1\n", "--from-column"),
+        ("a\tNaN\na\tb\n", "line 1: .*'NaN'.*--literal"),
+        ("from,to\nTP53,NA\nATM,NA\n", "line 2: .*'NA'.*--literal"),
+        ("# SRC DST UNIXTS\n1 2 1217567877\n", "UNIXTS.*--weight.*--unweighted"),
+        ("source target\nsource a\n", "line 1: .*--no-header"),
+        ("0 1 2 3\n1 2 3 0\n", "edges may be the columns.*--no-header"),
+        (",x,y,z\na,1,0,1\nb,0,1,1\n", "--from-column"),
+        ("source;target;weight\na;b;1.250\nb;c;980\n", "line 2: .*--decimal"),
+        ("source,target,weight,Weight\na,b,1,2\n", "two columns are named"),
     ],
 )
-def test_a_guess_is_pointed_out(save, text, message):
-    with warns(message):
+def test_what_is_ambiguous_is_refused_with_its_flag(save, text, message):
+    with pytest.raises(HaltingError, match=message):
         read_graph(save(text))
 
 
@@ -130,12 +135,25 @@ def test_a_guess_is_pointed_out(save, text, message):
         (",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n", "g.edges", "adjacency matrix"),
         ("a binds b\nb binds c\n", "g.edges", "--from-column and --to-column, by number"),
         ("#Id\tA\tB\tKind\n7\t1\t2\tx\n9\t2\t3\tx\n", "g.edges", "columns Id, A, B, Kind"),
-        ('"from" "to"\n"1" "a" "b"\n', "g.edges", "line 2: .* row.names = FALSE"),
-        ("V1 V2\n1 a b\n2 b c\n", "g.edges", "line 1: .* row.names = FALSE"),
+        ('"from" "to"\n"1" "a" "b"\n', "g.edges", "line 2: .* col.names = NA"),
+        ("V1 V2\n1 a b\n2 b c\n", "g.edges", "line 1: .* col.names = NA"),
         ("3 3 2\n1 2 1\n2 3 1\n", "g.mtx", "does not start as a Matrix Market file"),
         (f"{MATRIX} real general\n2 3 1\n1 2 1\n", "g.mtx", "not square"),
         (f"{MATRIX} real general\n2 2 1\n1 2 0,5\n", "g.mtx", "line 3"),
         (f"{MATRIX} real general\n2 2 1\n% a note\n1 5 1\n", "g.mtx", "line 4"),
+        ("graph [ node [ id 0 ] edge [ source 0 target 1 ] ]", "g.gml", "GML.*target 1"),
+        pytest.param("graph [" + "a [" * 5000, "g.gml", "nested too deeply", id="deep GML"),
+        pytest.param("[" * 100_000, "g.json", "nested too deeply", id="deep JSON"),
+        ('{"nodes": [{"id": "a"}], "links": [{"source": 0, "target": 0}]}', "g.json", "not listed"),
+        ('{"nodes": []}', "g.json", "lacks 'edges'"),
+        ("<gexf", "g.gexf", "GEXF"),
+        ("*Vertices 2\n1 a\n2 a\n*Edges\n1 2\n", "g.net", "states 2 vertices"),
+        ("*Vertices 99999999999\n1 a\n", "g.net", "Pajek"),
+        ("*Vertices 2\n1 a\n2 b\n*Edges\n1 2 0,5\n", "g.net", "weight is not a number"),
+        ("*Vertices 2\n1 a\n2 b\n*Edgeslist\n1 2 1\n", "g.net", "one section"),
+        ("a pp\n", "g.sif", "line 1"),
+        ("b 2\n# a\n", "g.lgl", "line 1"),
+        (",a,b\na,0,x\nb,1,0\n", "g.edges", "line 2: 'x' is not a number"),
         ("1 2\n", "g.edges.gz", "cannot be unpacked"),
         (graphml('<node id="a"/><hyperedge/>'), "g.graphml", "hyperedge"),
         ("<graphml><graph/><graph/></graphml>".encode("utf-16"), "g.graphml", "several graphs"),
@@ -162,10 +180,11 @@ def test_both_halves_refuse_alike(save, read, text, name, message):
         "0 3 1\n1 5 2\n2 7 4\n3 6 1\n4 2 3\n5 4 6\n6 1 4\n",
     ],
 )
-def test_doubtful_rows_that_are_edges_stay_edges(save, text):
+def test_flags_settle_doubtful_rows(save, text):
     rows = [[*line.split(), 1] for line in text.splitlines()]
-    with pytest.warns(HaltingWarning):
-        edges = edges_of(read_graph(save(text)))
+    with pytest.raises(HaltingError, match=r"--no-header|--from-column"):
+        read_graph(save(text))
+    edges = edges_of(read_graph(save(text), header=False, from_column="1", to_column="2"))
     assert edges == {" ".join(sorted(row[:2])): int(row[2]) for row in rows}
 
 
@@ -174,8 +193,10 @@ def test_wgcnas_header_is_no_edge(save):
 
 
 def test_a_format_that_is_not_read_is_named(save):
-    with pytest.raises(HaltingError, match=r"the \.gml format is not read\. Save .* as GraphML"):
-        read_graph(save("graph [\n  node [\n    id 0\n  ]\n]\n", "g.gml"))
+    with pytest.raises(
+        HaltingError, match=r"the \.adjlist format is not read\. Save .* as GraphML"
+    ):
+        read_graph(save("1 2 3\n2 3 4\n", "g.adjlist"))
     assert edges_of(read_graph(save("1 2\n2 3\n", "g.net"))) == PATH
 
 
@@ -183,8 +204,7 @@ def test_flags_name_the_columns(save):
     path = save("1 10 20 1\n2 20 30 2\n3 30 10 3\n")
     columns = {"from_column": "2", "to_column": "3", "weight": "4"}
     assert edges_of(read_graph(path, **columns)) == TRIANGLE
-    with warns("read as one graph|--edge-label"):
-        assert load_dataset(path, **columns).graphs.weights.tolist() == [1, 3, 1, 2, 3, 2]
+    assert load_dataset(path, **columns).graphs.weights.tolist() == [1, 3, 1, 2, 3, 2]
     flags = "--from-column 2 --to-column 3 --weight 4 --clusters 1 -o -"
     result = CliRunner().invoke(main, f"laplacian cluster {path} {flags}")
     assert result.stdout.split() == ["node,cluster", "10,0", "20,0", "30,0"]
@@ -234,29 +254,49 @@ def test_vertices_are_matched_by_name():
 
 
 @pytest.mark.parametrize(
-    ("name", "labels", "warning"),
+    ("name", "labels"),
     [
-        ("gephi.csv", {"anna": "red", "bob": "red", "carl": "blue"}, "'class', not from 'Label'"),
-        ("no-header.txt", {"anna": "0", "dora": "1"}, None),
+        ("gephi.csv", {"anna": "red", "bob": "red", "carl": "blue"}),
+        ("no-header.txt", {"anna": "0", "dora": "1"}),
+    ],
+)
+def test_labels(name, labels):
+    graph = read_graph(INPUTS / "edges/people.csv")
+    assert read_labels(graph, INPUTS / "labels" / name)[1] == labels
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "expected"),
+    [
+        ("1,a\n2,A\n3,b\n", "classes 'a' and 'A'", None, None),
+        ("1,a\n2,NA\n3,b\n", "line 2: .*--literal", {"literal": True}, ["a", "NA", "b"]),
+        ("who,team\nx,a\n2,a\n", "line 1", {"node_column": "who"}, None),
         (
-            "look-alike.csv",
-            {"anna": "red", "bob": "Red", "carl": "1", "dora": "1.0"},
-            "'red' and 'Red'",
+            "node,label,class\n1,a,x\n2,a,y\n",
+            "--label-column",
+            {"label_column": "class"},
+            ["x", "y"],
         ),
     ],
 )
-def test_labels(name, labels, warning):
-    with warns(warning):
-        graph = read_graph(INPUTS / "edges/people.csv")
-        assert read_labels(graph, INPUTS / "labels" / name)[1] == labels
+def test_doubtful_labels(save, text, message, options, expected):
+    graph, path = read_graph(save("1 2\n2 3\n3 x\n")), save(text, "labels.csv")
+    with pytest.raises(HaltingError, match=message):
+        read_labels(graph, path)
+    if options:
+        assert list(read_labels(graph, path, **options)[1].values()) == (expected or ["a", "a"])
+
+
+def test_one_name_or_class_in_two_spellings(save):
+    graph = read_graph(save("a th\u00e9\nb the\u0301\nb a\n"))
+    assert graph.vertices == ("a", "th\u00e9", "b")
+    labels = read_labels(graph, save("a,1\nb,1.0\nthe\u0301,2.0\n", "labels.csv"))[1]
+    assert labels == {"a": "1", "b": "1", "th\u00e9": "2"}
 
 
 def test_gephis_labels_may_repeat_numeric_ids(save):
     table = save("Id,Label,class\n1,1,a\n2,2,a\n3,3,b\n", "nodes.csv")
-    with warns("'class', not from 'Label'"):
-        assert read_labels(read_graph(save("1 2\n2 3\n")), table)[1] == dict(
-            zip("123", "aab", strict=True)
-        )
+    assert read_labels(read_graph(save("1 2\n2 3\n")), table)[1] == {"1": "a", "2": "a", "3": "b"}
 
 
 @pytest.mark.parametrize(
@@ -273,6 +313,7 @@ def test_labels_beside_row_names(save, text):
         (",0\n0,anna\n1,bob\n", [1, 1], None),
         ('"","x"\n"1","anna"\n"2","bob"\n', [1, 1], None),
         ("Gene Symbol\nanna\nbob\n", [1, 1], None),
+        ("anna, bob\n", [1, 1], None),
         ("anna,\nbob,\n", [1, 1], None),
         (",mean,score\nanna,7,2\nbob,8,3\n", [2, 3], None),
         (",padj\nanna,0.01\nbob,0.04\n", [1, 1], "To use one of padj"),

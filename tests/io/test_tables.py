@@ -1,8 +1,9 @@
 import pytest
 
 from halting import HaltingError
-from halting.io.tables import read_table
-from halting.io.text import File
+from halting.io.archive import open_file
+from halting.io.header import find_header, top_lines
+from halting.io.tables import Dialect, Table
 
 
 @pytest.fixture
@@ -10,8 +11,10 @@ def read(tmp_path):
     def read(content):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
         wanted = [("node", "vertex_id"), "label"]
-        table = read_table(File.at(tmp_path / "t.csv"), wanted)
-        return [table.columns()[table.header.require(name)] for name in wanted]
+        file = open_file(tmp_path / "t.csv")
+        header = find_header(top_lines(file.lines()), file.place, wanted, Dialect(header=True))
+        positions = list(map(header.require, wanted))
+        return [Table.read(header, file.lines()).checked().columns()[at] for at in positions]
 
     return read
 
@@ -21,6 +24,10 @@ def read(tmp_path):
     [
         ("node,label\n007,NA\nb,é\n", [2, 3]),
         ("\ufeffnode,label\r\n007,NA\r\nb,é", [2, 3]),
+        ("node,label\n007,NA\nb,é".encode("cp1252"), [2, 3]),
+        ("node,label\r\n007,NA\r\nb,é".encode("utf-16"), [2, 3]),
+        ('node,note,label\n007,",NA\nb,",é\n', [2, 3]),
+        ('node,note,label\n007,"two\n# lines",NA\nb,,é\n', [2, 4]),
         ("node,label\r007,NA\rb,é", [2, 3]),
         ("sep=;\nNode;LABEL\n007;NA\n;\n\nb;é\n", [3, 6]),
         ("Vertex ID\tlabel\n007\tNA\nb\té\n", [2, 3]),
@@ -48,10 +55,12 @@ def test_files_as_people_save_them(read, text, lines):
         ("node,label\na,b\nc\n", "line 3: the header has 2 columns, but this row has 1"),
         ("node,label\na,1,5\n", "line 2: the header has 2 columns, but this row has 3"),
         ('node,label\na,"b\nc,d\n', "line 2: .*quotation marks"),
-        ("node,label\na,é".encode("cp1252"), "line 2: this is not UTF-8"),
+        ("node,label\na,é\n".encode() + b"b,\xe9", "line 3: this is not UTF-8"),
+        ("node,label\na,b".encode("utf-16")[:-1], "UTF-8"),
+        ('node,label\na,"b\nc,d\ne,f"\n', "line 2: .*rows of their own"),
         pytest.param("node,label\na," + "b" * 131_073, "line 2: .* at most 131,072", id="cell"),
         pytest.param("node,label\n" + "a," * 5_100_000, "line 2: .* at most 10,000", id="line"),
-        pytest.param(b"node,label\n" + b"a,b\n" * 50_000 + b"\xff", "line 50002: ", id="late"),
+        pytest.param(b"node,label\n" + b"a,b\n" * 50_000 + b"\x81", "line 50002: ", id="late"),
         ("node,label".encode("utf-16-le"), "not UTF-8"),
     ],
 )

@@ -44,7 +44,7 @@ def test_one_graph_as_people_save_it(save, text):
     [
         ("citing cited\n1 2\n2 3\n", ("1", "2", "3")),
         ("a b\nb c\n", ("a", "b", "c")),
-        ("source target\nsource a\n", ("source", "target", "a")),
+        ("US NA\nNA ZA\n", ("US", "NA", "ZA")),
         ("source,a,1\nsource,target,3\na,target,2\n", ("source", "a", "target")),
         (
             'New York\tSão Paulo\n"Washington, DC"\tNew York\n',
@@ -58,10 +58,10 @@ def test_names_and_headers(save, text, vertices):
     assert read_graph(save(text)).vertices == vertices
 
 
-def test_a_doubtful_first_row_is_reported_and_can_be_settled(save):
+def test_a_doubtful_first_row_is_refused_and_can_be_settled(save):
     path = save("left right\na b\nb c\n")
-    with pytest.warns(HaltingWarning, match="line 1.*--header"):
-        assert len(read_graph(path)) == 5
+    with pytest.raises(HaltingError, match=r"line 1.*--header"):
+        read_graph(path)
     assert (len(read_graph(path, header=True)), len(read_graph(path, header=False))) == (3, 5)
 
 
@@ -70,15 +70,14 @@ def test_a_vertex_may_share_a_columns_name(save):
     assert read_graph(path, header=True).vertices == ("target", "aim")
 
 
-def test_names_saved_as_floats_are_reported(save):
-    with pytest.warns(HaltingWarning, match="'2.0' and '2'"):
-        assert len(read_graph(save("1,2.0\n2,3.0\n"))) == 4
+def test_names_saved_as_floats_are_the_same_vertices(save):
+    assert read_graph(save("from,to\n1,2.0\n2,3.0\n")).vertices == ("1", "2", "3")
 
 
 def test_choosing_the_weight(save):
     path = save("source,target,score\na,b,3\n")
-    with pytest.warns(HaltingWarning, match="None is named 'weight'"):
-        assert read_graph(path).weights[0, 1] == 1
+    with pytest.raises(HaltingError, match=r"score.*--weight.*--unweighted"):
+        read_graph(path)
     assert read_graph(path, weight="score").weights[0, 1] == 3
     assert read_graph(save("a b -1 2020\n"), weight=None).weights[0, 1] == 1
     with pytest.raises(HaltingError, match="Did you mean 'score'"):
@@ -96,17 +95,17 @@ def test_repeats_and_loops_count_once(save):
     [
         ("# nothing\n", "has no edges"),
         ("source,target\n", "has no edges"),
-        ("1 2\n3\n", "line 2: expected 2 fields"),
-        ("1 2 1\n\n2 3\n", "line 3: expected 3 fields"),
+        ("1 2\n3\n", "line 2: .* 2 columns, but this row has 1"),
+        ("1 2 1\n\n2 3\n", "line 3: .* 3 columns, but this row has 2"),
         ("1 2 -1\n", "line 1: the weight -1 is negative"),
         ("1 2 1\n2 3 nan\n", "line 2: the weight 'nan'"),
-        ("1 2 1,500\n", "line 1: the weight '1,500'"),
-        ("1 2 1\n2 1 3\n", "line 2: .* on line 1"),
+        ("1 2 1,500\n", "line 1: .*'1,500'.*--decimal"),
+        ("1 2 1\n2 1 3\n", "line 2 .* line 1"),
         ("1 2 1 99\n", "no header to say which"),
-        ("source,target\na,\n", "line 2: a vertex has no name"),
-        ("source,weight\na,2\n", "Two columns of vertices"),
-        ("#a,b\nb,c\n", "line 1: .* an edge or a comment"),
-        ("source,target\n#a,b\n", "line 2: .* an edge or a comment"),
+        ("source,target\na,\n", "line 2: the edge lacks an end"),
+        ("source,weight\na,2\nb,3\n", "Two columns of vertices"),
+        ("#a,b\nb,c\n", "line 1: .*comment.*--literal"),
+        ("source,target\n#a,b\n", "line 2: .*comment.*--literal"),
         ("a,b\nsource,target\nsource,a\n", "--no-header"),
         ('a,b\n"a,c\n', "line 2: .* quotation"),
         ("%%MatrixMarket matrix\n2 2 1\n1 2 1\n", "Matrix Market"),

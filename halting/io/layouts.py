@@ -1,0 +1,111 @@
+"""Layouts of one graph that are no list of edges: SIF, LGL, and matrices."""
+
+import numpy as np
+from scipy import sparse
+
+from halting.errors import HaltingError
+from halting.io.cells import is_fraction, is_number, with_decimal_points
+from halting.io.network import Network
+from halting.io.tables import Table
+from halting.io.text import File
+from halting.parameters import as_float
+
+
+def read_sif(file: File) -> Network:
+    """Read lines of a vertex, a kind of edge and its neighbours. If there are tabs, they split."""
+    lines = [row for row in file.filled_lines() if not row[1].startswith("# ")]
+    separator = "\t" if any("\t" in line for _, line in lines) else None
+    vertices, rows = [], []
+    for number, line in lines:
+        source, *rest = filter(None, map(str.strip, line.split(separator)))
+        if len(rest) == 1:
+            raise HaltingError(f"{file.place}, line {number}: expected 'A kind B', or a lone name.")
+        vertices += [source, *rest[1:]]
+        rows += [(source, target, number, rest[0]) for target in rest[1:]]
+    return _from_rows(file, "SIF", vertices, rows, "interaction")
+
+
+def read_lgl(file: File) -> Network:
+    """Read lines ``# VERTEX``, each followed by lines of a neighbour and perhaps a weight."""
+    vertices, rows, source = [], [], ""
+    for number, line in file.filled_lines():
+        cells = line.removeprefix("#").split()
+        if line.startswith("#") and len(cells) == 1:
+            source = cells[0]
+        elif source and len(cells) in (1, 2) and not line.startswith("#"):
+            rows.append((source, cells[0], number, cells[1] if cells[1:] else 1))
+        else:
+            raise HaltingError(f"{file.place}, line {number}: expected '# A', or 'B 0.5' below it.")
+        vertices.append(cells[0])
+    return _from_rows(file, "LGL", vertices, rows, "weight")
+
+
+def _from_rows(file: File, layout: str, vertices: list[str], rows: list, value: str) -> Network:
+    sources, targets, lines, values = zip(*rows, strict=True) if rows else [()] * 4
+    return Network.from_names(
+        file.place, layout, sources, targets, lines, {value: values}, vertices
+    )
+
+
+def from_labelled_matrix(table: Table) -> Network | None:
+    """Return the graph of a square table whose first row and column hold the same names.
+
+    Any other square of numbers that looks like an adjacency matrix is refused.
+    """
+    header, cells = table.header, table.frame.to_numpy()
+    size = len(cells) - 1
+    if table.faults or size < 1 or cells.shape[1] - size not in (0, 1, 2):
+        return None
+    rows, columns = cells[1:, 0].tolist(), cells[0, 1:].tolist()
+    # pandas numbers the rows and columns of a short edge list too, and "a b / b c" is a path.
+    is_short = size < 2 or (size < 4 and rows == list(map(str, range(size))))
+    is_labelled = sorted(rows) == sorted(columns) == sorted(set(rows)) and not is_number(
+        cells[0, 0]
+    )
+    if not is_labelled or (is_short and not _looks_adjacent(cells[1:, 1:], hollow=True)):
+        if any(
+            len(part) > 2 and _looks_adjacent(part[:, -len(part) :]) for part in (cells, cells[1:])
+        ):
+            raise HaltingError(
+                f"{header.place} looks like an adjacency matrix. Put the names of the vertices in "
+                "its first row and column or, if its rows are edges, say --header or --no-header."
+            )
+        return None
+
+    def place(entry: int) -> str:
+        return f"{header.place}, line {table.frame.index[entry // size + 1]}"
+
+    texts = with_decimal_points(cells[1:, 1:].ravel().tolist(), header.decimal, place)
+    values = np.array([as_float(text) for text in texts])
+    for entry in np.flatnonzero(np.isnan(values))[:1]:
+        raise HaltingError(
+            f"{place(entry)}: {texts[entry]!r} is not a number. Write 0 for no edge."
+        )
+    column_of = {name: at for at, name in enumerate(columns)}
+    matrix = values.reshape(size, size)[:, [column_of[name] for name in rows]]
+    return Network.from_matrix(header.place, "an adjacency matrix", rows, sparse.coo_array(matrix))
+
+
+def _looks_adjacent(square: np.ndarray, hollow: bool = False) -> bool:
+    """Return whether numbers have zeros on the diagonal, or are symmetric."""
+    if square.shape[0] != square.shape[1] or not all(map(is_number, set(square.ravel()))):
+        return False
+    is_hollow = not any(as_float(cell.replace(",", ".")) for cell in square.diagonal())
+    is_symmetric = bool((square == square.T).all())
+    return is_hollow if hollow else is_symmetric or (is_hollow and len(square) > 3)
+
+
+def from_edge_index(table: Table) -> Network | None:
+    """Return the graph of two long rows of whole numbers, which list each edge from both ends."""
+    place, cells = table.header.place, table.frame.to_numpy()
+    if table.faults or len(cells) != 2 or cells.shape[1] < 4:
+        return None
+    if not all(is_number(cell) and not is_fraction(cell) for cell in set(cells.ravel())):
+        return None
+    if set(zip(*cells, strict=True)) != set(zip(*cells[::-1], strict=True)):
+        raise HaltingError(
+            f"{place} has two rows of {cells.shape[1]} numbers, so its edges may be the columns. "
+            "Save them one a line or, if each row is an edge, say --no-header."
+        )
+    sources, targets = cells.tolist()
+    return Network.from_names(place, "an edge a column", sources, targets, None, {})
