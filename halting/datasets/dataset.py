@@ -1,50 +1,28 @@
 """What the readers return."""
 
 import json
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from halting.arrays import Floats, Indices
-from halting.datasets.labels import are_measurements, as_classes, as_targets, class_labels
 from halting.datasets.options import ReadOptions as ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs import Graphs, molecules
-from halting.io.cells import look_alikes
-from halting.io.notices import HOW_TO_SKIP, warn_of_rows
+from halting.io.cells import as_labels, is_fraction, is_number, look_alikes, missing_classes
+from halting.io.notices import HOW_TO_SKIP, refuse_or_list
+from halting.io.notices import Skipped as Skipped
 from halting.io.tables import Column, find_names
+from halting.resources import require_memory
 
-
-class Skipped(NamedTuple):
-    """A graph that was left out. `position` counts all the source's graphs from 0."""
-
-    position: int
-    line: int | None
-    id: str
-    cause: str
-
-
-def report_skipped(place: str, skipped: Sequence[Skipped], total: int, why: str) -> None:
-    """List the graphs that were left out, in one warning."""
-    rows = [
-        f"{f'line {row.line}, ' if row.line else ''}{row.id[:60]!r}: {row.cause}" for row in skipped
-    ]
-    warn_of_rows(f"{place}: skipped {len(rows):,} of {total:,} graphs that {why}:", rows)
-
-
-def refuse_or_report(
-    place: str, skipped: Sequence[Skipped], total: int, options: ReadOptions
-) -> None:
-    """Refuse a file for the first graph that cannot be read or, if asked to skip, list them all."""
-    if skipped and not (options.skip_invalid and len(skipped) < total):
-        first = min(skipped, key=lambda row: row.line or 0)
-        remedy = f" Correct such graphs, {HOW_TO_SKIP}." if len(skipped) < total else ""
-        raise HaltingError(f"{place}, line {first.line}: {first.cause}.{remedy}")
-    report_skipped(place, skipped, total, "cannot be read")
+# Characters. NumPy stores every graph's class at the length of the longest.
+MAX_CLASS_LENGTH = 1_000
+# Fractional values with more distinct ones than this are measurements, not classes.
+_MAX_FRACTIONAL_CLASSES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +106,7 @@ class Dataset:
                 f": {names}." if names else ", in a table given with --class-file."
             )
             raise HaltingError(f"{self.name} has no regression targets. {remedy}")
-        rows = np.flatnonzero(np.isnan(as_targets(column)))
+        rows = np.flatnonzero(np.isnan(column.floats()))
         raise HaltingError(
             f"{column.place_of(rows[0])}: for {self.ids[rows[0]]!r}, {_lack(column, rows[0])}. "
             f"{len(rows):,} of {len(self.ids):,} graphs have no target. Write numbers like "
@@ -150,7 +128,7 @@ class Dataset:
             return data if data.targets is None else replace(data, targets=None, target_cells=None)
         data = replace(self, classes=None, class_cells=None)
         if self.targets is None and (column := self.target_cells or self.class_cells):
-            lacking = np.flatnonzero(np.isnan(as_targets(column))).tolist()
+            lacking = np.flatnonzero(np.isnan(column.floats())).tolist()
             data = replace(data, target_cells=column)._without(lacking, column, "target")
             data = data.with_targets(data.target_cells)
         data.require_targets()
@@ -176,30 +154,36 @@ class Dataset:
         """Return a graph as an RDKit molecule, whose atom k is the graph's vertex k."""
         if self.structures is None:
             raise HaltingError(f"{self.name} holds no molecules. Give a file of SMILES, or SDF.")
-        structure = self.structures[index]
-        if "\n" in structure:
-            return molecules.standardized(molecules.parse_record(structure))
-        return molecules.from_smiles(structure)
+        return molecules.from_text(self.structures[index])
 
-    def with_classes(self, column: Column, literal: bool = False) -> "Dataset":
+    def with_classes(self, column: Column) -> "Dataset":
         """Return the dataset with these classes, putting off any complaint until they are used."""
-        labels = class_labels(column, literal or self.options.literal)
-        for row in [row for row, label in enumerate(labels) if "\n" in str(label)][:1]:
-            raise HaltingError(
-                f"{column.place_of(row)}: the class of {self.ids[row]!r} has several lines, "
-                f"{labels[row]!r:.60}. Keep only the class in {column.name!r}."
-            )
-        return self._with_labels(labels, column)
+        labels = as_labels(column.cells)
+        missing = set() if self.options.literal else missing_classes(labels)
+        return self._with_labels([None if one in missing else one for one in labels], column)
+
+    def with_own_classes(self, place: str, cells: list, lines: list | None = None) -> "Dataset":
+        """Return the dataset with the classes that its format gives, also as a column."""
+        column = Column("class", place, cells, lines or [None] * len(cells))
+        return replace(self, columns=(column, *self.columns)).with_classes(column)
 
     def with_targets(self, column: Column | None) -> "Dataset":
         """Return the dataset with these targets, putting off any complaint until they are used."""
-        numbers = None if column is None else as_targets(column)
+        numbers = None if column is None else column.floats()
         complete = numbers is not None and not np.isnan(numbers).any()
         return replace(self, targets=numbers if complete else None, target_cells=column)
 
     def _with_labels(self, labels: list[Hashable], column: Column) -> "Dataset":
         data = replace(self, classes=None, class_cells=replace(column, cells=labels))
-        if are_measurements(labels):
+        texts = {str(label) for label in set(labels) if label is not None}
+        for text in [text for text in texts if "\n" in text or len(text) > MAX_CLASS_LENGTH][:1]:
+            row = labels.index(text)
+            raise HaltingError(
+                f"{column.place_of(row)}: {self.ids[row]!r} has the class {text!r:.60}. A class is "
+                f"one line of at most {MAX_CLASS_LENGTH:,} characters."
+            )
+        are_many = len(texts) > _MAX_FRACTIONAL_CLASSES
+        if are_many and all(map(is_number, texts)) and any(map(is_fraction, texts)):
             problem = (
                 f"{column.place} holds {len(set(labels))} different numbers, which look like "
                 f"regression targets. Say --target-column {column.name!r}, or group them into "
@@ -218,7 +202,10 @@ class Dataset:
         elif pair := look_alikes(labels):
             problem = f"{column.place} has the classes {pair}. Spell them alike, or rename one."
         else:
-            return replace(data, classes=as_classes(labels, column), why_no_classes="")
+            size = 4 * max(map(len, texts), default=0) * len(labels)
+            require_memory(size, f"Holding the classes of {column.place}")
+            kind = np.int64 if all(isinstance(label, int) for label in labels) else str
+            return replace(data, classes=np.array(labels, kind), why_no_classes="")
         return replace(data, why_no_classes=problem)
 
     def _without_classless(self) -> "Dataset":
@@ -237,7 +224,7 @@ class Dataset:
             Skipped(int(self.positions[row]), column.lines[row], self.ids[row], _lack(column, row))
             for row in rows
         ]
-        report_skipped(column.place, dropped, len(self.ids), f"have no {what}")
+        refuse_or_list(column.place, dropped, len(self.ids), True, f"graphs with no {what}")
         kept = np.delete(np.arange(len(self.ids)), rows).tolist()
         return replace(
             self,
@@ -259,24 +246,9 @@ def _lack(column: Column, row: int) -> str:
 
 
 def make_dataset(
-    name: str,
-    graphs: Graphs,
-    classes: Iterable[Hashable] | None,
-    place: str,
-    ids: Sequence[str] | None = None,
-    lines: Sequence[int | None] | None = None,
-    *,
-    layout: str = "",
-    literal: bool = False,
+    name: str, graphs: Graphs, layout: str, options: ReadOptions, ids: Iterable[str] | None = None
 ) -> Dataset:
-    """Return a dataset with a class, perhaps given on a line of its own, for each graph.
-
-    `place` is the file that holds the classes or, if there are none, a sentence on giving them.
-    """
+    """Return a dataset that has no classes yet. By default its graphs are numbered from 1."""
     ids = tuple(map(str, range(1, len(graphs) + 1)) if ids is None else ids)
-    if classes is None:
-        return Dataset(name, graphs, None, ids, None, place, layout=layout)
-    column = Column("class", place, list(classes), lines or [None] * len(ids))
-    return Dataset(name, graphs, None, ids, columns=(column,), layout=layout).with_classes(
-        column, literal
-    )
+    hint = "Give a CSV with the columns graph and class with --class-file."
+    return Dataset(name, graphs, None, ids, None, hint, options=options, layout=layout)

@@ -137,8 +137,7 @@ def _read(path: Path, shown: str, name: str, edition: str, options: ReadOptions)
         if file_digest(path) != PAPER_SHA256[name]:
             raise HaltingError(f"{shown} is not the paper's {name}: its SHA-256 differs.")
         return replace(read_matlab(path, options, shown), name=name, edition=edition)
-    with Archive(path, shown) as archive:
-        dataset = read_tu(archive, options)
+    dataset = read_tu(Archive(path, shown), options)
     graphs, classes = dataset.graphs, () if dataset.classes is None else dataset.classes
     counts = (len(graphs), len(set(classes)), len(graphs.owners), int(graphs.edge_counts.sum()))
     if counts != BENCHMARKS.get(name, counts):

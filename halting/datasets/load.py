@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from halting.datasets import graph_text, molecules, networks, ogb, tables, tu
-from halting.datasets.classes import with_class_table
+from halting.datasets.classes import CLASS_TABLE, with_outcomes
 from halting.datasets.dataset import Dataset, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
@@ -17,7 +17,7 @@ from halting.graphs.collection import EXTRAS
 from halting.graphs.generators import chain_graphs
 from halting.io import formats
 from halting.io.archive import Archive, open_file
-from halting.io.header import find_header, top_lines
+from halting.io.header import find_header
 from halting.io.matrix_market import is_matrix_market
 from halting.io.notices import report
 from halting.io.text import MEMORY_PER_BYTE, File, plain_name, without_cycle_collection
@@ -29,6 +29,13 @@ _FORMATS = (
     "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt, .xlsx); a .smi, .sdf or .mat "
     f"file; one graph ({', '.join(formats.SUFFIXES)}); a text file in the GIN or gSpan format; or "
     "a folder or zip of TU, OGB or GraphML files, or of tables (edges.csv)."
+)
+_ARCHIVES = (
+    (tu.PATTERNS, tu.read_tu),
+    ([ogb.PATTERN], ogb.read_ogb),
+    (networks.PATTERNS[:1], networks.read_networks),
+    ([tables.EDGE_TABLE], tables.read_tables),
+    (networks.PATTERNS[1:], networks.read_networks),
 )
 # A record spends a line on each atom and bond, and is kept as it is.
 _MEMORY_PER_BYTE_OF_SDF = 4
@@ -64,45 +71,27 @@ def load_dataset(
     (160,)
     """
     chosen = _read_options(options)
-    return _load(source, _open(source, None), edition, data_dir, mirror, chosen)
-
-
-def _load(
-    source: str | Path,
-    file: File | None,
-    edition: Any,
-    data_dir: Any,
-    mirror: Any,
-    options: ReadOptions,
-) -> Dataset:
-    if _is_demo(source):
-        dataset = _demo(options)
-    elif name := _name_to_fetch(source):
-        dataset = fetch(name, edition, data_dir, mirror, options)[0]
-    else:
-        with without_cycle_collection():
-            dataset = (
-                _reader(file, options)(file, options)
-                if file
-                else _read_path(_existing(source), options)
-            )
-    _check_applied(dataset, edition, options)
-    dataset = replace(dataset, options=options)
-    if options.class_file is not None:
-        dataset = with_class_table(dataset, open_file(options.class_file), options)
-    if options.target_column is not None:
-        why = "Its --target-column makes it a regression."
-        dataset = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
-        dataset = dataset.with_targets(dataset.find_column(options.target_column))
+    table = None if chosen.class_file is None else open_file(chosen.class_file)
+    with without_cycle_collection():
+        if _is_demo(source):
+            dataset = _demo(chosen)
+        elif name := _name_to_fetch(source):
+            dataset = fetch(name, edition, data_dir, mirror, chosen)[0]
+        elif file := _one_file(source):
+            dataset = _reader(file, chosen)(file, chosen)
+        else:
+            dataset, beside = _read_path(_existing(source), chosen)
+            table = table or beside
+    _check_applied(dataset, edition, chosen)
+    dataset = with_outcomes(dataset, table)
     _report(source, dataset, _counts(dataset))
     return dataset
 
 
 def _counts(dataset: Dataset) -> Counter[str]:
     graphs = dataset.graphs
-    return Counter(
-        graphs=len(graphs), vertices=len(graphs.owners), edges=int(graphs.edge_counts.sum())
-    )
+    edges = int(graphs.edge_counts.sum())
+    return Counter(graphs=len(graphs), vertices=len(graphs.owners), edges=edges)
 
 
 def _report(source: str | Path, dataset: Dataset, counts: Counter[str]) -> None:
@@ -118,20 +107,17 @@ def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) ->
     nothing but `Dataset.skipped`. Any other kind of dataset comes whole, as one batch.
     """
     size = whole("batch_size", batch_size, 1)
-    options = _read_options(
-        {key: keywords[key] for key in keywords.keys() - {"edition", "data_dir", "mirror"}}
-    )
-    edition, file = keywords.get("edition"), _open(source, 0)
+    of_downloads = {"edition", "data_dir", "mirror"}
+    options = _read_options({key: keywords[key] for key in keywords.keys() - of_downloads})
+    is_path = not _is_demo(source) and not _name_to_fetch(source)
+    # A pipe gives its content only once, so it is read whole.
+    file = _one_file(source, 0) if is_path and _existing(source).is_file() else None
     if file is None or _reader(file, options) is not molecules.read_molecules:
-        if file:
-            file.require_room()
-        yield _load(
-            source, file, edition, keywords.get("data_dir"), keywords.get("mirror"), options
-        )
+        yield load_dataset(source, **keywords)
         return
     counts: Counter[str] = Counter()
     for batch in molecules.molecule_batches(file, options, size):
-        _check_applied(batch, edition, options)
+        _check_applied(batch, keywords.get("edition"), options)
         counts.update(_counts(batch))
         yield batch
     _report(source, batch, counts)
@@ -173,7 +159,8 @@ def _demo(options: ReadOptions) -> Dataset:
     if (options.vertex_label, options.edge_label) != ("label", "label"):
         raise HaltingError("The synthetic graphs have only their own labels to choose from.")
     graphs, classes = chain_graphs(160, seed=2)
-    return make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC, layout="generated graphs")
+    dataset = make_dataset(SYNTHETIC, graphs, "generated graphs", options)
+    return dataset.with_own_classes(SYNTHETIC, classes.tolist())
 
 
 def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) -> None:
@@ -192,38 +179,30 @@ def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) 
             raise HaltingError(f"{name} has no {EXTRAS[field]} named {wanted!r}.")
 
 
-def _open(source: str | Path, per_byte: float | None) -> File | None:
-    """Return the one file that a source is, if it is one. Databases such as ChEMBL zip theirs."""
-    if _is_demo(source) or _name_to_fetch(source):
-        return None
+def _one_file(source: str | Path, per_byte: float | None = None) -> File | None:
+    """Return the one file that a path is, if it is one. Databases such as ChEMBL zip theirs."""
     path = _existing(source)
-    names, suffix = [path.name], path.suffix.lower()
-    if suffix == ".zip" and path.is_file():
-        with Archive(path) as archive:
-            names = archive.names
-            if archive.find(*tu.PATTERNS, tables.EDGE_TABLE, *networks.PATTERNS):
-                return None
-    if path.is_dir() or suffix == ".mat" or len(names) != 1:
+    is_zip = path.suffix.lower() == ".zip" and path.is_file()
+    names = Archive(path).names if is_zip else [path.name]
+    name = Path(plain_name("".join(names[:1])).lower())
+    is_member = is_zip and any(map(name.match, (tables.EDGE_TABLE, *networks.PATTERNS)))
+    if path.is_dir() or name.suffix == ".mat" or len(names) != 1 or is_member:
         return None
-    name = plain_name(names[0]).lower()
-    if any(map(Path(name).match, tu.PATTERNS)):
+    if any(map(name.match, tu.PATTERNS)):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
-    usual = _MEMORY_PER_BYTE_OF_SDF if name.endswith(molecules.SDF_SUFFIXES) else MEMORY_PER_BYTE
+    usual = _MEMORY_PER_BYTE_OF_SDF if name.suffix in molecules.SDF_SUFFIXES else MEMORY_PER_BYTE
     return open_file(path, usual if per_byte is None else per_byte)
 
 
-def _read_path(path: Path, options: ReadOptions) -> Dataset:
+def _read_path(path: Path, options: ReadOptions) -> tuple[Dataset, File | None]:
+    """Return the graphs of a MATLAB file, a folder or a zip, and its table of classes."""
     if path.suffix.lower() == ".mat" and not path.is_dir():
-        return read_matlab(path, options)
-    with Archive(path) as archive:
-        if archive.find(*tu.PATTERNS):
-            return tu.read_tu(archive, options)
-        if archive.find(ogb.PATTERN):
-            return ogb.read_ogb(archive, options)
-        if archive.find(tables.EDGE_TABLE) and not archive.find(networks.PATTERNS[0]):
-            return tables.read_tables(archive, options)
-        if archive.find(*networks.PATTERNS):
-            return networks.read_networks(archive, options)
+        return read_matlab(path, options), None
+    archive = Archive(path)
+    for patterns, read in _ARCHIVES:
+        if archive.find(*patterns):
+            table = None if read is tu.read_tu else archive.find_one(CLASS_TABLE)
+            return read(archive, options), archive.file(table) if table else None
     raise HaltingError(f"{path} holds no dataset. {_FORMATS}")
 
 
@@ -234,19 +213,15 @@ def _reader(file: File, options: ReadOptions) -> Callable[[File, ReadOptions], D
         return networks.read_one_network
     if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES) or options.smiles_column:
         return molecules.read_molecules
+    unknown = HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
     try:
-        top = top_lines(file.lines())
-        graph = tables.graph_names(options)
-        if find_header(top, file.place, [options.smiles_names], given.dialect).has(
-            options.smiles_names
-        ):
-            return molecules.read_molecules
-        header = find_header(top, file.place, [graph, *given.end_names], given.dialect)
-    except HaltingError:
-        if suffix in _TABLE_SUFFIXES:
-            raise
-        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}") from None
-    first = graph_text.first_line(file)
+        header = find_header(file.lines(), file.place, [options.smiles_names], options)
+    except HaltingError as error:
+        raise error if suffix in _TABLE_SUFFIXES else unknown from None
+    if header.has(options.smiles_names):
+        return molecules.read_molecules
+    graph, first = options.graph_names, " ".join(next(graph_text.rows_of(file), (0, ()))[1])
+    header = find_header(file.lines(), file.place, [graph, *given.end_names], options)
     if graph_text.GSPAN_START.fullmatch(first):
         return graph_text.read_gspan
     if any(map(header.has, given.end_names)) and (header.has(graph) or options.id_column):
@@ -258,7 +233,7 @@ def _reader(file: File, options: ReadOptions) -> Callable[[File, ReadOptions], D
     if molecules.is_bare_table(file, options):
         return molecules.read_molecules
     if suffix not in _TABLE_SUFFIXES:
-        raise HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
+        raise unknown
     raise HaltingError(
         f"{file.place} has no header with the column 'smiles', or with 'graph', 'source' and "
         f"'target', and does not start as the GIN and gSpan formats do: it starts {first[:80]!r}. "

@@ -1,20 +1,20 @@
 """Shervashidze's MATLAB format: a struct array of graphs, and a vector of classes."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
 
 from halting.arrays import Indices
+from halting.datasets.build import build
 from halting.datasets.dataset import Dataset, make_dataset
-from halting.datasets.edges import assemble
-from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.forms import matrix_arcs
 from halting.graphs.listing import Listing
-from halting.io.notices import warn
 
 
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
@@ -41,31 +41,24 @@ def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> D
         edges.append(arcs)
         weights.append(values)
     owners = np.repeat(np.arange(len(sizes)), [len(arcs) for arcs in edges])
-    listing = Listing(
-        sizes=sizes,
-        edges=np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None],
-        vertex_labels=as_labels(vertex_labels),
-        edge_labels=as_labels(edge_labels),
-        weights=np.concatenate(weights) if any((part != 1).any() for part in weights) else None,
-        name_vertex=lambda vertex: f"{shown}, vertex {vertex + 1}",
-        name_edge=lambda row: f"{shown}, graph {owners[row] + 1}",
-    )
-    graphs, repairs = assemble(listing, options, both_directions=True)
-    warn(shown, *repairs)
-
+    ends = np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None]
+    listing = Listing(sizes, ends, str, lambda row: f"{shown}, graph {owners[row] + 1}")
+    edge_data: dict[str, Any] = {"label": edge_labels}
+    if any((part != 1).any() for part in weights):
+        edge_data["weight"] = np.concatenate(weights)
+    data = {"label": vertex_labels}, edge_data
+    graphs = build(listing, data, options, shown, both_directions=True)
+    dataset = make_dataset(path.stem, graphs, "MATLAB", options)
     keys = ["label", f"l{found[0].lower()}"]
-    key = next((key for key in keys if key in variables), None)
-    if key is None:
-        return make_dataset(
-            path.stem, graphs, None, f"{shown} has no vector {' or '.join(keys)}.", layout="MATLAB"
-        )
+    if (key := next((key for key in keys if key in variables), None)) is None:
+        return replace(dataset, why_no_classes=f"{shown} has no vector {' or '.join(keys)}.")
     classes = variables[key].ravel()
     if len(classes) != len(graphs) or classes.dtype.kind not in "biuf":
         raise HaltingError(
             f"{shown}: {key} must hold a number for each of the {len(graphs):,} graphs, "
             f"but has {len(classes):,} values of type {classes.dtype}."
         )
-    return make_dataset(path.stem, graphs, classes.tolist(), shown, layout="MATLAB")
+    return dataset.with_own_classes(shown, classes.tolist())
 
 
 def _load(path: Path, shown: str) -> dict[str, np.ndarray]:

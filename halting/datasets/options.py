@@ -1,7 +1,6 @@
 """How to read a user's files."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from halting.errors import HaltingError
 from halting.io.edgelist import EdgeColumns
@@ -14,7 +13,7 @@ _SMILES = (
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Dialect):
     """How to read a user's files. Each field is also a flag, and a key of configs.
 
     Attributes
@@ -65,10 +64,6 @@ class ReadOptions:
     edge_attributes: str | tuple[str, ...] = "attributes"
     weight: str = "weight"
     atom_details: bool = False
-    skip_invalid: bool = False
-    header: bool | None = None
-    decimal: Literal["point", "comma"] | None = None
-    literal: bool = False
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -80,19 +75,19 @@ class ReadOptions:
             )
 
     @property
-    def dialect(self) -> Dialect:
-        """The options that hold for every table."""
-        return Dialect(self.header, self.decimal, self.literal, self.skip_invalid)
-
-    @property
     def edge_columns(self) -> EdgeColumns:
         """The options that hold for a table of edges."""
-        return EdgeColumns(self.dialect, self.from_column, self.to_column, self.weight)
+        return EdgeColumns(self, self.from_column, self.to_column, self.weight)
 
     @property
     def id_names(self) -> tuple[str, ...]:
         """The spellings of the column of ids, in a table with a row per graph."""
         return (self.id_column,) if self.id_column else ("graph", "graph_id", "id", "name")
+
+    @property
+    def graph_names(self) -> tuple[str, ...]:
+        """The same in a table of edges, where a column "id" would be the row's own."""
+        return self.id_names[:2]
 
     @property
     def class_names(self) -> tuple[str, ...]:

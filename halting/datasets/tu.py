@@ -1,7 +1,7 @@
 """The TUDataset format: NAME_A.txt, NAME_graph_indicator.txt and optional further files."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import PurePosixPath
@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from halting.arrays import Indices
+from halting.datasets.build import build
 from halting.datasets.dataset import Dataset, make_dataset
-from halting.datasets.edges import assemble, with_numbers
-from halting.datasets.labels import as_label
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.listing import Listing
@@ -23,8 +22,8 @@ from halting.io.tables import Column
 from halting.io.text import MEMORY_PER_BYTE, File, plain_name
 
 PATTERNS = ("*_a.txt", "*_graph_indicator.txt")
-_STRUCTURE = ("a", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
-_PARTS = (*_STRUCTURE, "graph_attributes", "node_attributes", "edge_attributes")
+_STRUCTURE = ("A", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
+_NUMBERS = ("graph_attributes", "node_attributes", "edge_attributes")
 # Attributes go straight into an array.
 _MEMORY_PER_BYTE_OF_NUMBERS = 4
 
@@ -35,6 +34,17 @@ class NumberFile:
 
     place: str
     file: File | None
+
+    @classmethod
+    def of(cls, archive: Archive, name: str, is_needed: bool) -> "NumberFile":
+        """Return the member of this name, in any letter case and perhaps gzipped."""
+        member = next((m for m in archive.names if plain_name(m).lower() == name.lower()), None)
+        if member is None and is_needed:
+            raise HaltingError(f"{archive.place(name)} is missing. This format needs it.")
+        per_byte = _MEMORY_PER_BYTE_OF_NUMBERS if "_attributes." in name else MEMORY_PER_BYTE
+        return cls(
+            archive.place(member or name), archive.file(member, per_byte) if member else None
+        )
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return self.file.filled_lines() if self.file else iter(())
@@ -68,25 +78,22 @@ class NumberFile:
             f"{self.place}, line {number}: expected {expected}, but found {line[:60]!r}."
         )
 
-    def labels(self, count: int | None = None, of: str = "") -> list[Hashable] | None:
-        """Return a label per row, or None for an empty file. Several columns make one label."""
+    def labels(self, order: Indices, of: str) -> Data:
+        """Return the rows in this order as ``label``. Several columns make one label."""
         rows = list(self.rows())
-        if rows and count is not None and len(rows) != count:
-            place = self.place_of(min(count, len(rows) - 1))
-            raise HaltingError(f"{place}: there are {len(rows):,} labels for {count:,} {of}.")
-        label_of = {row: as_label(",".join(map(str.strip, row.split(",")))) for row in set(rows)}
-        return [label_of[row] for row in rows] or None
+        if rows and len(rows) != len(order):
+            place = self.place_of(min(len(order), len(rows) - 1))
+            raise HaltingError(f"{place}: there are {len(rows):,} labels for {len(order):,} {of}.")
+        label_of = {row: ",".join(map(str.strip, row.split(","))) for row in set(rows)}
+        return {"label": [label_of[rows[row]] for row in order.tolist()]} if rows else {}
 
     def attributes(self, order: Indices, of: str) -> Data:
         """Return the rows in this order as ``attributes``, and each column under its number."""
         table = self.table(np.float64)
         rows: Any = [row.strip() for row in self.rows()] if table is None else table
         if len(rows) != len(order):
-            if len(rows):
-                warn(
-                    self.place,
-                    f"there are {len(rows):,} rows for {len(order):,} {of}, so they are not read",
-                )
+            if count := len(rows):
+                warn(self.place, f"its {count:,} rows for {len(order):,} {of} are not read")
             return {}
         if table is None:
             return {"attributes": [rows[row].replace(",", ", ") for row in order]}
@@ -94,96 +101,62 @@ class NumberFile:
         columns = {str(number): cells for number, cells in enumerate(table.T, 1)}
         return {"attributes": table, **columns} if table.size else {}
 
-    def columns(self, count: int) -> list[Column]:
-        """Return the columns 1, 2, 3 … of a file with a row for each of `count` graphs."""
-        numbered = list(self.lines())
-        rows = [[cell.strip(' "') for cell in line.split(",")] for _, line in numbered]
-        if rows and (len(rows) != count or len(set(map(len, rows))) > 1):
-            each = f"each of the {count:,} graphs"
-            warn(self.place, f"it is not read, as it lacks a row of equal length for {each}")
-            return []
-        lines = [number for number, _ in numbered]
+    def describing(self, dataset: Dataset, use: Callable[[Dataset, Column], Dataset]) -> Dataset:
+        """Return the dataset with the file's columns as 1, 2, 3 …. `use` takes a single one."""
+        lines = [number for number, _ in self.lines()]
+        rows = [[cell.strip(' "') for cell in line.split(",")] for _, line in self.lines()]
+        if len(rows) != len(dataset.ids) or len(set(map(len, rows))) > 1:
+            if rows:
+                warn(self.place, "it is not read, as it lacks a row of equal length for each graph")
+            return dataset
         named = enumerate(zip(*rows, strict=True), 1)
-        return [Column(str(number), self.place, cells, lines) for number, cells in named]
+        columns = [Column(str(number), self.place, cells, lines) for number, cells in named]
+        hint = f" To use a column of {self.place}, give its number with --target-column."
+        why = dataset.why_no_classes and dataset.why_no_classes + hint
+        dataset = replace(dataset, columns=(*dataset.columns, *columns), why_no_classes=why)
+        return use(dataset, columns[0]) if len(columns) == 1 else dataset
 
 
 def read_tu(archive: Archive, options: ReadOptions) -> Dataset:
     """Read a TU dataset."""
-    name, files = _open_files(archive)
-    adjacency, indicator = files["a"], files["graph_indicator"]
-    classes = files["graph_labels"].labels()
-    owners = indicator.integers(1, "a graph number")[:, 0] - 1
-    sizes = _graph_sizes(owners, classes, indicator, files["graph_labels"])
-    edges = adjacency.integers(2, "two vertex numbers, as in '2, 1'") - 1
-    _check_ends(edges, owners, adjacency, indicator)
-    vertices, rows = f"vertices in {indicator.place}", f"rows in {adjacency.place}"
-    vertex_labels = files["node_labels"].labels(len(owners), vertices)
-
-    # The format does not promise that a graph's vertices are consecutive.
-    order = np.argsort(owners, kind="stable")
-    listing = Listing(
-        sizes=sizes,
-        edges=np.argsort(order)[edges],
-        vertex_labels=vertex_labels and [vertex_labels[vertex] for vertex in order.tolist()],
-        edge_labels=files["edge_labels"].labels(len(edges), rows),
-        name_vertex=lambda vertex: files["node_attributes"].place_of(order[vertex]),
-        name_edge=adjacency.place_of,
-    )
-    vertex_data = files["node_attributes"].attributes(order, vertices)
-    edge_data = files["edge_attributes"].attributes(np.arange(len(edges)), rows)
-    listing = with_numbers(listing, vertex_data, edge_data, options, archive.shown)
-    graphs, repairs = assemble(listing, options, both_directions=True)
-    if empty := int((sizes == 0).sum()):
-        repairs.append(f"kept {empty:,} graphs that have no vertices")
-    if len(edges) == 0:
-        repairs.append(f"found no edges in {adjacency.place}")
-    warn(archive.shown, *repairs)
-
-    place = files["graph_labels"].place + (" is missing or empty." if classes is None else "")
-    lines = [number for number, _ in files["graph_labels"].lines()]
-    dataset = make_dataset(
-        name, graphs, classes, place, lines=lines, layout="TU", literal=options.literal
-    )
-    return _with_targets(dataset, files["graph_attributes"])
-
-
-def _with_targets(dataset: Dataset, file: NumberFile) -> Dataset:
-    """Add the graphs' attributes as the columns 1, 2, 3 …. A single one is the target."""
-    if not (columns := file.columns(len(dataset.ids))):
-        return dataset
-    dataset = replace(dataset, columns=(*dataset.columns, *columns))
-    if len(columns) == 1:
-        return dataset.with_targets(columns[0])
-    hint = f" To regress on a column of {file.place}, give its number with --target-column."
-    return replace(dataset, why_no_classes=dataset.why_no_classes and dataset.why_no_classes + hint)
-
-
-def _open_files(archive: Archive) -> tuple[str, dict[str, NumberFile]]:
-    anchor = archive.find_one(PATTERNS[0]) or archive.find_one(PATTERNS[1])
-    if anchor is None:
+    if not (anchor := archive.find_one(PATTERNS[0]) or archive.find_one(PATTERNS[1])):
         raise HaltingError(f"{archive.shown} holds no TU dataset: there is no NAME_A.txt in it.")
     prefix = re.sub(r"_(a|graph_indicator)\.txt$", "", plain_name(anchor), flags=re.IGNORECASE)
-    members = {plain_name(member).lower(): member for member in archive.names}
-    expected = {part: f"{prefix}_{'A' if part == 'a' else part}.txt" for part in _PARTS}
-    found = {part: members.get(name.lower()) for part, name in expected.items()}
-    archive.require_room(filter(None, map(found.get, _STRUCTURE)))
-    files = {}
-    for part, member in found.items():
-        place = archive.place(member or expected[part])
-        if member is None and part in _PARTS[:2]:
-            raise HaltingError(f"{place} is missing. A TU dataset needs it.")
-        per_byte = MEMORY_PER_BYTE if part in _STRUCTURE else _MEMORY_PER_BYTE_OF_NUMBERS
-        files[part] = NumberFile(place, archive.file(member, per_byte) if member else None)
-    return PurePosixPath(prefix).name, files
+    archive.require_room(archive.find(*(f"*_{part.lower()}.txt" for part in _STRUCTURE)))
+    adjacency, indicator, class_file, node_labels, edge_labels, targets, node_rows, edge_rows = (
+        NumberFile.of(archive, f"{prefix}_{part}.txt", part in _STRUCTURE[:2])
+        for part in _STRUCTURE + _NUMBERS
+    )
+    lines = [number for number, _ in class_file.lines()]
+    owners = indicator.integers(1, "a graph number")[:, 0] - 1
+    sizes = _graph_sizes(owners, len(lines), indicator, class_file)
+    edges = adjacency.integers(2, "two vertex numbers, as in '2, 1'") - 1
+    _check_ends(edges, owners, adjacency, indicator)
+    # The format does not promise that a graph's vertices are consecutive.
+    order = np.argsort(owners, kind="stable")
+    ends = np.argsort(order)[edges]
+    listing = Listing(sizes, ends, lambda v: node_rows.place_of(order[v]), adjacency.place_of)
+    of_vertices = order, f"vertices in {indicator.place}"
+    of_edges = np.arange(len(edges)), f"rows in {adjacency.place}"
+    vertex_data = {**node_labels.labels(*of_vertices), **node_rows.attributes(*of_vertices)}
+    edge_data = {**edge_labels.labels(*of_edges), **edge_rows.attributes(*of_edges)}
+    graphs = build(listing, (vertex_data, edge_data), options, archive.shown, both_directions=True)
+    if empty := int((sizes == 0).sum()):
+        warn(archive.shown, f"kept {empty:,} graphs that have no vertices")
+    dataset = make_dataset(PurePosixPath(prefix).name, graphs, "TU", options)
+    dataset = replace(dataset, why_no_classes=f"{class_file.place} is missing or empty.")
+    if classes := class_file.labels(np.arange(len(lines)), "graphs").get("label"):
+        dataset = dataset.with_own_classes(class_file.place, classes, lines)
+    return targets.describing(dataset, Dataset.with_targets)
 
 
 def _graph_sizes(
-    owners: Indices, classes: list[Hashable] | None, indicator: NumberFile, class_file: NumberFile
+    owners: Indices, classes: int, indicator: NumberFile, class_file: NumberFile
 ) -> Indices:
     if len(owners) == 0:
         raise HaltingError(f"{indicator.place} is empty, so there are no graphs.")
     # Without classes nothing counts the graphs, and a stray huge number must not allocate them.
-    limit = len(classes) if classes else 2 * len(owners)
+    limit = classes or 2 * len(owners)
     if len(rows := np.flatnonzero((owners < 0) | (owners >= limit))):
         number = owners[rows[0]] + 1
         if number < 1:
@@ -195,12 +168,12 @@ def _graph_sizes(
         raise HaltingError(f"{indicator.place_of(rows[0])}: this is graph {number}, but {cause}.")
     sizes = np.bincount(owners)
     # Surplus classes belong to empty graphs only in a dataset that has those elsewhere too.
-    if classes and len(classes) > len(sizes) and sizes.all():
+    if classes > len(sizes) and sizes.all():
         raise HaltingError(
-            f"{class_file.place_of(len(sizes))}: there are {len(classes):,} classes "
+            f"{class_file.place_of(len(sizes))}: there are {classes:,} classes "
             f"for {len(sizes):,} graphs in {indicator.place}."
         )
-    return np.bincount(owners, minlength=len(classes or ()))
+    return np.bincount(owners, minlength=classes)
 
 
 def _check_ends(

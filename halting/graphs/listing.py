@@ -19,19 +19,19 @@ from halting.graphs.values import Place, as_attributes, as_weights
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Listing:
     """The arguments of `Graphs.from_edges`, from a file or from another library's graphs."""
 
     sizes: Sequence[int] | Indices
     edges: Indices
+    name_vertex: Place
+    name_edge: Place
     vertex_labels: Sequence[Hashable] | None = None
     edge_labels: Sequence[Hashable] | None = None
     vertex_attributes: Any = None
     edge_attributes: Any = None
     weights: Any = None
-    name_vertex: Place
-    name_edge: Place
 
     def first_rows(self, directed: bool) -> Indices:
         """Return, for each row, the first row that lists the same edge."""

@@ -52,6 +52,11 @@ def from_smiles(smiles: str) -> Any:
     raise InvalidMoleculeError(f"RDKit cannot read {smiles[:80]!r} ({cause})")
 
 
+def from_text(structure: str) -> Any:
+    """Return the molecule of a SMILES or of an SDF record."""
+    return standardized(parse_record(structure)) if "\n" in structure else from_smiles(structure)
+
+
 def parse_record(record: str) -> Any:
     """Return a record of an SDF file with its properties, unchecked, or None if it is malformed."""
     with _quiet():

@@ -1,13 +1,13 @@
 """Opening a file, a workbook, or the files of a folder or zip. Nothing is ever extracted."""
 
 import csv
-import gzip
 import warnings
 from collections.abc import Iterable
 from functools import partial
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import IO
 from zipfile import ZipFile
 
 from halting.errors import HaltingError
@@ -44,13 +44,6 @@ class Archive:
             if not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
         )
 
-    def __enter__(self) -> "Archive":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._zip:
-            self._zip.close()
-
     @property
     def stem(self) -> str:
         """The name of the folder, or of the zip without its suffix."""
@@ -80,10 +73,10 @@ class Archive:
 
     def file(self, name: str, per_byte: float = MEMORY_PER_BYTE) -> File:
         """Return a member, which can be read while the archive is open."""
-        if self._zip:
-            file = File(self.place(name), partial(self._zip.open, name))
-        else:
-            file = File(self.place(name), partial((self.path / name).open, "rb"))
+        opener = (
+            partial(self._zip.open, name) if self._zip else partial((self.path / name).open, "rb")
+        )
+        file = File(self.place(name), opener)
         self.require_room([name], per_byte)
         file.require_room(per_byte)
         return _as_text(file)
@@ -119,37 +112,31 @@ def _as_text(file: File) -> File:
         raise HaltingError(f"{file.place}: {suffix} is not read. Save it as .xlsx, .csv or .gz.")
     if suffix != ".xlsx":
         return file
-    from openpyxl import load_workbook
-
-    # pandas would fill the sheet's whole rectangle before its size could be checked.
     with file.open() as stream, warnings.catch_warnings(action="ignore"):
         try:
-            size = sum(member.file_size for member in ZipFile(stream).infolist())
-            require_memory(
-                size * MEMORY_PER_BYTE, f"{file.place} unpacks to {format_bytes(size)}, which"
-            )
-            sheets: dict[str, list[tuple[str, ...]]] = {}
-            for sheet in load_workbook(stream, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()
-                values = islice(sheet.iter_rows(values_only=True), _MAX_SHEET_ROWS + 1)
-                rows = [
-                    trimmed(["" if cell is None else str(cell) for cell in row]) for row in values
-                ]
-                if len(rows) > _MAX_SHEET_ROWS:
-                    raise ValueError(f"a sheet may have at most {_MAX_SHEET_ROWS:,} rows")
-                sheets |= {sheet.title: rows} if any(rows) else {}
-        except (HaltingError, MemoryError):
-            raise
+            rows = _sheet(stream)
         except Exception as error:  # openpyxl has no one error for a damaged file.
-            raise HaltingError(f"{file.place} cannot be read as a workbook: {error}.") from error
-    if len(sheets) != 1:
-        names = ", ".join(sheets) or "none"
-        raise HaltingError(f"{file.place} must have one sheet with cells, but has: {names}.")
-    (rows,), text = sheets.values(), StringIO()
-    width = max(map(len, rows)) + 1
+            cause = str(error).rstrip(".")
+            raise HaltingError(f"{file.place} cannot be read as a workbook: {cause}.") from error
+    text, width = StringIO(), max(map(len, rows)) + 1
     require_memory(width * len(rows) * MEMORY_PER_BYTE, f"The sheet of {file.place}")
     csv.writer(text, delimiter="\t").writerows((*row, *[""] * (width - len(row))) for row in rows)
-    content = text.getvalue().encode()
-    return File(
-        file.place, partial(BytesIO, gzip.compress(content) if file.is_gzipped else content)
-    )
+    return File(plain_name(file.place), partial(BytesIO, text.getvalue().encode()))
+
+
+def _sheet(stream: IO[bytes]) -> list[tuple[str, ...]]:
+    """pandas would fill a sheet's whole rectangle before its size could be checked."""
+    from openpyxl import load_workbook
+
+    size = sum(member.file_size for member in ZipFile(stream).infolist())
+    require_memory(size * MEMORY_PER_BYTE, f"it unpacks to {format_bytes(size)}, which")
+    sheets = {}
+    for sheet in load_workbook(stream, read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()
+        rows = islice(sheet.iter_rows(values_only=True), _MAX_SHEET_ROWS + 1)
+        sheets[sheet.title] = [trimmed(["" if c is None else str(c) for c in row]) for row in rows]
+        if len(sheets[sheet.title]) > _MAX_SHEET_ROWS:
+            raise ValueError(f"a sheet may have at most {_MAX_SHEET_ROWS:,} rows")
+    if len(filled := [title for title, cells in sheets.items() if any(cells)]) != 1:
+        raise ValueError(f"it must have one sheet with cells, but has {filled}. Save that alone")
+    return sheets[filled[0]]

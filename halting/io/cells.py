@@ -81,12 +81,16 @@ def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:
     return marks if all(is_number(str(value)) for value in others) else marks & NO_VALUE
 
 
-def missing_vertices(names: Iterable[str], literal: bool) -> set[str]:
-    """Return the names that stand for no vertex. Among codes such as US or 007, NA is one too."""
+def missing_vertices(names: Iterable[str], literal: bool) -> dict[str, str]:
+    """Return the names that stand for no vertex, each with the cause for a message."""
     distinct = set(names)
-    marks = distinct & ({""} if literal else {"", "-", *NO_VALUE})
+    marks = set() if literal else distinct & {"-", *NO_VALUE}
+    # Among codes such as US or 007, NA is one too.
     are_codes = marks == {"NA"} and all(re.fullmatch(r"[A-Z]{2}|\d+", name) for name in distinct)
-    return set() if are_codes and not all(map(INTEGER.fullmatch, distinct - marks)) else marks
+    if are_codes and not all(map(INTEGER.fullmatch, distinct - marks)):
+        marks = set()
+    causes = {mark: f"{mark!r} names no vertex (if it does, say --literal)" for mark in marks}
+    return causes | {"": "a vertex has no name"}
 
 
 def in_one_spelling(texts: Sequence[Any]) -> Sequence[Any]:
@@ -104,6 +108,28 @@ def in_one_spelling(texts: Sequence[Any]) -> Sequence[Any]:
         if not text.isascii():
             spelling[text] = first.setdefault(normalize("NFC", text), text)
     return [spelling.get(text, text) for text in texts] if spelling else texts
+
+
+def as_label(value: object) -> Hashable:
+    """Return a label in the form that all formats share, so that labels match between files.
+
+    Whole numbers become int however they were stored, blanks None, and the rest stays text.
+
+    >>> [as_label(value) for value in ("3", 3.0, "007", " C", "", 0.5)]
+    [3, 3, '007', 'C', None, '0.5']
+    """
+    if value is None or value != value:
+        return None
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return int(text) if INTEGER.fullmatch(text) else text or None
+
+
+def as_labels(values: Iterable[Hashable]) -> list[Hashable]:
+    """Apply `as_label` to many values, once per distinct one. Beside "2", "2.0" is 2 as well."""
+    values = list(values)
+    distinct = list(dict.fromkeys(values))
+    label_of = dict(zip(distinct, map(as_label, in_one_spelling(distinct)), strict=True))
+    return [label_of[value] for value in values]
 
 
 def look_alikes(values: Iterable[Hashable]) -> str | None:

@@ -4,29 +4,33 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from halting.errors import HaltingError
 from halting.io.cells import NO_VALUE, is_fraction, is_number, missing_vertices
-from halting.io.header import find_header, top_lines, with_first_row_settled
+from halting.io.header import find_header, with_first_row_settled
 from halting.io.layouts import from_edge_index, from_labelled_matrix
 from halting.io.network import Data, Network, by_attribute
-from halting.io.notices import HOW_TO_SKIP, warn_of_rows
-from halting.io.tables import COMMENT, Column, Dialect, Header, Name, Table, find_names
+from halting.io.notices import Skipped, refuse_or_list
+from halting.io.tables import COMMENT, Column, Dialect, Header, Name, Table, find_names, trimmed
 from halting.io.text import File
+from halting.parameters import as_float
 
-HOW_TO_NAME = "Name the two with --from-column and --to-column"
+_HOW_TO_NAME = "Name the two with --from-column and --to-column"
 ROW_ID = ("edge_id", "id", "edge", "index", "row", "suid", "key")
+BIOGRID = "BioGRID"
 
-_BIOGRID = ("official_symbol_interactor_a", "official_symbol_a")
+_IS_IT_A_HEADER = "Say --header or --no-header"
+_SYMBOL_A = ("official_symbol_interactor_a", "official_symbol_a")
 # Names come in pairs, since beside protein1 and protein2 a column "source" names a database.
 _PAIRS: list[tuple[Name, Name]] = [
     (("source", "from", "src", "fromnodeid"), ("target", "to", "dst", "tonodeid")),
     ("fromnode", "tonode"),
     (("tf", "regulator"), ("target", "target_gene")),
     ("bait", "prey"),
-    (_BIOGRID, ("official_symbol_interactor_b", "official_symbol_b")),
+    (_SYMBOL_A, ("official_symbol_interactor_b", "official_symbol_b")),
     *(
         ((f"{stem}1", f"{stem}_1", f"{stem}_a"), (f"{stem}2", f"{stem}_2", f"{stem}_b"))
         for stem in ("node", "vertex", "protein", "gene")
@@ -36,8 +40,7 @@ _PAIRS: list[tuple[Name, Name]] = [
 _ROW_NAMES = ("", "Unnamed: 0", "...1")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+\w+\s*")
 _TRAILING_COMMENT = re.compile(r'^([^,;"#]*\S\s)\s*#(\s.*)?$', re.DOTALL)
-# NetworkX writes a tuple for a name, and a dictionary after an edge, without quotes.
-_PYTHON = re.compile(r"(?<![^\s,;|])(\([^()\"]*,[^()\"]*\)(?![^\s,;|])|\{(?:['\"].*)?\}(?=\s*$))")
+_TUPLE = re.compile(r"(?<![^\s,;|])\([^(),]*,[^()]*\)(?![^\s,;|])")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _UNIX_TIME = re.compile(r"(1\d|[89])\d{8}")
 
@@ -54,13 +57,15 @@ class EdgeColumns:
     @property
     def end_names(self) -> list[Name]:
         """Every spelling of the two ends' columns, or those that the user gave."""
-        return [self.source or name for name, _ in _PAIRS] + [
-            self.target or name for _, name in _PAIRS
-        ]
+        return [name for pair in self._pairs for name in pair]
+
+    @property
+    def _pairs(self) -> list[tuple[Name, Name]]:
+        return [(self.source or first, self.target or second) for first, second in _PAIRS]
 
     def named_ends(self, header: Header) -> tuple[int, int] | None:
         """Return the positions of the ends' columns, if the header names them."""
-        pairs = [(self.source or first, self.target or second) for first, second in _PAIRS]
+        pairs = self._pairs
         found = [tuple(map(header.require, pair)) for pair in pairs if all(map(header.has, pair))]
         if not found:
             return None
@@ -89,7 +94,7 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
     konect = _KONECT.fullmatch(lines[0])
     dialect = replace(given.dialect, header=False) if konect else given.dialect
     wanted = [*given.end_names, given.weight or "weight"]
-    header = find_header(top_lines(lines), file.place, wanted, dialect, accept=given.is_header)
+    header = find_header(lines, file.place, wanted, dialect, given.is_header)
     table = Table.read(header, lines)
     table = table.without([line for line, mark in table.marks.items() if mark[-1].isspace()])
     if table.frame.empty:
@@ -98,39 +103,38 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
         is_named = given.source or dialect.header is False
         if whole := not is_named and (from_labelled_matrix(table) or from_edge_index(table)):
             return whole
-        table = with_first_row_settled(
-            table, _is_an_edge(table, given), "Say --header or --no-header"
-        )
+        table = with_first_row_settled(table, _is_an_edge(table, given), _IS_IT_A_HEADER)
     header = table.header
     ends = given.named_ends(header) or ((0, 1) if konect else _unnamed_ends(table, given))
     _check_header(table, ends)
-    columns = _without_faults(table, ends).columns()
-    weight = _weight(header, columns, ends, given.weight, is_konect=bool(konect))
-    data: Data = {
-        key: column.cells
-        for at, (key, column) in enumerate(zip(header.keys, columns, strict=True))
-        if at not in (*ends, weight) and column.name not in _ROW_NAMES and header.line
-    }
-    if weight is not None and columns[weight].cells[0].startswith("{"):
-        data = _from_dictionaries(columns[weight], given.weight or "weight")
-    elif weight is not None:
-        data = {**data, given.weight or "weight": columns[weight].cells}
-    sources, targets = (columns[end].cells for end in ends)
+    table = _without_faults(table, ends)
+    columns, name = table.columns(), given.weight or "weight"
+    is_numbered = header.names[0] in _ROW_NAMES or _counts_rows(columns[0].cells)
+    is_numbered &= not find_names(header.names[:1], weight_names(given.weight))
+    others = [at for at in range(is_numbered, len(columns)) if header.names[at] and at not in ends]
+    weight = _weight(header, [columns[at] for at in others], given.weight, ends, bool(konect))
+    keys = header.keys
+    data: Data = {name if columns[at] is weight else keys[at]: columns[at].cells for at in others}
+    if weight and weight.cells[0].startswith("{"):
+        data = _parsed(weight, name)
+    pairs = table.frame[list(ends)].to_numpy()
     if konect and konect[1] == "bip":  # Each side numbers its vertices from 1.
-        sources, targets = [f"left:{v}" for v in sources], [f"right:{v}" for v in targets]
-    layout = f"{'KONECT' if konect else 'an edge list'} ({header.described(*ends, weight)})"
-    network = Network.from_names(file.place, layout, sources, targets, columns[0].lines, data)
-    return replace(network, decimal=header.decimal, is_unweighted=header.has(_BIOGRID))
+        pairs = np.array(["left:", "right:"], object) + pairs
+    kind = "KONECT" if konect else BIOGRID if header.has(_SYMBOL_A) else "an edge list"
+    layout = f"{kind} ({header.described(*ends, *(at for at in others if columns[at] is weight))})"
+    rest = {"edge_data": data, "lines": columns[0].lines, "decimal": header.decimal}
+    return Network.from_names(file.place, layout, pairs, (), **rest)
 
 
 def _plain(line: str) -> str:
     """Return a line without a comment at its end, and with NetworkX's objects in quotes."""
     if COMMENT.match(line):
         return line
-    line = _TRAILING_COMMENT.sub(r"\1", line)
-    if '"' in line.partition("{")[0]:
-        return line
-    return _PYTHON.sub(lambda found: '"{}"'.format(found[0].replace('"', '""')), line)
+    names, brace, rest = _TRAILING_COMMENT.sub(r"\1", line).partition("{")
+    rest = brace + rest
+    if re.fullmatch(r"[\s,;|]\{(['\"].*)?\}\s*", names[-1:] + rest) and not names.count('"') % 2:
+        rest = '"{}"'.format(rest.rstrip().replace('"', '""'))
+    return (names if '"' in names else _TUPLE.sub(r'"\g<0>"', names)) + rest
 
 
 def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
@@ -141,12 +145,7 @@ def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
     if all(map(is_number, first)) and len(below) > 1:
         # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
         counts = first[-1] == str(len(below)) and len(set(first[:-1])) == 1
-        if (
-            counts
-            and first[0].isdecimal()
-            and len(first[0]) < 19
-            and int(first[0]) >= len(vertices)
-        ):
+        if counts and as_float(first[0]) >= len(vertices):
             return False
         if first == ["0", "1", "2"] and all("." in cell for cell in below[2]):
             return False
@@ -162,13 +161,11 @@ def _unnamed_ends(table: Table, given: EdgeColumns) -> tuple[int, int]:
     if given.source or given.target:
         for name in filter(None, (given.source, given.target)):
             header.require(name)
-        raise HaltingError(f"{place}: only one end of the edges is named. {HOW_TO_NAME}.")
+        raise HaltingError(f"{place}: only one end of the edges is named. {_HOW_TO_NAME}.")
     weight = header.find(weight_names(given.weight))
-    free = [
-        at
-        for at, name in enumerate(header.names)
-        if at != weight and not (name in _ROW_NAMES and all(map(is_number, frame[at])))
-    ]
+    unnamed = [at for at, name in enumerate(header.names) if name in _ROW_NAMES]
+    taken = [weight, *(at for at in unnamed if all(map(is_number, frame[at])))]
+    free = [at for at in range(len(header.names)) if at not in taken]
     if len(free) < 2:
         table.checked()
         raise HaltingError(f"{place} has the columns {listed}. Two columns of vertices are needed.")
@@ -180,7 +177,7 @@ def _unnamed_ends(table: Table, given: EdgeColumns) -> tuple[int, int]:
     if not is_settled and _may_be_others([frame[at].tolist() for at in free[:3]], header.line):
         raise HaltingError(
             f"{place} has the columns {listed}, and it is not clear which hold the ends of the "
-            f"edges. {HOW_TO_NAME}{'' if header.line else ', by number'}."
+            f"edges. {_HOW_TO_NAME}{'' if header.line else ', by number'}."
         )
     return free[0], free[1]
 
@@ -212,74 +209,58 @@ def _check_header(table: Table, ends: tuple[int, int]) -> None:
         return
     vertices = set(table.frame[list(ends)].to_numpy().ravel()) - {""}
     for line, cells, _ in [*header.titles, (header.line, header.names, "")]:
-        if any(
-            cell in vertices and not is_number(cell) for cell in islice(cells, len(header.names))
-        ):
-            remedy = "--header if the table has one, or --no-header" if header.line else ""
+        # A title above a header can be an edge only if it is as wide as one.
+        fits = len(trimmed(cells)) == len(header.names)
+        names = [cells[at] for at in ends] if fits else cells[: not header.line]
+        is_edge = fits and line != header.line and vertices.issuperset(names)
+        if is_edge or any(name in vertices and not is_number(name) for name in names):
+            remedy = _IS_IT_A_HEADER if header.line else "Give it two ends"
             raise HaltingError(
                 f"{header.place}, line {line}: {', '.join(cells)[:60]!r} looks like a header or a "
-                f"title, but names a vertex. {f'Say {remedy}' if remedy else 'Give it two ends'}."
+                f"title, but names a vertex. {remedy}."
             )
 
 
 def _without_faults(table: Table, ends: tuple[int, int]) -> Table:
     """Refuse the rows that are no edge for certain or, if asked to, list and drop them."""
-    header, names = table.header, table.frame[list(ends)]
-    place, dialect, faults = header.place, header.dialect, {}
+    names, dialect, faults = table.frame[list(ends)], table.header.dialect, {}
     marks = missing_vertices(names.to_numpy().ravel(), dialect.literal)
-    for line, *pair in names[names.isin(marks).any(axis=1)].itertuples() if marks else ():
-        mark = next(name for name in pair if name in marks)
-        keep = f", but has {mark!r} (if that is a name, say --literal)" if mark else ""
-        faults[line] = f"the edge lacks an end{keep}"
+    for line, *pair in names[names.isin(list(marks)).any(axis=1)].itertuples():
+        faults[line] = marks.get(pair[0]) or marks[pair[1]]
     if table.marks and 0 in ends and not dialect.literal:
-        vertices = {*names.drop(list(table.marks))[0], *names[ends[1] or ends[0]]}
-        for line, name in names[0][list(table.marks)].items():
-            if name not in vertices:
-                faults[line] = f"{name[:60]!r} may start a comment (if it is a name, say --literal)"
-    rows = [f"line {line}: {cause}" for line, cause in sorted((faults | table.faults).items())]
-    if rows and not (dialect.skip_invalid and len(rows) < len(names)):
-        lines = ", ".join(row[5:].partition(":")[0] for row in rows[1:10])
-        others = f" {len(rows):,} rows fail; the next are on lines {lines}." if lines else ""
-        raise HaltingError(f"{place}, {rows[0]}.{others} Correct such rows, {HOW_TO_SKIP}.")
-    warn_of_rows(f"{place}: skipped {len(rows):,} of {len(names):,} rows:", rows)
-    return table.without(faults | table.faults)
+        vertices = {*names.drop(list(table.marks))[0], *names[max(ends)]}
+        for line in [line for line in table.marks if names.at[line, 0] not in vertices]:
+            faults[line] = "this may be a comment (if it is an edge, say --literal)"
+    faults |= table.faults
+    rows = [Skipped(0, at, " ".join(names.loc[at]), cause) for at, cause in sorted(faults.items())]
+    refuse_or_list(table.header.place, rows, len(names), dialect.skip_invalid, "no edges")
+    return table.without(faults)
 
 
 def _weight(
-    header: Header,
-    columns: list[Column],
-    ends: tuple[int, int],
-    wanted: str | None,
-    is_konect: bool,
-) -> int | None:
+    header: Header, others: list[Column], wanted: str | None, ends: tuple, is_konect: bool
+) -> Column | None:
     """Return the column of weights, or of NetworkX's dictionaries. Unnamed, it is the third."""
-    others = [at for at in range(len(columns)) if at not in ends]
     if wanted is None or not others:
         return None
-    if len(others) == 1 and columns[others[0]].cells[0].startswith("{"):
+    if len(others) == 1 and others[0].cells[0].startswith("{"):
         return others[0]
-    if wanted != "weight":
-        if (at := header.require(wanted)) in ends:
-            raise HaltingError(
-                f"{header.place}: the column {wanted!r} holds vertices, not weights."
-            )
-        return at
-    if header.line:
-        return header.find(weight_names(wanted))
-    cells = columns[others[0]].cells
-    if others == [0] and _counts_rows(cells):
-        return None
-    are_times = all(map(_UNIX_TIME.fullmatch, cells))
-    if is_konect or (others == [2] and not are_times):
+    if header.line or wanted != "weight":
+        at = header.find(weight_names(wanted)) if wanted == "weight" else header.require(wanted)
+        return next(
+            (one for one in others if at is not None and one.name == header.names[at]), None
+        )
+    are_times = all(map(_UNIX_TIME.fullmatch, others[0].cells))
+    if is_konect or (len(others) == 1 and ends == (0, 1) and not are_times):
         return others[0]
-    cause = "the third column looks like times" if are_times else f"there are {len(columns)} fields"
+    cause = "the third column looks like times" if are_times else "there are further columns"
     raise HaltingError(
-        f"{columns[0].place_of(0)}: {cause}, and there is no header to say which is the weight. "
+        f"{others[0].place_of(0)}: {cause}, and there is no header to say which is the weight. "
         "Give its number with --weight, or say --unweighted."
     )
 
 
-def _from_dictionaries(column: Column, weight: str) -> Data:
+def _parsed(column: Column, weight: str) -> Data:
     """Read NetworkX's dictionaries, in which an absent weight is 1."""
     parsed: dict[str, dict[Any, Any]] = {}
     for row, text in enumerate(column.cells):
@@ -287,8 +268,6 @@ def _from_dictionaries(column: Column, weight: str) -> Data:
             if text not in parsed:
                 parsed[text] = {**ast.literal_eval(_NUMPY_SCALAR.sub(r"\1", text))}
         except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
-            raise HaltingError(
-                f"{column.place_of(row)}: {text[:60]!r} is not a dictionary such as "
-                "{'weight': 2}."
-            ) from None
+            cause = f"{text[:60]!r} is not a dictionary such as {{'weight': 2}}"
+            raise HaltingError(f"{column.place_of(row)}: {cause}.") from None
     return by_attribute([parsed[text] for text in column.cells], {weight: 1})

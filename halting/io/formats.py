@@ -35,16 +35,11 @@ def _through_networkx(layout: str, parse: Callable[[File], nx.Graph], file: File
     vertices = list(map(as_name, graph))
     if len(set(vertices)) < len(vertices):
         raise HaltingError(f"{file.place}: two nodes have ids that are written alike.")
-    return Network(
-        file.place,
-        layout,
-        vertices,
-        np.array([(position[u], position[v]) for u, v in graph.edges()], np.int64).reshape(-1, 2),
-        directed=np.full(len(edges), graph.is_directed()),
-        vertex_data=by_attribute(nodes),
-        edge_data=by_attribute(edges, {"weight": 1}),
-        graph_data={k: v for k, v in graph.graph.items() if isinstance(v, str | int | float)},
-    )
+    ends = np.array([(position[u], position[v]) for u, v in graph.edges()], np.int64).reshape(-1, 2)
+    own = {key: value for key, value in graph.graph.items() if isinstance(value, str | int | float)}
+    data = by_attribute(nodes), by_attribute(edges, {"weight": 1}), own
+    directed = np.full(len(edges), graph.is_directed())
+    return Network(file.place, layout, vertices, ends, *data, directed=directed)
 
 
 def _renamed(graph: nx.Graph, key: str) -> nx.Graph:
@@ -93,25 +88,16 @@ def _json(file: File) -> nx.Graph:
     """Cytoscape wraps what the node-link layout holds. Every edge is kept, whatever its key."""
     data = json.loads("".join(file.lines()))
     if is_cytoscape := "elements" in data:
-        nodes, edges = (
-            [e["data"] for e in data["elements"].get(k, ())] for k in ("nodes", "edges")
-        )
+        nodes = [node["data"] for node in data["elements"]["nodes"]]
+        edges = [edge["data"] for edge in data["elements"].get("edges", ())]
     else:
         nodes, edges = data["nodes"], data["links" if "links" in data else "edges"]
-    parts = {
-        "nodes": [{**node, "id": as_name(node.get("id", at))} for at, node in enumerate(nodes)],
-        "edges": [
-            {
-                **edge,
-                "source": as_name(edge["source"]),
-                "target": as_name(edge["target"]),
-                "key": at,
-            }
-            for at, edge in enumerate(edges)
-        ],
-    }
-    graph = nx.node_link_graph({**data, **parts, "multigraph": True}, edges="edges")
-    if list(graph) != [node["id"] for node in parts["nodes"]]:
+    nodes = [{**node, "id": as_name(node.get("id", at))} for at, node in enumerate(nodes)]
+    for key, edge in enumerate(edges):
+        edge.update(source=as_name(edge["source"]), target=as_name(edge["target"]), key=key)
+    parts = {"nodes": nodes, "edges": edges, "multigraph": True}
+    graph = nx.node_link_graph(data | parts, edges="edges")
+    if list(graph) != [node["id"] for node in nodes]:
         raise ValueError("two nodes have one id, or an edge leads to a node that is not listed")
     return _renamed(graph, "name") if is_cytoscape else graph
 
@@ -134,10 +120,8 @@ def read_network(file: File, columns: EdgeColumns) -> Network:
     """Read one graph, in the format that the file's name tells or else its start."""
     suffix = file.name.suffix.lower()
     if suffix in _UNREAD:
-        raise HaltingError(
-            f"{file.place}: the {suffix} format is not read. Save the graph as GraphML, or as a "
-            "list of its edges in a .txt file."
-        )
+        remedy = "Save the graph as GraphML, or its edges in a .txt file"
+        raise HaltingError(f"{file.place}: the {suffix} format is not read. {remedy}.")
     for read, suffixes, _ in _FORMATS:
         if suffix in suffixes:
             return read(file)

@@ -84,11 +84,11 @@ def read_graphml(file: File) -> Network:
         "GraphML",
         vertices,
         np.array([position[name] for name in names], np.int64).reshape(-1, 2),
+        by_attribute(_with_defaults(nodes.values(), keys, "node")),
+        by_attribute(_with_defaults(edges, keys, "edge")),
+        _with_defaults([_values(graphs[0], space, keys, place)], keys, "graph")[0],
         directed=np.array(directed, bool),
-        vertex_data=by_attribute(_with_defaults(nodes.values(), keys, "node")),
-        edge_data=by_attribute(_with_defaults(edges, keys, "edge")),
         edge_ids=ids,
-        graph_data=_with_defaults([_values(graphs[0], space, keys, place)], keys, "graph")[0],
     )
 
 

@@ -10,46 +10,23 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 from halting.errors import HaltingError
+from halting.io import tables
 from halting.io.cells import is_number
-from halting.io.tables import (
-    COMMENT,
-    FROM_R,
-    SPACE,
-    Dialect,
-    Header,
-    Name,
-    Row,
-    Table,
-    spellings,
-    split_line,
-    trimmed,
-)
+from halting.io.tables import COMMENT, SPACE, Dialect, Header, Name, Row, Table, split_line, trimmed
 
 # The header is looked for in this many lines, and in at most this many with the comments.
 _WITHIN, _WITHIN_COMMENTS = 20, 500
 # Commas in these separate nothing: quoted text, and a weight such as 0,5 after two spaced names.
-_NO_SEPARATOR = re.compile(r'"[^"]*"|^[^\s,;]+ +[^\s,;]+ +-?\d+,\d+$')
+_NO_SEPARATOR = re.compile(r'"[^"]*"|^([^\s,;]+ +[^\s,;]+ +-?\d+),\d+$')
 
 Top = list[tuple[int, str]]
 
 
-def top_lines(lines: Iterable[str]) -> Top:
-    """Return the first lines that are not blank, with their numbers."""
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(" \t\n,;"))
-    top, plain = [], 0
-    for number, line in islice(filled, _WITHIN_COMMENTS):
-        top.append((number, line))
-        if (plain := plain + (not COMMENT.match(line))) > _WITHIN:
-            break
-    return top
-
-
 def find_header(
-    top: Top,
+    lines: Iterable[str],
     place: str,
     wanted: Sequence[Name],
     dialect: Dialect,
-    *,
     accept: Callable[[Header], bool] = bool,
     separator: str | None = None,
     titles: bool = True,
@@ -59,14 +36,15 @@ def find_header(
     `accept` says whether such a line can be the header. If none is, `separator` serves, and
     `titles` says whether a row of one cell can be told from a title.
     """
-    # A number stands for a position, so it shows no header.
-    words = [name for name in wanted if not re.fullmatch(r"[1-9]\d*", spellings(name)[0])]
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(" \t\n,;"))
+    top = list(islice(filled, _WITHIN_COMMENTS))
     # If every line starts with a mark, those like "#python" are rows.
-    plain = [row for row in top if not COMMENT.match(row[1])] or [
-        row for row in top if re.match(r"\s*[#%]\w", row[1])
-    ]
-    if not plain:
+    plain = [row for row in top if not COMMENT.match(row[1])][: _WITHIN + 1]
+    if not (plain := plain or [row for row in top if re.match(r"\s*[#%]\w", row[1])][:_WITHIN]):
         raise HaltingError(f"{place} is empty{', but for comments' if top else ''}.")
+    top = [row for row in top if row[0] <= plain[-1][0]]
+    # A number stands for a position, so it shows no header.
+    words = [name for name in wanted if not re.fullmatch(r"[1-9]\d*", tables.spellings(name)[0])]
     ranked = []
     for number, line in top if dialect.header is not False else ():
         is_plain = not COMMENT.match(line)
@@ -80,9 +58,8 @@ def find_header(
             fits = not (below and header.misfit(below[0]))
             if is_plain or (fits and not _words_above_numbers(below)):
                 above = tuple(Row(at, split_line(text, mark)) for at, text in plain if at < number)
-                ranked.append(
-                    ((named, is_plain, mark != SPACE, fits), replace(header, titles=above))
-                )
+                rank = named, is_plain, mark != SPACE, fits
+                ranked.append((rank, replace(header, titles=above)))
     if ranked:
         return max(ranked, key=lambda candidate: candidate[0])[1]
     return _unnamed(top, plain, place, separator or find_separator(plain), dialect, titles)
@@ -94,12 +71,7 @@ def find_separator(top: Top) -> str:
     >>> find_separator([(1, "a;b;0,5")]), find_separator([(1, '"Washington, DC" Oslo')])
     (';', ' ')
     """
-    lines = [
-        _NO_SEPARATOR.sub(
-            lambda found: re.sub(r'[,;\t]|(?<=")[^"]+', "x", found[0]), line.strip(" \n")
-        )
-        for _, line in top
-    ]
+    lines = [_NO_SEPARATOR.sub(r"\1x", line.strip(" \n")) for _, line in top]
     mark = next((m for m in "\t;, |" if 2 * sum(m in line for line in lines) >= len(lines)), "\t")
     # Tabs and spaces may be mixed in one list.
     is_mixed = mark == "\t" and len({line.rstrip().count("\t") for line in lines}) > 1
@@ -120,8 +92,7 @@ def _unnamed(
 
     titles = tuple(takewhile(is_title, rows[:-1] if has_titles else ()))
     first = rows[len(titles)]
-    numbers = tuple(map(str, range(1, min(len(first.cells), width) + 1)))
-    header = Header(place, 0, separator, numbers, dialect, titles)
+    header = Header(place, 0, separator, (), dialect, titles).numbered(min(len(first.cells), width))
     if not dialect.header:
         return header
     for number, line in [row for row in top if row[0] < first.line][-1:]:
@@ -140,10 +111,8 @@ def with_first_row_settled(table: Table, is_data: bool, remedy: str) -> Table:
     line, first = int(frame.index[0]), tuple(frame.iloc[0])
     shown = f"{header.place}, line {line}: {', '.join(first)[:60]!r}"
     if len(frame) > 2 and all(below in table.faults for below in frame.index[1:_WITHIN]):
-        raise HaltingError(
-            f"{shown} is not as wide as the rows below it. If it is a title or a count, put # "
-            f"before it. {FROM_R}."
-        )
+        remedy = f"If it is a title or a count, put # before it. {tables.FROM_R}"
+        raise HaltingError(f"{shown} is not as wide as the rows below it. {remedy}.")
     # Unless told otherwise, pandas names the columns 0, 1, 2.
     is_from_pandas = first == ("", *map(str, range(len(first) - 1)))
     if header.dialect.header is False or len(frame) == 1 or (is_data and not is_from_pandas):

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from halting.errors import HaltingError
-from halting.io.cells import is_fraction, is_number, with_decimal_points
+from halting.io.cells import is_fraction, is_number
 from halting.io.network import Network
-from halting.io.tables import Table
+from halting.io.tables import Column, Table
 from halting.io.text import File
 from halting.parameters import as_float
 
@@ -21,7 +21,7 @@ def read_sif(file: File) -> Network:
         if len(rest) == 1:
             raise HaltingError(f"{file.place}, line {number}: expected 'A kind B', or a lone name.")
         vertices += [source, *rest[1:]]
-        rows += [(source, target, number, rest[0]) for target in rest[1:]]
+        rows += [((source, target), number, rest[0]) for target in rest[1:]]
     return _from_rows(file, "SIF", vertices, rows, "interaction")
 
 
@@ -33,7 +33,7 @@ def read_lgl(file: File) -> Network:
         if line.startswith("#") and len(cells) == 1:
             source = cells[0]
         elif source and len(cells) in (1, 2) and not line.startswith("#"):
-            rows.append((source, cells[0], number, cells[1] if cells[1:] else 1))
+            rows.append(((source, cells[0]), number, cells[1] if cells[1:] else 1))
         else:
             raise HaltingError(f"{file.place}, line {number}: expected '# A', or 'B 0.5' below it.")
         vertices.append(cells[0])
@@ -41,10 +41,9 @@ def read_lgl(file: File) -> Network:
 
 
 def _from_rows(file: File, layout: str, vertices: list[str], rows: list, value: str) -> Network:
-    sources, targets, lines, values = zip(*rows, strict=True) if rows else [()] * 4
-    return Network.from_names(
-        file.place, layout, sources, targets, lines, {value: values}, vertices
-    )
+    ends, lines, values = map(list, zip(*rows, strict=True)) if rows else ([], [], [])
+    data = {value: values}
+    return Network.from_names(file.place, layout, ends, vertices, edge_data=data, lines=lines)
 
 
 def from_labelled_matrix(table: Table) -> Network | None:
@@ -59,40 +58,29 @@ def from_labelled_matrix(table: Table) -> Network | None:
     rows, columns = cells[1:, 0].tolist(), cells[0, 1:].tolist()
     # pandas numbers the rows and columns of a short edge list too, and "a b / b c" is a path.
     is_short = size < 2 or (size < 4 and rows == list(map(str, range(size))))
-    is_labelled = sorted(rows) == sorted(columns) == sorted(set(rows)) and not is_number(
-        cells[0, 0]
-    )
-    if not is_labelled or (is_short and not _looks_adjacent(cells[1:, 1:], hollow=True)):
-        if any(
-            len(part) > 2 and _looks_adjacent(part[:, -len(part) :]) for part in (cells, cells[1:])
-        ):
-            raise HaltingError(
-                f"{header.place} looks like an adjacency matrix. Put the names of the vertices in "
-                "its first row and column or, if its rows are edges, say --header or --no-header."
-            )
+    is_labelled = sorted(rows) == sorted(columns) == sorted(set(rows))
+    if not is_labelled or is_number(cells[0, 0]) or (is_short and not _is_hollow(cells[1:, 1:])):
+        for square in (part[:, -len(part) :] for part in (cells, cells[1:]) if len(part) > 2):
+            is_square = square.shape[1] == len(square) and all(map(is_number, set(square.ravel())))
+            if is_square and (
+                (square == square.T).all() or (len(square) > 3 and _is_hollow(square))
+            ):
+                raise HaltingError(
+                    f"{header.place} looks like an adjacency matrix. Name the vertices in its "
+                    "first row and column or, if rows are edges, say --header or --no-header."
+                )
         return None
-
-    def place(entry: int) -> str:
-        return f"{header.place}, line {table.frame.index[entry // size + 1]}"
-
-    texts = with_decimal_points(cells[1:, 1:].ravel().tolist(), header.decimal, place)
-    values = np.array([as_float(text) for text in texts])
-    for entry in np.flatnonzero(np.isnan(values))[:1]:
-        raise HaltingError(
-            f"{place(entry)}: {texts[entry]!r} is not a number. Write 0 for no edge."
-        )
+    lines = np.repeat(table.frame.index[1:], size).tolist()
+    entries = Column("", header.place, cells[1:, 1:].ravel().tolist(), lines, header.decimal)
+    for at in np.flatnonzero(np.isnan(values := entries.floats()))[:1]:
+        raise HaltingError(f"{entries.place_of(at)}: {entries.cells[at]!r} is not a number.")
     column_of = {name: at for at, name in enumerate(columns)}
     matrix = values.reshape(size, size)[:, [column_of[name] for name in rows]]
     return Network.from_matrix(header.place, "an adjacency matrix", rows, sparse.coo_array(matrix))
 
 
-def _looks_adjacent(square: np.ndarray, hollow: bool = False) -> bool:
-    """Return whether numbers have zeros on the diagonal, or are symmetric."""
-    if square.shape[0] != square.shape[1] or not all(map(is_number, set(square.ravel()))):
-        return False
-    is_hollow = not any(as_float(cell.replace(",", ".")) for cell in square.diagonal())
-    is_symmetric = bool((square == square.T).all())
-    return is_hollow if hollow else is_symmetric or (is_hollow and len(square) > 3)
+def _is_hollow(square: np.ndarray) -> bool:
+    return all(as_float(cell.replace(",", ".")) == 0 for cell in square.diagonal())
 
 
 def from_edge_index(table: Table) -> Network | None:
@@ -107,5 +95,4 @@ def from_edge_index(table: Table) -> Network | None:
             f"{place} has two rows of {cells.shape[1]} numbers, so its edges may be the columns. "
             "Save them one a line or, if each row is an edge, say --no-header."
         )
-    sources, targets = cells.tolist()
-    return Network.from_names(place, "an edge a column", sources, targets, None, {})
+    return Network.from_names(place, "an edge a column", cells.T)

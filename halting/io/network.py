@@ -2,94 +2,65 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from halting.arrays import Indices, Mask
-from halting.errors import HaltingError
+from halting.errors import HaltingError, suggest
 from halting.io.cells import in_one_spelling, warn_of_look_alikes
 from halting.io.tables import Name, find_names
 
 # For each attribute, a list or array of a value per vertex or per edge; None where it is absent.
 Data = Mapping[str, Any]
+BYTES_PER_VERTEX = 200  # Its name, and an entry in a dictionary of names.
 
 
 @dataclass(frozen=True)
 class Network:
-    """Named vertices, edges in the file's order, and whatever the file says about them.
+    """Named vertices, edges in the file's order, and whatever the file says about them."""
 
-    Attributes
-    ----------
-    place, layout : str
-        What messages call the file, and how it was read.
-    vertices : list of str
-    ends : ndarray of shape (n_edges, 2)
-        Positions in `vertices`. An edge may come more than once.
-    directed : ndarray of shape (n_edges,), or None
-        Whether each edge is directed; None if the format does not say.
-    lines : sequence of int, optional
-        The line of each edge, in a format that has one edge a line.
-    edge_ids : sequence of str or None
-        The id of each edge, in a format that has them.
-    graph_data : mapping
-        The values of the graph as a whole.
-    decimal : str or None
-        The style of the numbers, as `with_decimal_points` takes it.
-    is_unweighted : bool
-        Whether the layout is known to hold no weights, whatever numbers it has.
-    """
-
-    place: str
-    layout: str
+    place: str  # what messages call the file
+    layout: str  # how it was read
     vertices: list[str]
-    ends: Indices
-    directed: Mask | None = None
+    ends: Indices  # two positions in `vertices` for each edge, which may come more than once
     vertex_data: Data = field(default_factory=dict)
     edge_data: Data = field(default_factory=dict)
-    lines: Sequence[int | None] | None = None
-    edge_ids: Sequence[str | None] = ()
     graph_data: Mapping[str, Any] = field(default_factory=dict)
-    decimal: str | None = None
-    is_unweighted: bool = False
+    lines: Sequence[int | None] = ()  # of the edges, if the format has them on lines
+    directed: Mask | None = None  # for each edge, if the format says
+    edge_ids: Sequence[str | None] = ()
+    decimal: str | None = None  # as `with_decimal_points` takes it
 
     @classmethod
     def from_names(
-        cls,
-        place: str,
-        layout: str,
-        sources: Sequence[str],
-        targets: Sequence[str],
-        lines: Sequence[int | None] | None,
-        data: Data,
-        listed: Sequence[str] = (),
-    ) -> "Network":
-        """Return the graph of named ends. Vertices are those `listed`, then by first appearance."""
-        both = np.array([sources, targets], object).ravel(order="F")
-        numbers, names = pd.factorize(np.concatenate([np.array(listed, object), both]))
+        cls, place: str, layout: str, ends: Any, listed: Sequence[str] = (), **rest: Any
+    ) -> Self:
+        """Return the graph of pairs of names. Vertices are those `listed`, then as they appear."""
+        both = np.concatenate([np.array(listed, object), np.asarray(ends, object).ravel()])
+        numbers, names = pd.factorize(both)
         merged, names = pd.factorize(np.array(in_one_spelling(names.tolist()), object))
         warn_of_look_alikes(names, place, "vertices")
-        ends = merged[numbers[len(listed) :]].astype(np.int64).reshape(-1, 2)
-        return cls(place, layout, names.tolist(), ends, edge_data=data, lines=lines)
+        pairs = merged[numbers[len(listed) :]].astype(np.int64).reshape(-1, 2)
+        return cls(place, layout, names.tolist(), pairs, **rest)
 
     @classmethod
-    def from_matrix(
-        cls, place: str, layout: str, vertices: list[str], matrix: sparse.coo_array
-    ) -> "Network":
-        """Return a matrix's graph, which is directed if some entry has no mirror image."""
+    def from_matrix(cls, place: str, layout: str, vertices: list[str], matrix: Any) -> Self:
+        """Return a COO matrix's graph, which is directed if some entry has no mirror image."""
         matrix.eliminate_zeros()
-        pattern = matrix.astype(bool).tocsr()
+        pattern, weights = matrix.astype(bool).tocsr(), {"weight": matrix.data.tolist()}
         ends = np.column_stack([matrix.row, matrix.col]).astype(np.int64)
         directed = np.ones(matrix.nnz, bool) if (pattern != pattern.T).nnz else None
-        data = {"weight": matrix.data.tolist()}
-        return cls(place, layout, vertices, ends, directed, edge_data=data)
+        return cls(place, layout, vertices, ends, edge_data=weights, directed=directed)
 
     def names_of(self, edge: int) -> tuple[str, str]:
         """Return the names of an edge's ends."""
-        source, target = self.ends[edge]
-        return self.vertices[source], self.vertices[target]
+        return self.vertices[self.ends[edge, 0]], self.vertices[self.ends[edge, 1]]
+
+    def vertex_place(self, vertex: int) -> str:
+        """Return what messages call a vertex."""
+        return f"{self.place}, node {self.vertices[vertex]!r}"
 
     def edge_place(self, edge: int) -> str:
         """Return what messages call an edge."""
@@ -125,3 +96,11 @@ def find_attribute(data: Data, wanted: Name, place: str) -> str | None:
     if len(found) > 1:
         raise HaltingError(f"{place} has both {found[0]!r} and {found[1]!r}. Name one exactly.")
     return found[0] if found else None
+
+
+def require_attribute(data: Data, wanted: str, place: str) -> str:
+    """Return the attribute or column that the user named, or say which there are."""
+    if (found := find_attribute(data, wanted, place)) is None:
+        hint = suggest(wanted, data) if data else "It has no further columns or attributes."
+        raise HaltingError(f"{place}: nothing is named {wanted!r}. {hint}")
+    return found

@@ -6,15 +6,20 @@ that its values land in the wrong columns, and it does not tell on which line a 
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from halting.errors import HaltingError, suggest
 from halting.io.cells import SPREADSHEET_ERRORS, with_decimal_points
+from halting.parameters import as_float
 from halting.resources import require_memory
 
 # A column's name, or several spellings of it in order of preference.
@@ -26,9 +31,9 @@ COMMENT = re.compile(rf"(?!\s*({'|'.join(map(re.escape, SPREADSHEET_ERRORS))}))\
 FROM_R = "If R wrote the file, save it with col.names = NA"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    """What the user said about a table. See `ReadOptions`."""
+    """The reader options that hold for every table. `ReadOptions` describes them."""
 
     header: bool | None = None
     decimal: str | None = None
@@ -56,18 +61,19 @@ def find_names(names: Sequence[str], wanted: Name) -> list[int]:
     >>> find_names(["Vertex ID", "id"], ("node", "vertex_id", "id"))
     [0]
     """
-
-    def key(name: str) -> str:
-        return "_".join(name.casefold().replace("-", " ").split())
-
-    keys = list(map(key, names))
+    keys = _keys(tuple(names))
     # A header may be written as a comment.
     bare = [first.lstrip("#%_") for first in keys[:1]]
-    for spelling in map(key, spellings(wanted)):
+    for spelling in _keys(spellings(wanted)):
         for among in (keys, bare):
             if spelling in among:
                 return [position for position, name in enumerate(among) if name == spelling]
     return []
+
+
+@lru_cache
+def _keys(names: tuple[str, ...]) -> list[str]:
+    return ["_".join(name.casefold().replace("-", " ").split()) for name in names]
 
 
 def spellings(name: Name) -> tuple[str, ...]:
@@ -91,11 +97,9 @@ class Column:
 
     def take(self, rows: Sequence[int | None]) -> "Column":
         """Return the given rows, with an empty cell for each None."""
-        return replace(
-            self,
-            cells=["" if row is None else self.cells[row] for row in rows],
-            lines=[None if row is None else self.lines[row] for row in rows],
-        )
+        cells = ["" if row is None else self.cells[row] for row in rows]
+        lines = [None if row is None else self.lines[row] for row in rows]
+        return replace(self, cells=cells, lines=lines)
 
     def filled(self) -> Sequence[Any]:
         """Return the cells, or refuse an empty one."""
@@ -104,9 +108,11 @@ class Column:
             raise HaltingError(f"{place}: the column {self.name!r} is empty.")
         return self.cells
 
-    def numbers(self) -> Sequence[Any]:
-        """Return the cells, with those that are numbers written like 1234.5."""
-        return with_decimal_points(self.cells, self.decimal, self.place_of)
+    def floats(self) -> np.ndarray:
+        """Return each cell's number, or NaN where it has no finite one."""
+        cells = with_decimal_points(self.cells, self.decimal, self.place_of)
+        numbers = np.array([as_float(cell) for cell in cells], np.float64)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 @dataclass(frozen=True)
@@ -131,11 +137,12 @@ class Header:
     @property
     def keys(self) -> list[str]:
         """The names, with spaces after those that come twice: they are refused only if used."""
-        twice = pd.Index(self.names, dtype=object).duplicated(keep=False)
-        return [
-            name + " " * (at + 1) if name and twice[at] else name
-            for at, name in enumerate(self.names)
-        ]
+        count, last = Counter(filter(None, self.names)), {n: at for at, n in enumerate(self.names)}
+        return [n + " " * (count[n] > 1) * (1 + (last[n] == at)) for at, n in enumerate(self.names)]
+
+    def numbered(self, width: int) -> "Header":
+        """Return the same layout with columns that are named by their numbers."""
+        return replace(self, names=tuple(map(str, range(1, width + 1))))
 
     def has(self, name: Name) -> bool:
         """Return whether some column has the name."""
@@ -145,9 +152,8 @@ class Header:
         """Return the position of a column, if there is one. Two of one name are refused."""
         found = find_names(self.names, name)
         if len(found) > 1:
-            raise HaltingError(
-                f"{self.place}, line {self.line}: two columns are named {self.names[found[0]]!r}."
-            )
+            name = self.names[found[0]]
+            raise HaltingError(f"{self.place}, line {self.line}: two columns are named {name!r}.")
         return found[0] if found else None
 
     def require(self, name: Name) -> int:
@@ -157,12 +163,9 @@ class Header:
         absent = f"{self.place} has no column named {' or '.join(map(repr, spellings(name)))}."
         if not self.line:
             raise HaltingError(f"{absent} With no header, they are 1 to {len(self.names)}.")
-        text = self.separator.join(self.names)[:100]
-        hint = suggest(spellings(name)[0], self.names)
-        raise HaltingError(
-            f"{absent} Line {self.line}, taken as its header, reads {text!r}."
-            + (f" {hint}" if hint.endswith("?") else "")
-        )
+        text, hint = self.separator.join(self.names)[:100], suggest(spellings(name)[0], self.names)
+        hint = f" {hint}" if hint.endswith("?") else ""
+        raise HaltingError(f"{absent} Line {self.line}, taken as its header, reads {text!r}.{hint}")
 
     def described(self, *used: int | None) -> str:
         """Return the columns that are used and where the header is, for the line on the file."""
@@ -215,12 +218,10 @@ class Header:
     def _plain(self, line: str) -> str:
         """Blank a line that can only be a comment, and make a lone ditto mark text."""
         if mark := COMMENT.match(line):
-            cells = trimmed(split_line(line, self.separator))
-            is_glued, is_spaced = not mark[0][-1].isspace(), self.separator == SPACE
-            fits = len(cells) == len(self.names) or not self.misfit(cells)
+            count = len(trimmed(split_line(line, self.separator)))
+            fits, is_split = count == len(self.names), count > 1 and self.separator != SPACE
             # A row such as "#12,CCO" that lacks a cell must be refused, not lost.
-            is_split = len(cells) > 1 and not is_spaced
-            may_be_a_row = (fits or is_split) if is_glued else (fits and is_split)
+            may_be_a_row = (fits and is_split) if mark[0][-1].isspace() else (fits or is_split)
             return line if may_be_a_row else ""
         if line.count('"') % 2 and '"' in (cells := self._bare_cells(line)):
             return self.separator.join('""""' if cell == '"' else cell for cell in cells)
@@ -228,9 +229,8 @@ class Header:
 
     def _bare_cells(self, line: str) -> tuple[str, ...]:
         """Return a line's cells if it is a whole row with its quotation marks taken for text."""
-        cells = tuple(
-            map(str.strip, line.split(None if self.separator == SPACE else self.separator))
-        )
+        separator = None if self.separator == SPACE else self.separator
+        cells = tuple(map(str.strip, line.split(separator)))
         return () if self.misfit(cells) else cells
 
 
@@ -264,9 +264,8 @@ class Table:
     def without(self, lines: Collection[int]) -> "Table":
         """Return the table apart from some rows."""
         gone = set(lines)
-        faults, marks = (
-            {k: v for k, v in d.items() if k not in gone} for d in (self.faults, self.marks)
-        )
+        faults = {line: cause for line, cause in self.faults.items() if line not in gone}
+        marks = {line: mark for line, mark in self.marks.items() if line not in gone}
         return Table(self.header, self.frame.drop(list(gone)), faults, marks) if gone else self
 
     def checked(self) -> "Table":
@@ -278,10 +277,8 @@ class Table:
     def columns(self) -> list[Column]:
         """Return every column of the header."""
         header, lines = self.header, self.frame.index.tolist()
-        return [
-            Column(name, header.place, cells, lines, header.decimal)
-            for name, cells in zip(header.names, self.frame.to_numpy().T.tolist(), strict=True)
-        ]
+        named = zip(header.names, self.frame.to_numpy().T.tolist(), strict=True)
+        return [Column(name, header.place, cells, lines, header.decimal) for name, cells in named]
 
 
 def trimmed(cells: Sequence[str]) -> tuple[str, ...]:
@@ -291,7 +288,9 @@ def trimmed(cells: Sequence[str]) -> tuple[str, ...]:
 
 def split_line(line: str, separator: str) -> tuple[str, ...]:
     """Return the cells of one line, which need not be well formed."""
-    return tuple(map(str.strip, next(_reader([line[: csv.field_size_limit()]], separator), ())))
+    with suppress(csv.Error):
+        return tuple(map(str.strip, next(_reader([line], separator), ())))
+    return (line,)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -3,6 +3,7 @@
 import gc
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,8 +30,9 @@ _BLOCK = 1 << 16
 # However short a row is, holding it takes as much memory as if it had this length.
 _LEAST_BYTES_PER_LINE = 30
 # In order of preference, since most UTF-8 is valid Windows-1252 too. UTF-16 needs its mark.
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")  # what bytes that cannot be decoded become
+_NOT_UTF8 = 'this is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 ("CSV UTF-8").'
 
 
 @contextmanager
@@ -76,7 +78,7 @@ class File:
         except UNPACKING_ERRORS as error:
             raise HaltingError(f"{self.place} cannot be unpacked: {error}.") from error
         except UnicodeError as error:
-            raise HaltingError(f"{self.place} is damaged text. {_SAVE_AS_UTF8}") from error
+            raise HaltingError(f"{self.place}: {_NOT_UTF8}") from error
 
     def require_room(self, per_byte: float = MEMORY_PER_BYTE) -> None:
         """Refuse a gzipped file that unpacks to more than can be read into the free memory."""
@@ -102,45 +104,29 @@ class File:
             sample = bytearray(next((block for block in blocks if not block.isascii()), b""))
             while sample[-1:] >= b"\x80" and len(sample) < MAX_LINE and (more := stream.read(2)):
                 sample += more  # up to the end of a character
-        matches = from_bytes(bytes(sample), cp_isolation=list(_ENCODINGS), threshold=math.inf)
-        found = next(
-            (name for name in _ENCODINGS if name in [m.encoding for m in matches]), "utf_8"
-        )
+        matches = from_bytes(bytes(sample), cp_isolation=_ENCODINGS, threshold=math.inf)
+        possible = [match.encoding for match in matches]
+        found = next((name for name in _ENCODINGS if name in possible), "utf_8")
         # What is UTF-8 in part is damaged, or in some other encoding.
         return found if found != "cp1252" or sample.decode(errors="ignore").isascii() else "utf_8"
 
     def lines(self) -> Iterator[str]:
         """Yield the lines of the text, ending in ``\\n`` whatever the file's own line ends."""
         number, codec = 1, self.encoding.replace("utf_8", "utf_8_sig")
-        errors = "surrogatepass" if codec == "utf_16" else "surrogateescape"
-        with self.open() as stream, TextIOWrapper(stream, codec, errors) as text:
+        with self.open() as stream, TextIOWrapper(stream, codec, "surrogateescape") as text:
             while block := text.read(_BLOCK):
-                rest = text.readline(MAX_LINE)
-                self._check(block + rest, number)
-                lines = StringIO(block + rest).readlines()
+                block += text.readline(MAX_LINE)
+                if fault := _NO_TEXT.search(block):
+                    line = number + block.count("\n", 0, fault.start())
+                    raise HaltingError(f"{self.place}, line {line}: {_NOT_UTF8}")
+                lines = StringIO(block).readlines()
                 number += len(lines)
                 if len(lines[-1]) >= MAX_LINE:
-                    raise HaltingError(
-                        f"{self.place}, line {number - 1}: a line may have at most {MAX_LINE:,} "
-                        "characters."
-                    )
+                    limit = f"a line may have at most {MAX_LINE:,} characters"
+                    raise HaltingError(f"{self.place}, line {number - 1}: {limit}.")
                 yield from lines
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """Yield the number and the stripped text of each line that is not blank."""
         stripped = enumerate(map(str.strip, self.lines()), 1)
         return ((number, line) for number, line in stripped if line)
-
-    def _check(self, text: str, first_line: int) -> None:
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            line = first_line + text.count("\n", 0, error.start)
-            raise HaltingError(
-                f"{self.place}, line {line}: this is not {_ENCODINGS[self.encoding]} text. "
-                + _SAVE_AS_UTF8
-            ) from None
-        if "\0" in text:
-            raise HaltingError(
-                f"{self.place} is not UTF-8 text: it holds zero bytes. {_SAVE_AS_UTF8}"
-            )

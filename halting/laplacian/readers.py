@@ -1,29 +1,22 @@
 """Reading one graph, and labels or seeds for its vertices. Names and classes stay text."""
 
-import math
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
+from scipy import sparse
 
 from halting.arrays import Floats
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError
 from halting.graphs.listing import Listing
+from halting.io import cells
 from halting.io.archive import open_file
-from halting.io.cells import (
-    in_one_spelling,
-    is_number,
-    look_alikes,
-    missing_classes,
-    with_decimal_points,
-)
-from halting.io.edgelist import ROW_ID, EdgeColumns
+from halting.io.edgelist import BIOGRID, ROW_ID, EdgeColumns
 from halting.io.formats import read_network
-from halting.io.network import Network, as_name, find_attribute
+from halting.io.network import Network, as_name, find_attribute, require_attribute
 from halting.io.notices import report, warn
 from halting.io.tables import Column, Dialect, find_names
 from halting.io.text import without_cycle_collection
@@ -64,35 +57,31 @@ def read_graph(
     literal : read NA, ``-`` and ``#name`` as names, and not as missing values or comments
     skip_invalid : list and leave out the rows that are no edge, instead of refusing the file
     """
-    file, dialect = open_file(path), Dialect(header, decimal, literal, skip_invalid)
-    network = read_network(file, EdgeColumns(dialect, from_column, to_column, weight))
-    if not network.vertices:
-        raise HaltingError(f"{file.place} must hold a graph with at least one vertex.")
+    dialect = Dialect(header=header, decimal=decimal, literal=literal, skip_invalid=skip_invalid)
+    network = read_network(open_file(path), EdgeColumns(dialect, from_column, to_column, weight))
+    place, size = network.place, len(network.vertices)
+    if not size:
+        raise HaltingError(f"{place} must hold a graph with at least one vertex.")
     _check_edge_ids(network)
     if network.directed is not None and network.directed.any():
-        warn(file.place, "the graph is directed. Directions are ignored")
+        warn(place, "the graph is directed. Directions are ignored")
+    weights = _weights(network, weight, network.decimal or decimal)
     listing = Listing(
-        sizes=[len(network.vertices)],
-        edges=network.ends,
-        weights=_weights(network, weight, network.decimal or decimal),
-        name_vertex=network.vertices.__getitem__,
-        name_edge=network.edge_place,
+        [size], network.ends, network.vertex_place, network.edge_place, weights=weights
     )
     matrix = listing.adjacency("Edges are undirected: give each one weight, or say --unweighted.")
     if repeats := np.count_nonzero(listing.repeats()):
-        warn(file.place, f"repeated edges count once ({repeats:,} left out)")
-    edges = (matrix.count_nonzero() + np.count_nonzero(matrix.diagonal())) // 2
-    kind = "weighted" if (listing.weights != 1).any() else "unweighted"
-    report(file.place, f"{network.layout}, {kind}", vertices=len(network.vertices), edges=edges)
+        warn(place, f"repeated edges count once ({repeats:,} left out)")
+    layout = f"{network.layout}, {'weighted' if (weights != 1).any() else 'unweighted'}"
+    report(place, layout, vertices=size, edges=sparse.triu(matrix).count_nonzero())
     if vertex_name:
         return WeightedGraph(matrix, _names(network, vertex_name))
-    try:
+    with suppress(HaltingError):
         names = _names(network, "name")
-    except HaltingError:
-        return WeightedGraph(matrix, network.vertices)
-    graph = _NamedGraph(matrix, network.vertices)
-    graph.names = names
-    return graph
+        graph = _NamedGraph(matrix, network.vertices)
+        graph.names = names
+        return graph
+    return WeightedGraph(matrix, network.vertices)
 
 
 def _check_edge_ids(network: Network) -> None:
@@ -101,74 +90,53 @@ def _check_edge_ids(network: Network) -> None:
     for edge, name in enumerate(network.edge_ids):
         earlier = first.setdefault((name, *network.names_of(edge)), edge) if name else edge
         if earlier != edge and any(c[edge] != c[earlier] for c in network.edge_data.values()):
-            raise HaltingError(
-                "{} is a multigraph: different edges with the id {!r} join {!r} and {!r}. "
-                "Keep one.".format(network.place, name, *network.names_of(edge))
-            )
+            cause = f"different edges have the id {name!r}, so it is a multigraph. Keep one"
+            raise HaltingError(f"{network.edge_place(edge)}: {cause}.")
 
 
 def _names(network: Network, wanted: str) -> list[str]:
-    place, data = network.place, network.vertex_data
-    if (attribute := find_attribute(data, wanted, place)) is None:
-        hint = suggest(wanted, data) if data else ""
-        raise HaltingError(f"{place}: no vertex has the attribute {wanted!r}. {hint}".rstrip())
-    if None in data[attribute]:
-        vertex = network.vertices[data[attribute].index(None)]
-        raise HaltingError(f"{place}: the node {vertex!r} has no {attribute!r}.")
-    names = list(map(as_name, data[attribute]))
+    values = network.vertex_data[require_attribute(network.vertex_data, wanted, network.place)]
+    if None in values:
+        raise HaltingError(f"{network.vertex_place(values.index(None))} has no {wanted!r}.")
+    names = list(map(as_name, values))
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
-        raise HaltingError(f"{place}: more than one node has the {attribute} {repeated!r}.")
+        raise HaltingError(f"{network.place}: more than one node has the {wanted} {repeated!r}.")
     return names
 
 
 def _weights(network: Network, wanted: str | None, decimal: str | None) -> Floats:
     place, data = network.place, network.edge_data
-    attribute = wanted and find_attribute(data, wanted, place)
-    if not attribute:
-        if wanted not in (None, "weight"):
-            hint = suggest(wanted, data) if data else ""
-            raise HaltingError(
-                f"{place}: no edge has an attribute named {wanted!r}. {hint}".strip()
-            )
-        if (
-            wanted
-            and not network.is_unweighted
-            and (names := [n for n in data if _may_be_weights(n, data[n])])
-        ):
+    if wanted == "weight" and not find_attribute(data, wanted, place):
+        names = [name for name in data if _may_be_weights(name, data[name])]
+        # BioGRID's numbers are ids, and scores that do not compare.
+        if names and not network.layout.startswith(BIOGRID):
             raise HaltingError(
                 f"{place}: the edges have numbers in {', '.join(names)}, and none is named "
                 "'weight'. Name the weights with --weight, or say --unweighted."
             )
+        wanted = None
+    if wanted is None:
         return np.ones(len(network.ends))
-    cells = with_decimal_points(data[attribute], decimal, network.edge_place)
-    weights = np.array(
-        [float(cell) if isinstance(cell, bool) else as_float(cell) for cell in cells]
-    )
+    given = data[require_attribute(data, wanted, place)]
+    numbers = cells.with_decimal_points(given, decimal, network.edge_place)
+    weights = np.array([float(one) if isinstance(one, bool) else as_float(one) for one in numbers])
     for edge in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
-        where = network.edge_place(edge)
-        if cells[edge] in (None, ""):
-            raise HaltingError(f"{where}: the weight is missing. Give one, or say --unweighted.")
-        _number(cells[edge], where, "weight")
-        raise HaltingError(
-            f"{where}: the weight {cells[edge]} is negative, so the Laplacian would not be "
-            "positive semidefinite. Weights are similarities of at least 0."
-        )
+        cause = f"{given[edge]!r} is not a finite number. Write it like 1234.5"
+        if given[edge] in (None, ""):
+            cause = "is missing. Give one, or say --unweighted"
+        elif weights[edge] < 0:
+            cause = (
+                f"{given[edge]} is negative, so the Laplacian would not be positive semidefinite"
+            )
+        raise HaltingError(f"{network.edge_place(edge)}: the weight {cause}.")
     return weights
 
 
-def _number(value: Any, place: str, what: str) -> float:
-    if not math.isfinite(number := as_float(value)):
-        raise HaltingError(
-            f"{place}: the {what} {value!r} is not a finite number. Write it like 1234.5."
-        )
-    return number
-
-
-def _may_be_weights(name: str, cells: Sequence[Any]) -> bool:
+def _may_be_weights(name: str, values: Sequence[Any]) -> bool:
     """Return whether most values are numbers, under a name that is not that of an id."""
-    filled = [str(cell) for cell in cells if cell not in (None, "")]
-    return not find_names([name], ROW_ID) and 2 * sum(map(is_number, filled)) > len(filled)
+    filled = [str(value) for value in values if value not in (None, "")]
+    return not find_names([name], ROW_ID) and 2 * sum(map(cells.is_number, filled)) > len(filled)
 
 
 @without_cycle_collection()
@@ -190,37 +158,29 @@ def read_labels(
     graph's file in place of its ids, so does the graph that is returned. `decimal` and `literal`
     are as in `read_graph`. Among words, NA is refused unless `skip_invalid` makes it unknown.
     """
-    file, known, dialect = open_file(path), _known(graph), Dialect(decimal=decimal)
-    nodes, column, layout = read_vertex_labels(file, known, node_column, label_column, dialect)
-    nodes = _as_in_graph(nodes, known)
-    unknown = {""} if numeric or literal else {"", *missing_classes(column.cells)}
-    texts = column.numbers() if numeric else in_one_spelling(column.cells)
-    if "NA" in unknown and not skip_invalid and not all(map(is_number, set(texts) - unknown)):
+    file, known = open_file(path), _known(graph)
+    nodes, column, layout = read_vertex_labels(file, known, node_column, label_column, decimal)
+    texts, place = cells.in_one_spelling(column.cells), nodes.place
+    marks = set() if numeric or literal else cells.missing_classes(texts)
+    if "NA" in marks and not (skip_invalid or all(map(cells.is_number, set(texts) - {"", *marks}))):
         raise HaltingError(
             f"{column.place_of(texts.index('NA'))}: 'NA' may be a class, or stand for none. Say "
             "--literal if it is one, or --skip-invalid if it is not."
         )
-    given = []
-    for row, (vertex, text) in enumerate(zip(nodes.cells, texts, strict=True)):
-        if not vertex:
-            raise HaltingError(f"{nodes.place_of(row)}: the label {text!r} has no node.")
-        if text not in unknown:
-            label = _number(text, column.place_of(row), "label") if numeric else text
-            given.append((nodes.lines[row], vertex, label))
-    if len(unknown) > 1:
-        warn(file.place, f"{max(map(str, unknown))!r} is read as an unknown label")
-    labels = _one_each(given, file.place, "label")
-    if not numeric and (pair := look_alikes(labels.values())):
-        raise HaltingError(f"{file.place} has the classes {pair}. Spell them alike, or rename one.")
-    graph = _matching(graph, labels, f"{file.place}: no labelled node")
+    if marks:
+        warn(place, f"{max(map(str, marks))!r} is read as an unknown label")
+    rows = [row for row, text in enumerate(texts) if text and text not in marks]
+    values = _numbers(column.take(rows), "label") if numeric else [texts[row] for row in rows]
+    if not numeric and (pair := cells.look_alikes(values)):
+        raise HaltingError(f"{place} has the classes {pair}. Spell them alike, or rename one.")
+    graph, labels = _matched(graph, nodes.take(rows), values, layout, "label")
     present = set(graph.vertices)
-    if extra := [vertex for vertex in dict.fromkeys(nodes.cells) if vertex not in present]:
+    if extra := [vertex for vertex in dict.fromkeys(nodes.filled()) if vertex not in present]:
         count = f"{len(extra):,}, such as {extra[0]!r}"
-        warn(file.place, f"nodes that are not in the graph become isolated vertices ({count})")
+        warn(place, f"nodes that are not in the graph become isolated vertices ({count})")
         weights = graph.weights.copy()
         weights.resize((len(graph) + len(extra),) * 2)
         graph = WeightedGraph(weights, [*graph.vertices, *extra])
-    report(file.place, layout, labels=len(labels))
     return graph, labels
 
 
@@ -238,57 +198,43 @@ def read_seeds(
     Returns the graph, named as by `read_labels`, and each seed's weight, which is 1 in a list.
     Seeds that the graph lacks are among them.
     """
-    file, known, dialect = open_file(path), _known(graph), Dialect(decimal=decimal)
-    nodes, column, layout = read_vertex_weights(file, known, node_column, weight_column, dialect)
-    nodes = _as_in_graph(nodes, known)
-    texts = column.numbers() if column else [1] * len(nodes.cells)
-    given = []
-    for row, vertex in enumerate(nodes.filled()):
-        weight = _number(texts[row], nodes.place_of(row), "weight")
-        given.append((nodes.lines[row], vertex, weight))
-    seeds = _one_each(given, file.place, "seed")
-    graph = _matching(graph, seeds, f"{file.place}: no seed")
-    report(file.place, layout, seeds=len(seeds))
-    return graph, seeds
+    file, known = open_file(path), _known(graph)
+    nodes, column, layout = read_vertex_weights(file, known, node_column, weight_column, decimal)
+    weights = _numbers(column, "weight") if column else [1.0] * len(nodes.cells)
+    return _matched(graph, nodes, weights, layout, "seed")
 
 
 def _known(graph: WeightedGraph) -> set[Any]:
     return {*graph.vertices, *getattr(graph, "names", ())}
 
 
-def _as_in_graph(nodes: Column, known: set[Any]) -> Column:
-    """Return the names with their accents stored as the graph stores them."""
-    accented = {normalize("NFC", v): v for v in known if isinstance(v, str) and not v.isascii()}
-    cells = [v if v in known else accented.get(normalize("NFC", v), v) for v in nodes.cells]
-    return replace(nodes, cells=cells)
+def _numbers(column: Column, what: str) -> list[Any]:
+    for row in np.flatnonzero(np.isnan(numbers := column.floats()))[:1]:
+        cause = f"the {what} {column.cells[row]!r} is not a finite number. Write it like 1234.5"
+        raise HaltingError(f"{column.place_of(row)}: {cause}.")
+    return numbers.tolist()
 
 
-def _one_each(given: list[tuple[int | None, str, Any]], place: str, what: str) -> dict[str, Any]:
-    """Return each vertex's value from rows of (line, vertex, value), which must agree."""
-    if not given:
-        raise HaltingError(f"{place} has no {what}s.")
-    first: dict[str, tuple[int | None, Any]] = {}
-    for line, vertex, value in given:
-        earlier_line, earlier = first.setdefault(vertex, (line, value))
-        if earlier != value:
+def _matched(
+    graph: WeightedGraph, nodes: Column, values: list[Any], layout: str, what: str
+) -> tuple[WeightedGraph, dict[str, Any]]:
+    """Return the graph under its ids or its names, whichever fit more nodes, and their values."""
+    first: dict[str, int] = {}
+    for row, vertex in enumerate(nodes.filled()):
+        if values[earlier := first.setdefault(vertex, row)] != values[row]:
             raise HaltingError(
-                f"{place}, line {line}: {vertex!r} has {value!r}, but {earlier!r} on line "
-                f"{earlier_line}. Keep one."
+                f"{nodes.place_of(row)}: {vertex!r} has {values[row]!r}, but {values[earlier]!r} "
+                f"on line {nodes.lines[earlier]}. Keep one."
             )
-    return {vertex: value for vertex, (_, value) in first.items()}
-
-
-def _matching(graph: WeightedGraph, wanted: Collection[str], nothing: str) -> WeightedGraph:
-    """Return the graph under its ids or its names, whichever has more of the wanted vertices."""
-    by_id, by_name = (
-        sum(vertex in wanted for vertex in vertices)
-        for vertices in (graph.vertices, getattr(graph, "names", ()))
-    )
-    if isinstance(graph, _NamedGraph) and by_name > by_id:
-        return WeightedGraph(graph.weights, graph.names)
-    if not by_id:
+    if not first:
+        raise HaltingError(f"{nodes.place} has no {what}s.")
+    names = getattr(graph, "names", ())
+    by_id, by_name = (sum(v in first for v in vertices) for vertices in (graph.vertices, names))
+    if not (by_id or by_name):
         raise HaltingError(
-            f"{nothing} is in the graph. It has names such as {next(iter(wanted))!r}, and the "
-            f"graph such as {graph.vertices[0]!r}."
+            f"{nodes.place}: no {what.replace('label', 'labelled node')} is in the graph. It has "
+            f"names such as {nodes.cells[0]!r}, and the graph such as {graph.vertices[0]!r}."
         )
-    return graph
+    report(nodes.place, layout, **{f"{what}s": len(first)})
+    graph = WeightedGraph(graph.weights, names) if by_name > by_id else graph
+    return graph, {vertex: values[row] for vertex, row in first.items()}

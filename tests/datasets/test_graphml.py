@@ -77,7 +77,7 @@ def test_refusal_names_the_option_that_converts(load, kind, option):
     [
         ({"x.graphml": FILES["g/g2.graphml"][:-20]}, r"x\.graphml is not well-formed XML: .*line"),
         ({"x.graphml": "<html/>"}, r"x\.graphml is not valid GraphML"),
-        ({"x.graphml": labelled(0, float).replace("7.0", "x")}, "not valid GraphML: .*'x'"),
+        ({"x.graphml": labelled(0, float).replace("7.0", "x")}, r"x\.graphml: the label 'x'"),
         ({"x.graphml": "<graphml><graph/><graph/></graphml>"}, "several graphs"),
         ({"g2.graphml": ""}, "holds both"),
         ({"g.list": "g2\ng3"}, r"g\.list, line 2: there is no file 'g3'"),

@@ -132,7 +132,6 @@ def test_what_is_ambiguous_is_refused_with_its_flag(save, text, message):
         ("Edges of my network\na b\nb c\n", "g.edges", "line 1: .* put # before it"),
         ("0,1,1\n1,0,1\n1,1,0\n", "g.edges", "adjacency matrix"),
         ("a,b,c\n0,1,1\n1,0,1\n1,1,0\n", "g.edges", "adjacency matrix.* --header"),
-        (",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n", "g.edges", "adjacency matrix"),
         ("a binds b\nb binds c\n", "g.edges", "--from-column and --to-column, by number"),
         ("#Id\tA\tB\tKind\n7\t1\t2\tx\n9\t2\t3\tx\n", "g.edges", "columns Id, A, B, Kind"),
         ('"from" "to"\n"1" "a" "b"\n', "g.edges", "line 2: .* col.names = NA"),

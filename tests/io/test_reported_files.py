@@ -156,7 +156,9 @@ def test_keys_of_nodes_and_edges_may_share_an_id():
 
 def test_missing_ends():
     path = NETWORKS / "missing-ends.tsv"
-    with pytest.raises(HaltingError, match=r"line 4: .*lacks an end.* lines 5, 6.*--skip-invalid"):
+    with pytest.raises(
+        HaltingError, match=r"line 4: .*'-' names no vertex.* lines 5, 6.*--skip-invalid"
+    ):
         read_graph(path)
     with warns("line 4: .*\n.*line 5: .*\n.*line 6: "):
         edges = edges_of(read_graph(path, skip_invalid=True))

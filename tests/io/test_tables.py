@@ -2,7 +2,7 @@ import pytest
 
 from halting import HaltingError
 from halting.io.archive import open_file
-from halting.io.header import find_header, top_lines
+from halting.io.header import find_header
 from halting.io.tables import Dialect, Table
 
 
@@ -12,7 +12,7 @@ def read(tmp_path):
         (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
         wanted = [("node", "vertex_id"), "label"]
         file = open_file(tmp_path / "t.csv")
-        header = find_header(top_lines(file.lines()), file.place, wanted, Dialect(header=True))
+        header = find_header(file.lines(), file.place, wanted, Dialect(header=True))
         positions = list(map(header.require, wanted))
         return [Table.read(header, file.lines()).checked().columns()[at] for at in positions]
 

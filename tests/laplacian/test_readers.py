@@ -102,7 +102,7 @@ def test_repeats_and_loops_count_once(save):
         ("1 2 1,500\n", "line 1: .*'1,500'.*--decimal"),
         ("1 2 1\n2 1 3\n", "line 2 .* line 1"),
         ("1 2 1 99\n", "no header to say which"),
-        ("source,target\na,\n", "line 2: the edge lacks an end"),
+        ("source,target\na,\n", "line 2: a vertex has no name"),
         ("source,weight\na,2\nb,3\n", "Two columns of vertices"),
         ("#a,b\nb,c\n", "line 1: .*comment.*--literal"),
         ("source,target\n#a,b\n", "line 2: .*comment.*--literal"),
@@ -143,7 +143,7 @@ def test_labels(save):
         ("1,high\n", "line 2: the label 'high'"),
         ("1.0,1\n", "no labelled node is in the graph"),
         ("1,\n", "has no labels"),
-        (",1\n", "line 2: .* no node"),
+        (",1\n", "line 2: .*'node' is empty"),
     ],
 )
 def test_bad_labels(save, rows, message):

@@ -1,42 +1,56 @@
-"""From a file's rows of edges, and its columns of numbers, to a collection."""
+"""From a file's rows of edges, and its columns of labels and numbers, to a collection."""
 
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.listing import Listing
-from halting.graphs.values import Place
-from halting.io.cells import is_fraction, warn_of_look_alikes, with_decimal_points
+from halting.io.cells import as_labels, is_fraction, warn_of_look_alikes, with_decimal_points
 from halting.io.edgelist import ROW_ID
-from halting.io.network import Data, find_attribute
+from halting.io.network import Data, find_attribute, require_attribute
 from halting.io.notices import warn
 from halting.io.tables import find_names
 
-_DEFAULTS = ReadOptions()
-_MERGE = "Pass --merge-edges (merge_edges=True) to keep the first"
-_DIRECT = "or --directed (directed=True) if each direction has its own."
 # Whether a column holds measurements is judged from this many rows.
 _SAMPLE = 1000
 
 
-def assemble(
-    listing: Listing, options: ReadOptions, *, both_directions: bool = False
-) -> tuple[Graphs, list[str]]:
-    """Return the graphs, and the repairs that were made. Two labels for one edge are refused.
+def build(
+    listing: Listing,
+    data: Sequence[Data],
+    options: ReadOptions,
+    place: str,
+    *,
+    decimal: str | None = None,
+    both_directions: bool = False,
+) -> Graphs:
+    """Return the graphs, with what the options choose from the `data` of vertices and of edges.
 
     `both_directions` says that the format lists every undirected edge from each of its ends.
     """
+    values = {}
+    places = listing.name_vertex, listing.name_edge
+    for kind, own, name in zip(("vertex", "edge"), data, places, strict=True):
+        if not (len(listing.edges) if kind == "edge" else np.sum(listing.sizes)):
+            continue
+        values[f"{kind}_labels"] = _labels(own, kind, options, place)
+        for option in (f"{kind}_attributes", "weight")[: 1 + (kind == "edge")]:
+            columns = [own[key] for key in _chosen(own, option, options, place)]
+            # Elsewhere a comma in a cell of attributes separates them.
+            if decimal or (option == "weight" and columns and isinstance(columns[0], list)):
+                columns = [with_decimal_points(cells, decimal, name) for cells in columns]
+            values[option.replace("weight", "weights")] = _vectors(columns)
+    listing, repairs = replace(listing, **values), []  # type: ignore[arg-type]
     first = listing.first_rows(options.directed)
-    remedy = f"{_MERGE}." if options.directed else f"{_MERGE}, {_DIRECT}"
-    repairs = []
+    remedy = "Pass --merge-edges (merge_edges=True) to keep the first"
+    remedy += "." if options.directed else ", or --directed if each direction has its own."
     if not options.merge_edges:
         for row in listing.label_clashes(first)[:1]:
             labels = listing.edge_labels or ()
@@ -48,60 +62,22 @@ def assemble(
             repairs.append(f"dropped {repeated:,} repeated edge rows")
     is_open = both_directions and not (options.directed or options.undirected)
     if is_open and (one_way := listing.one_way(first)):
-        repairs.append(
-            f"read {one_way:,} edges listed in one direction only as undirected "
-            "(say --directed or --undirected)"
-        )
+        edges = f"{one_way:,} edges listed in one direction only"
+        repairs.append(f"read {edges} as undirected (say --directed or --undirected)")
+    warn(place, *repairs)
     checked = None if options.merge_edges else first
-    return listing.graphs(directed=options.directed, first=checked, remedy=remedy), repairs
+    return listing.graphs(directed=options.directed, first=checked, remedy=remedy)
 
 
-def with_numbers(
-    listing: Listing,
-    vertex_data: Data,
-    edge_data: Data,
-    options: ReadOptions,
-    place: str,
-    decimals: tuple[str | None, str | None] = (None, None),
-) -> Listing:
-    """Return the listing with the attributes and weights that the options choose from the data.
-
-    `decimals` are the styles of the numbers on vertices and on edges.
-    """
-
-    def chosen(option: str, data: Data, decimal: str | None, name: Place) -> list[Sequence[Any]]:
-        columns = [data[key] for key in _chosen(data, option, options, place)]
-        # Elsewhere a comma in a cell of attributes separates them.
-        if decimal or (option == "weight" and not any(isinstance(c, np.ndarray) for c in columns)):
-            return [with_decimal_points(cells, decimal, name) for cells in columns]
-        return columns
-
-    of_edges = edge_data, decimals[1], listing.name_edge
-    return replace(
-        listing,
-        vertex_attributes=_vectors(
-            chosen("vertex_attributes", vertex_data, decimals[0], listing.name_vertex)
-        ),
-        edge_attributes=_vectors(chosen("edge_attributes", *of_edges)),
-        weights=_vectors(chosen("weight", *of_edges)),
-    )
-
-
-def read_labels(
-    data: Data, kind: str, options: ReadOptions, place: str, taken: Collection[str] = ()
-) -> list[Hashable] | None:
+def _labels(data: Data, kind: str, options: ReadOptions, place: str) -> list[Hashable] | None:
     """Return the labels of the "vertex" or "edge" data, and point out what is left unread."""
-    wanted = getattr(options, f"{kind}_label")
-    is_default = wanted == getattr(_DEFAULTS, f"{kind}_label")
-    label = find_attribute(data, wanted, place)
-    label = label or (find_attribute(data, f"{kind}_label", place) if is_default else None)
-    if label is None and not is_default:
-        hint = suggest(wanted, data) if data else ""
-        raise HaltingError(f"{place}: no {kind} has anything named {wanted!r}. {hint}".rstrip())
+    label = next(iter(_chosen(data, f"{kind}_label", options, place)), None)
+    label = label or find_attribute(data, f"{kind}_label", place)
     numbers = _chosen(data, f"{kind}_attributes", options, place)
     weights = _chosen(data, "weight", options, place) if kind == "edge" else []
-    used = [label, *numbers, *weights, *taken]
-    rest = [name for name in data if name not in used and not find_names([name], (*ROW_ID, "name"))]
+    used = (*ROW_ID, "name", label or "label", *numbers, *weights)
+    # TU's attributes are also there one by one, under their numbers.
+    rest = [name for name in data if not find_names([name], used) and not name.isdigit()]
     flags = f"--{kind}-attributes" + " or --weight" * (kind == "edge")
     if label is None:
         if rest:
@@ -111,9 +87,9 @@ def read_labels(
     unread = [name for name in rest if any(is_fraction(str(c)) for c in data[name][:_SAMPLE])]
     if unread and not numbers:
         warn(place, f"the numbers in {', '.join(unread)} are not read. Name them with {flags}")
-    labels = as_labels(cell if isinstance(cell, Hashable) else str(cell) for cell in data[label])
+    labels = as_labels(data[label])
     warn_of_look_alikes(labels, place, "labels")
-    if count := labels.count(None):
+    if 0 < (count := labels.count(None)) < len(labels):
         what = "vertices" if kind == "vertex" else "edges"
         warn(place, f"gave {count:,} unlabelled {what} a label of their own")
     return labels
@@ -125,17 +101,10 @@ def _chosen(data: Data, option: str, options: ReadOptions, place: str) -> list[s
     if isinstance(wanted, str):
         if whole := find_attribute(data, wanted, place):
             return [whole]
-        if wanted == getattr(_DEFAULTS, option):
+        if wanted == getattr(ReadOptions, option):
             return []
         wanted = wanted.split(",")
-    found = []
-    for name in map(str.strip, wanted):
-        if (attribute := find_attribute(data, name, place)) is None:
-            hint = suggest(name, data) if data else "It has no further columns or attributes."
-            flag = option.replace("_", "-")
-            raise HaltingError(f"{place} has nothing named {name!r} for --{flag}. {hint}")
-        found.append(attribute)
-    return found
+    return [require_attribute(data, name.strip(), place) for name in wanted]
 
 
 def _vectors(columns: list[Sequence[Any]]) -> Any:
