@@ -165,8 +165,9 @@ def _read(file: File, options: ReadOptions) -> Network:
     labels = [str(network.edge_data[label][row]) for row in rows] if label else None
     listing = Listing((), arcs, str, str, edge_labels=labels)
     # An arc and its reverse, equally labelled, are how a directed file writes one edge.
-    is_parallel = listing.repeats()
-    is_parallel[listing.label_clashes(listing.first_rows(options.directed))] = True
+    first = listing.first_rows(options.directed)
+    is_parallel = listing.repeats() | (directed[rows] != directed[rows][first])
+    is_parallel[listing.label_clashes(first)] = True
     if is_parallel.any() and not options.merge_edges:
         source, target = network.names_of(rows[is_parallel][0])
         raise HaltingError(

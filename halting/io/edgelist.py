@@ -138,20 +138,23 @@ def _plain(line: str) -> str:
 
 
 def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
-    """Return whether the first row has a vertex that comes again, or else names and a weight."""
+    """Return whether the first row is like the others, so that it cannot be a header or a count."""
     first, below = table.frame.iloc[0].tolist(), table.frame.iloc[1:]
     ends = list(given.named_ends(table.header) or (0, 1))[: len(first)]
     vertices = set(below[ends].to_numpy().ravel())
-    if all(map(is_number, first)) and len(below) > 1:
-        # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
-        counts = first[-1] == str(len(below)) and len(set(first[:-1])) == 1
-        if counts and as_float(first[0]) >= len(vertices):
-            return False
-        if first == ["0", "1", "2"] and all("." in cell for cell in below[2]):
-            return False
-    if any(first[end] in vertices for end in ends) or first[-1].startswith("{"):
-        return True
-    return any(map(is_number, first[2:])) and first[:2] != ["0", "1"]
+    comes_again = any(first[end] in vertices for end in ends)
+    if not all(map(is_number, first)) or len(first) < 2:
+        return comes_again or any(is_number(cell) or cell[:1] == "{" for cell in first[2:])
+    # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
+    one, two, last = (as_float(first[at]) for at in (0, 1, -1))
+    spare = len(below) - last  # 1 if a header follows the counts
+    counts = len(set(first[:-1])) == 1 and spare in (0, 1) and one >= len(vertices) - 2 * spare
+    is_from_pandas = first == ["0", "1", "2"] and all("." in cell for cell in below[2])
+    if (counts or is_from_pandas) and len(below) > 1:
+        return False
+    # Numbers that do not count the columns are vertices, if weighted or in the others' range.
+    is_like = len(first) > 2 or any(as_float(vertex) > max(one, two) for vertex in vertices)
+    return comes_again or (is_like and (two, last) != (one + 1, one + len(first) - 1))
 
 
 def _unnamed_ends(table: Table, given: EdgeColumns) -> tuple[int, int]:
@@ -164,7 +167,9 @@ def _unnamed_ends(table: Table, given: EdgeColumns) -> tuple[int, int]:
         raise HaltingError(f"{place}: only one end of the edges is named. {_HOW_TO_NAME}.")
     weight = header.find(weight_names(given.weight))
     unnamed = [at for at, name in enumerate(header.names) if name in _ROW_NAMES]
-    taken = [weight, *(at for at in unnamed if all(map(is_number, frame[at])))]
+    # Names beside anything but one pair of columns may be those of a matrix's rows.
+    is_pair = len(header.names) == 3 + (weight is not None) and not set(frame[1]) <= {"0", "1"}
+    taken = [weight, *(at for at in unnamed if is_pair or all(map(is_number, frame[at])))]
     free = [at for at in range(len(header.names)) if at not in taken]
     if len(free) < 2:
         table.checked()

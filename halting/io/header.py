@@ -7,7 +7,7 @@ data, a header or ambiguous by `with_first_row_settled`.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from halting.errors import HaltingError
 from halting.io import tables
@@ -133,5 +133,7 @@ def _words_above_numbers(rows: Sequence[Sequence[str]]) -> bool:
     if len(rows) < 2 or any(map(is_number, rows[0])):
         return False
     numeric = [all(map(is_number, set(column))) for column in zip(*rows[1:], strict=False)]
+    if [*rows[1][:2]] == ["0", "1"] and {"0", "1"}.isdisjoint(chain(*rows[2:] or ["0"])):
+        return False  # They may be a title above pandas' header.
     # One name that is a number shows nothing.
     return any(numeric) if len(rows) > 2 else all(numeric) or any(numeric[2:])

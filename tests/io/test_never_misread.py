@@ -148,7 +148,7 @@ def doubtful_edge_list(rng):
 
 def test_doubtful_edge_lists(tmp_path):
     rng, path, outcomes = random.Random(0), tmp_path / "g.txt", Counter()
-    for _ in range(400):
+    for _ in range(500):
         graph, text = doubtful_edge_list(rng)
         path.write_text(text, "utf-8")
         outcomes[result := outcome(path, graph)] += 1
