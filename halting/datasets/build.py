@@ -58,7 +58,7 @@ def build(
                 f"{listing.name_edge(row)}: this edge has the label {labels[row]!r}, but "
                 f"{labels[first[row]]!r} at {listing.name_edge(first[row])}. {remedy}"
             )
-        if repeated := int(listing.repeats().sum()):
+        if repeated := int(listing.repeats(first).sum()):
             repairs.append(f"dropped {repeated:,} repeated edge rows")
     is_open = both_directions and not (options.directed or options.undirected)
     if is_open and (one_way := listing.one_way(first)):

@@ -178,7 +178,7 @@ def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     wanted: list[Name] = [options.smiles_names, *named]
     mark = _smi_separator(file) if is_smi else None
     header = find_header(_lines(file), file.place, wanted, dialect, accept, mark, titles=False)
-    rows = [row.cells for row in islice(header.rows(_lines(file)), _SAMPLE) if not row.mark]
+    rows = [cells for _, cells, mark in islice(header.rows(_lines(file)), _SAMPLE) if not mark]
     if options.smiles_column or header.has(options.smiles_names):
         smiles_at = header.require(options.smiles_names)
     else:
@@ -216,7 +216,7 @@ def _smiles_columns(rows: list[tuple[str, ...]]) -> list[int]:
 def is_bare_table(file: File, options: ReadOptions) -> bool:
     """Return whether a table has SMILES in exactly one column, from its first row on."""
     header = find_header(file.lines(), file.place, [], options, titles=False)
-    rows = [row.cells for row in islice(header.rows(file.lines()), _SAMPLE) if not row.mark]
+    rows = [cells for _, cells, mark in islice(header.rows(file.lines()), _SAMPLE) if not mark]
     return len(found := _smiles_columns(rows)) == 1 and found[0] in _smiles_columns(rows[:1])
 
 

@@ -166,7 +166,7 @@ def _read(file: File, options: ReadOptions) -> Network:
     listing = Listing((), arcs, str, str, edge_labels=labels)
     # An arc and its reverse, equally labelled, are how a directed file writes one edge.
     first = listing.first_rows(options.directed)
-    is_parallel = listing.repeats() | (directed[rows] != directed[rows][first])
+    is_parallel = listing.repeats(first) | (directed[rows] != directed[rows][first])
     is_parallel[listing.label_clashes(first)] = True
     if is_parallel.any() and not options.merge_edges:
         source, target = network.names_of(rows[is_parallel][0])

@@ -40,9 +40,12 @@ class Listing:
         _, first, edge_of = np.unique(keys, return_index=True, return_inverse=True)
         return first[edge_of]
 
-    def repeats(self) -> Mask:
+    def repeats(self, first: Indices) -> Mask:
         """Return which rows list again what an earlier row lists in the same direction."""
-        return self.first_rows(directed=True) != np.arange(len(self.edges))
+        arcs = 2 * first + (self.edges[:, 0] > self.edges[:, 1])
+        earliest, rows = np.full(2 * len(first), len(first)), np.arange(len(first))
+        np.minimum.at(earliest, arcs, rows)
+        return earliest[arcs] != rows
 
     def one_way(self, first: Indices) -> int:
         """Count the edges that are listed from only one end, given the undirected `first_rows`."""
@@ -90,9 +93,9 @@ class Listing:
         )
         return replace(graphs, faults={**graphs.faults, **faults}) if faults else graphs
 
-    def adjacency(self, remedy: str) -> sparse.csr_array:
+    def adjacency(self, first: Indices, remedy: str) -> sparse.csr_array:
         """Return the symmetric matrix of all the vertices, given an array of sound `weights`."""
-        first, size = self.first_rows(directed=False), sum(self.sizes)
+        size = sum(self.sizes)
         self._require_agreement(self.weights, first, "arc_weights", remedy)
         rows = np.flatnonzero(first == np.arange(len(first)))
         ends = np.sort(self.edges[rows], axis=1)

@@ -5,8 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+
 from halting.errors import HaltingError
 from halting.io.notices import warn
+from halting.parameters import as_float
 
 SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 # How R, pandas, databases and people write that a cell has no value of its own.
@@ -45,7 +48,7 @@ def with_decimal_points(
     >>> with_decimal_points(["0,5", "1.250,75", "3"], None, str)
     ['0.5', '1250.75', '3']
     """
-    texts = {cell for cell in cells if isinstance(cell, str)}
+    texts = {cell for cell in cells if type(cell) is str}
     if decimal in (None, "point") and not re.search(f"[,{_GAPS}]", "".join(texts)):
         return cells
     readings = {
@@ -66,6 +69,15 @@ def with_decimal_points(
     else:
         chosen = comma if comma.keys() > point.keys() else point
     return [chosen.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def as_floats(cells: Sequence[Any]) -> np.ndarray:
+    """Return each cell's number, or NaN where it has no finite one."""
+    try:
+        numbers = np.fromiter(map(float, cells), np.float64)
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.fromiter(map(as_float, cells), np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:

@@ -88,7 +88,7 @@ def weight_names(given: str | None) -> Name:
 
 def read_edge_list(file: File, given: EdgeColumns) -> Network:
     """Read the edges in the file's order. Vertices come in their order of first appearance."""
-    lines = [_plain(line) if re.search("[#({]", line) else line for line in file.lines()]
+    lines = [_plain(s) if "#" in s or "(" in s or "{" in s else s for s in file.lines()]
     if not any(line.strip() and not re.match(r"\s*[#%]+\s", line) for line in lines):
         raise HaltingError(f"{file.place} has no edges.")
     konect = _KONECT.fullmatch(lines[0])
@@ -141,14 +141,14 @@ def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
     """Return whether the first row is like the others, so that it cannot be a header or a count."""
     first, below = table.frame.iloc[0].tolist(), table.frame.iloc[1:]
     ends = list(given.named_ends(table.header) or (0, 1))[: len(first)]
-    vertices = set(below[ends].to_numpy().ravel())
+    vertices = below[ends].to_numpy().ravel()
     comes_again = any(first[end] in vertices for end in ends)
     if not all(map(is_number, first)) or len(first) < 2:
         return comes_again or any(is_number(cell) or cell[:1] == "{" for cell in first[2:])
     # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
     one, two, last = (as_float(first[at]) for at in (0, 1, -1))
     spare = len(below) - last  # 1 if a header follows the counts
-    counts = len(set(first[:-1])) == 1 and spare in (0, 1) and one >= len(vertices) - 2 * spare
+    counts = len(set(first[:-1])) == 1 and spare in (0, 1) and one >= len(set(vertices)) - 2 * spare
     is_from_pandas = first == ["0", "1", "2"] and all("." in cell for cell in below[2])
     if (counts or is_from_pandas) and len(below) > 1:
         return False
@@ -190,9 +190,10 @@ def _unnamed_ends(table: Table, given: EdgeColumns) -> tuple[int, int]:
 def _may_be_others(columns: list[list[str]], header: int) -> bool:
     """Return whether a third column may hold vertices, as in "a binds b" and "e1 a b"."""
     first, second, third = columns
-    ones, twos, threes = set(first), set(second), set(third) - {"", *NO_VALUE}
+    threes = set(third) - {"", *NO_VALUE}
     if any(cell.startswith("{") or is_fraction(cell) for cell in threes):
         return False
+    ones, twos = set(first), set(second)
     earlier, later = len(ones & twos), len(twos & threes)
     if not all(map(is_number, threes)):
         return not earlier or not threes.isdisjoint(ones | twos)
@@ -213,7 +214,7 @@ def _check_header(table: Table, ends: tuple[int, int]) -> None:
     if header.dialect.header or not (header.line or header.titles):
         return
     vertices = set(table.frame[list(ends)].to_numpy().ravel()) - {""}
-    for line, cells, _ in [*header.titles, (header.line, header.names, "")]:
+    for line, cells in [*header.titles, (header.line, header.names)]:
         # A title above a header can be an edge only if it is as wide as one.
         fits = len(trimmed(cells)) == len(header.names)
         names = [cells[at] for at in ends] if fits else cells[: not header.line]

@@ -18,8 +18,7 @@ import numpy as np
 import pandas as pd
 
 from halting.errors import HaltingError, suggest
-from halting.io.cells import SPREADSHEET_ERRORS, with_decimal_points
-from halting.parameters import as_float
+from halting.io.cells import SPREADSHEET_ERRORS, as_floats, with_decimal_points
 from halting.resources import require_memory
 
 # A column's name, or several spellings of it in order of preference.
@@ -46,11 +45,10 @@ class Dialect:
 
 
 class Row(NamedTuple):
-    """The line on which a row starts, its stripped cells, and the comment mark that it may have."""
+    """The line on which a row starts, and its stripped cells."""
 
     line: int
     cells: tuple[str, ...]
-    mark: str = ""
 
 
 def find_names(names: Sequence[str], wanted: Name) -> list[int]:
@@ -110,9 +108,7 @@ class Column:
 
     def floats(self) -> np.ndarray:
         """Return each cell's number, or NaN where it has no finite one."""
-        cells = with_decimal_points(self.cells, self.decimal, self.place_of)
-        numbers = np.array([as_float(cell) for cell in cells], np.float64)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        return as_floats(with_decimal_points(self.cells, self.decimal, self.place_of))
 
 
 @dataclass(frozen=True)
@@ -186,8 +182,8 @@ class Header:
             + (f". {FROM_R}" if is_from_r else "")
         )
 
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
-        """Yield the rows that are not blank. Of the comments, those that may be rows are marked."""
+    def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, tuple[str, ...], str]]:
+        """Yield the line and cells of each row, and its comment mark if it may be a comment."""
         start = max([self.line, *(title.line for title in self.titles)])
         taken: list[str] = []  # the lines of the row that is being split
 
@@ -203,10 +199,11 @@ class Header:
             for split in _reader(plain_lines(), self.separator, strict=True):
                 if len(taken) > 1 and all(self._bare_cells(line) for line in taken if line.strip()):
                     raise csv.Error("a quoted cell takes in lines that may be rows of their own")
-                cells, mark = tuple(map(str.strip, split)), COMMENT.match(taken[0])
+                cells = tuple(map(str.strip, split))
+                mark = ("#" in taken[0] or "%" in taken[0]) and COMMENT.match(taken[0])
                 # The header comes again where files were joined.
                 if any(cells) and not (self.line and cells[: len(self.names)] == self.names):
-                    yield Row(number, cells, mark[0] if mark else "")
+                    yield number, cells, mark[0] if mark else ""
                 number += len(taken)
                 taken.clear()
         except csv.Error as error:

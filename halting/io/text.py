@@ -116,7 +116,7 @@ class File:
         with self.open() as stream, TextIOWrapper(stream, codec, "surrogateescape") as text:
             while block := text.read(_BLOCK):
                 block += text.readline(MAX_LINE)
-                if fault := _NO_TEXT.search(block):
+                if ("\0" in block or not block.isascii()) and (fault := _NO_TEXT.search(block)):
                     line = number + block.count("\n", 0, fault.start())
                     raise HaltingError(f"{self.place}, line {line}: {_NOT_UTF8}")
                 lines = StringIO(block).readlines()

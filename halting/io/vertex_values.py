@@ -139,7 +139,7 @@ def _read(
     comments = [line for line, mark in table.marks.items() if mark[-1].isspace() or not is_wide]
     table = table.without([line for line in comments if table.frame.at[line, 0] not in known])
     if not header.line and len(header.names) > 1 and not table.frame.empty:
-        for line, cells, _ in header.titles:
+        for line, cells in header.titles:
             if cells[0] in known and len(cells) == 1:
                 raise HaltingError(f"{file.place}, line {line}: {header.misfit(cells)}.")
         first, below = table.frame.iloc[0].tolist(), set(table.frame.iloc[1:].to_numpy().ravel())

@@ -22,7 +22,6 @@ from halting.io.tables import Column, Dialect, find_names
 from halting.io.text import without_cycle_collection
 from halting.io.vertex_values import read_vertex_labels, read_vertex_weights
 from halting.laplacian.graph import WeightedGraph
-from halting.parameters import as_float
 
 
 class _NamedGraph(WeightedGraph):
@@ -69,8 +68,9 @@ def read_graph(
     listing = Listing(
         [size], network.ends, network.vertex_place, network.edge_place, weights=weights
     )
-    matrix = listing.adjacency("Edges are undirected: give each one weight, or say --unweighted.")
-    if repeats := np.count_nonzero(listing.repeats()):
+    first = listing.first_rows(directed=False)
+    matrix = listing.adjacency(first, "Give each pair one weight, or say --unweighted.")
+    if repeats := np.count_nonzero(listing.repeats(first)):
         warn(place, f"repeated edges count once ({repeats:,} left out)")
     layout = f"{network.layout}, {'weighted' if (weights != 1).any() else 'unweighted'}"
     report(place, layout, vertices=size, edges=sparse.triu(matrix).count_nonzero())
@@ -119,9 +119,8 @@ def _weights(network: Network, wanted: str | None, decimal: str | None) -> Float
     if wanted is None:
         return np.ones(len(network.ends))
     given = data[require_attribute(data, wanted, place)]
-    numbers = cells.with_decimal_points(given, decimal, network.edge_place)
-    weights = np.array([float(one) if isinstance(one, bool) else as_float(one) for one in numbers])
-    for edge in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+    weights = cells.as_floats(cells.with_decimal_points(given, decimal, network.edge_place))
+    for edge in np.flatnonzero(~(weights >= 0))[:1]:
         cause = f"{given[edge]!r} is not a finite number. Write it like 1234.5"
         if given[edge] in (None, ""):
             cause = "is missing. Give one, or say --unweighted"
