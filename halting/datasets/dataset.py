@@ -69,6 +69,12 @@ class Dataset:
     start: int = field(default=0, repr=False)
     # The format and the columns, for the line on what was read.
     layout: str = field(default="", repr=False)
+    built_in: bool = field(default=False, repr=False)
+
+    @property
+    def is_public(self) -> bool:
+        """Whether it was given by name, and is not a user's own file."""
+        return self.edition is not None or self.built_in
 
     @cached_property
     def positions(self) -> Indices:

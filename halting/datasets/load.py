@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -159,7 +159,7 @@ def _demo(options: ReadOptions) -> Dataset:
     if (options.vertex_label, options.edge_label) != ("label", "label"):
         raise HaltingError("The synthetic graphs have only their own labels to choose from.")
     graphs, classes = chain_graphs(160, seed=2)
-    dataset = make_dataset(SYNTHETIC, graphs, "generated graphs", options)
+    dataset = replace(make_dataset(SYNTHETIC, graphs, "generated graphs", options), built_in=True)
     return dataset.with_own_classes(SYNTHETIC, classes.tolist())
 
 
