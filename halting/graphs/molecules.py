@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 
@@ -143,16 +145,19 @@ def from_molecules(molecules: Iterable[Any], *, atom_details: bool = False) -> G
     """Return the graphs of molecules from `from_smiles` or `standardized`, keeping none of them."""
     label = detailed_label if atom_details else plain_label
     bond_names = {kind: name.lower() for name, kind in chem().BondType.names.items()}
-    sizes: list[int] = []
-    atoms: list[str] = []
-    ends: list[int] = []
-    bonds: list[str] = []
+    charged, symbol = chem().MolFromSmarts("[!+0]"), chem().Atom.GetSymbol
+    bond = chem().Bond
+    sizes, counts, atoms, sources, targets, kinds = (list[Any]() for _ in range(6))
     for molecule in molecules:
-        start = len(atoms)
         sizes.append(molecule.GetNumAtoms())
+        own = label if atom_details or molecule.HasSubstructMatch(charged) else symbol
         # Asking by position takes a third of the time of RDKit's own iterators.
-        atoms += map(label, map(molecule.GetAtomWithIdx, range(sizes[-1])))
-        for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
-            ends += (start + bond.GetBeginAtomIdx(), start + bond.GetEndAtomIdx())
-            bonds.append(bond_names[bond.GetBondType()])
-    return Graphs.from_edges(sizes, ends, atoms, bonds)
+        atoms += map(own, map(molecule.GetAtomWithIdx, range(sizes[-1])))
+        found = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
+        sources += map(bond.GetBeginAtomIdx, found)
+        targets += map(bond.GetEndAtomIdx, found)
+        kinds += map(bond.GetBondType, found)
+        counts.append(len(found))
+    starts = np.repeat(np.cumsum([0, *sizes])[:-1], np.array(counts, np.int64))
+    ends = np.array([sources, targets], np.int64).T + starts[:, None]
+    return Graphs.from_edges(sizes, ends, atoms, map(bond_names.get, kinds))

@@ -48,11 +48,11 @@ def with_decimal_points(
     >>> with_decimal_points(["0,5", "1.250,75", "3"], None, str)
     ['0.5', '1250.75', '3']
     """
-    texts = {cell for cell in cells if type(cell) is str}
+    texts = [cell for cell in cells if isinstance(cell, str)]
     if decimal in (None, "point") and not re.search(f"[,{_GAPS}]", "".join(texts)):
         return cells
     readings = {
-        name: {text: text.translate(table) for text in texts if form.fullmatch(text)}
+        name: {text: text.translate(table) for text in set(texts) if form.fullmatch(text)}
         for name, (form, table) in _STYLES.items()
     }
     point, comma = readings.values()
@@ -102,7 +102,7 @@ def missing_vertices(names: Iterable[str], literal: bool) -> dict[str, str]:
     if are_codes and not all(map(INTEGER.fullmatch, distinct - marks)):
         marks = set()
     causes = {mark: f"{mark!r} names no vertex (if it does, say --literal)" for mark in marks}
-    return causes | {"": "a vertex has no name"}
+    return causes | ({"": "a vertex has no name"} if "" in distinct else {})
 
 
 def in_one_spelling(texts: Sequence[Any]) -> Sequence[Any]:
@@ -112,7 +112,7 @@ def in_one_spelling(texts: Sequence[Any]) -> Sequence[Any]:
     (['2', '2', '3'], ['2.0', '3.0'])
     """
     distinct = dict.fromkeys(text for text in texts if isinstance(text, str))
-    spelling = {text: found[1] for text in distinct if (found := _WHOLE.fullmatch(text))}
+    spelling = {found[0]: found[1] for found in filter(None, map(_WHOLE.fullmatch, distinct))}
     if distinct.keys().isdisjoint(spelling.values()):
         spelling = {}
     first: dict[str, str] = {}

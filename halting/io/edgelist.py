@@ -213,13 +213,13 @@ def _check_header(table: Table, ends: tuple[int, int]) -> None:
     header = table.header
     if header.dialect.header or not (header.line or header.titles):
         return
-    vertices = set(table.frame[list(ends)].to_numpy().ravel()) - {""}
+    vertices = table.frame[list(ends)].to_numpy()
     for line, cells in [*header.titles, (header.line, header.names)]:
         # A title above a header can be an edge only if it is as wide as one.
         fits = len(trimmed(cells)) == len(header.names)
         names = [cells[at] for at in ends] if fits else cells[: not header.line]
-        is_edge = fits and line != header.line and vertices.issuperset(names)
-        if is_edge or any(name in vertices and not is_number(name) for name in names):
+        found = [name for name in names if name and name in vertices]
+        if not all(map(is_number, found)) or (len(found) == 2 and line != header.line):
             remedy = _IS_IT_A_HEADER if header.line else "Give it two ends"
             raise HaltingError(
                 f"{header.place}, line {line}: {', '.join(cells)[:60]!r} looks like a header or a "
@@ -231,7 +231,7 @@ def _without_faults(table: Table, ends: tuple[int, int]) -> Table:
     """Refuse the rows that are no edge for certain or, if asked to, list and drop them."""
     names, dialect, faults = table.frame[list(ends)], table.header.dialect, {}
     marks = missing_vertices(names.to_numpy().ravel(), dialect.literal)
-    for line, *pair in names[names.isin(list(marks)).any(axis=1)].itertuples():
+    for line, *pair in names[names.isin(list(marks)).any(axis=1)].itertuples() if marks else ():
         faults[line] = marks.get(pair[0]) or marks[pair[1]]
     if table.marks and 0 in ends and not dialect.literal:
         vertices = {*names.drop(list(table.marks))[0], *names[max(ends)]}

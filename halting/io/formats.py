@@ -15,7 +15,7 @@ from halting.io.graphml import read_graphml
 from halting.io.layouts import read_lgl, read_sif
 from halting.io.matrix_market import is_matrix_market, read_matrix_market
 from halting.io.network import Network, as_name, by_attribute
-from halting.io.text import File, without_cycle_collection
+from halting.io.text import File
 
 _UNREAD = (".dot", ".gv", ".xgmml", ".cys", ".cx", ".adjlist")
 
@@ -115,7 +115,6 @@ _FORMATS: list[tuple[Callable[[File], Network], tuple[str, ...], str]] = [
 SUFFIXES = (".mtx", ".edges", ".edgelist", ".net", *(s for _, own, _ in _FORMATS for s in own))
 
 
-@without_cycle_collection()
 def read_network(file: File, columns: EdgeColumns) -> Network:
     """Read one graph, in the format that the file's name tells or else its start."""
     suffix = file.name.suffix.lower()

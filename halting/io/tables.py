@@ -199,7 +199,9 @@ class Header:
             for split in _reader(plain_lines(), self.separator, strict=True):
                 if len(taken) > 1 and all(self._bare_cells(line) for line in taken if line.strip()):
                     raise csv.Error("a quoted cell takes in lines that may be rows of their own")
-                cells = tuple(map(str.strip, split))
+                # Words between spaces need stripping only if they were quoted.
+                is_bare = self.separator == SPACE and '"' not in taken[0]
+                cells = tuple(split if is_bare else map(str.strip, split))
                 mark = ("#" in taken[0] or "%" in taken[0]) and COMMENT.match(taken[0])
                 # The header comes again where files were joined.
                 if any(cells) and not (self.line and cells[: len(self.names)] == self.names):
@@ -292,5 +294,5 @@ def split_line(line: str, separator: str) -> tuple[str, ...]:
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == SPACE:
-        lines = (" ".join(line.split()) for line in lines)
+        lines = map(" ".join, map(str.split, lines))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

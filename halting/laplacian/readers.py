@@ -30,6 +30,7 @@ class _NamedGraph(WeightedGraph):
     names: Sequence[str] = ()
 
 
+@without_cycle_collection()
 def read_graph(
     path: Path | str,
     *,
