@@ -91,7 +91,7 @@ def _read(name: str, files: list[File], options: ReadOptions) -> Dataset:
 def _part(file: File, has_edges: bool, options: ReadOptions) -> _Part:
     given = options.edge_columns
     wanted = [options.graph_names, *(given.end_names if has_edges else [VERTEX])]
-    dialect = replace(given.dialect, header=options.header is not False)
+    dialect = options if (options.id_column or "").isdigit() else replace(options, header=True)
     header = find_header(file.lines(), file.place, wanted, dialect)
     graph, table = header.require(wanted[0]), Table.read(header, file.lines())
     ends = given.named_ends(header) if has_edges else [header.require(VERTEX)]

@@ -97,10 +97,10 @@ def missing_vertices(names: Iterable[str], literal: bool) -> dict[str, str]:
     """Return the names that stand for no vertex, each with the cause for a message."""
     distinct = set(names)
     marks = set() if literal else distinct & {"-", *NO_VALUE}
-    # Among codes such as US or 007, NA is one too.
-    are_codes = marks == {"NA"} and all(re.fullmatch(r"[A-Z]{2}|\d+", name) for name in distinct)
-    if are_codes and not all(map(INTEGER.fullmatch, distinct - marks)):
-        marks = set()
+    # Among codes such as US, or beside one such as 007, NA is a code too.
+    if marks == {"NA"}:
+        are_countries = all(re.fullmatch("[A-Z]{2}", name) for name in distinct)
+        marks = set() if are_countries or any(re.fullmatch(r"0\d+", n) for n in distinct) else marks
     causes = {mark: f"{mark!r} names no vertex (if it does, say --literal)" for mark in marks}
     return causes | ({"": "a vertex has no name"} if "" in distinct else {})
 

@@ -99,6 +99,8 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
     table = table.without([line for line, mark in table.marks.items() if mark[-1].isspace()])
     if table.frame.empty:
         raise HaltingError(f"{file.place} has no edges.")
+    if len(header.names) < 2:
+        raise HaltingError(f"{file.place} has one column. Two columns of vertices are needed.")
     if not (header.line or konect):
         is_named = given.source or dialect.header is False
         if whole := not is_named and (from_labelled_matrix(table) or from_edge_index(table)):
@@ -140,10 +142,10 @@ def _plain(line: str) -> str:
 def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
     """Return whether the first row is like the others, so that it cannot be a header or a count."""
     first, below = table.frame.iloc[0].tolist(), table.frame.iloc[1:]
-    ends = list(given.named_ends(table.header) or (0, 1))[: len(first)]
+    ends = list(given.named_ends(table.header) or (0, 1))
     vertices = below[ends].to_numpy().ravel()
     comes_again = any(first[end] in vertices for end in ends)
-    if not all(map(is_number, first)) or len(first) < 2:
+    if not all(map(is_number, first)):
         return comes_again or any(is_number(cell) or cell[:1] == "{" for cell in first[2:])
     # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
     one, two, last = (as_float(first[at]) for at in (0, 1, -1))

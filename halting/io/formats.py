@@ -72,9 +72,11 @@ def _pajek(file: File) -> nx.Graph:
     lines = [line for _, line in file.filled_lines() if not re.match(r"(?i)%|\*network", line)]
     lines = [a for a, b in pairwise([*lines, "*"]) if not (a[0] == b[0] == "*")]
     heads = [line.lower() for line in lines if line[0] == "*"]
-    if heads[1:] not in ([], ["*edges"], ["*arcs"]):
-        raise ValueError("after *Vertices there must be one section, *Edges or *Arcs")
-    graph, size = nx.parse_pajek(lines), int(heads[0].split()[1])
+    size = int(heads[0].split()[1]) if heads else 0
+    is_listed = not any(line[0] == "*" for line in lines[1 : size + 1]) and 0 < size < len(lines)
+    if not is_listed or heads[1:] not in ([], ["*edges"], ["*arcs"]):
+        raise ValueError("it needs a line for each of its *Vertices, and one section of edges")
+    graph = nx.parse_pajek(lines)
     if len(graph) != size:
         raise ValueError(f"it states {size:,} vertices, but names {len(graph):,} different ones")
     rows = [line.split() for line in lines[size + 2 :]]
@@ -95,7 +97,8 @@ def _json(file: File) -> nx.Graph:
     nodes = [{**node, "id": as_name(node.get("id", at))} for at, node in enumerate(nodes)]
     for key, edge in enumerate(edges):
         edge.update(source=as_name(edge["source"]), target=as_name(edge["target"]), key=key)
-    parts = {"nodes": nodes, "edges": edges, "multigraph": True}
+    own = {key: value for key, value in data.get("graph", {}).items() if "_default" not in key}
+    parts = {"nodes": nodes, "edges": edges, "multigraph": True, "graph": own}
     graph = nx.node_link_graph(data | parts, edges="edges")
     if list(graph) != [node["id"] for node in nodes]:
         raise ValueError("two nodes have one id, or an edge leads to a node that is not listed")

@@ -31,6 +31,7 @@ _BLOCK = 1 << 16
 _LEAST_BYTES_PER_LINE = 30
 # In order of preference, since most UTF-8 is valid Windows-1252 too. UTF-16 needs its mark.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GARBLED = 0.2  # the library's own limit, which tells Cyrillic, say, from Windows-1252
 _NO_TEXT = re.compile("[\0\ud800-\udfff]")  # what bytes that cannot be decoded become
 _NOT_UTF8 = 'this is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 ("CSV UTF-8").'
 
@@ -105,7 +106,7 @@ class File:
             while sample[-1:] >= b"\x80" and len(sample) < MAX_LINE and (more := stream.read(2)):
                 sample += more  # up to the end of a character
         matches = from_bytes(bytes(sample), cp_isolation=_ENCODINGS, threshold=math.inf)
-        possible = [match.encoding for match in matches]
+        possible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < _GARBLED]
         found = next((name for name in _ENCODINGS if name in possible), "utf_8")
         # What is UTF-8 in part is damaged, or in some other encoding.
         return found if found != "cp1252" or sample.decode(errors="ignore").isascii() else "utf_8"

@@ -1,12 +1,25 @@
 """Input past a stated limit is refused before it is read."""
 
 import gzip
+from io import BytesIO
 
 import pytest
 from dataset_files import TU, write_files, zipped
+from openpyxl import Workbook
 
 from halting import HaltingError, load_dataset, resources
 from halting.io import text
+
+
+def workbook(*sheets):
+    book, content = Workbook(), BytesIO()
+    for cells in sheets:
+        sheet = book.create_sheet()
+        for place in cells:
+            sheet[place] = "C"
+    book.save(content)
+    return content.getvalue()
+
 
 ROWS = "1, 2\n" * 2_000_000
 ENTITIES = "".join(f'<!ENTITY e{i} "{f"&e{i - 1};" * 10}">' for i in range(1, 10))
@@ -25,6 +38,9 @@ TOO_LARGE = {
         "%%MatrixMarket matrix coordinate pattern general\n2 2 99999999999\n1 1\n",
         "states 99,999,999,999 entries",
     ),
+    "unpacked.xlsx": (zipped({"sheet.xml": ROWS}), "unpacks to 10 MB"),
+    "corner.xlsx": (workbook(["A1", "XFD5000"]), "needs 1.6 GB"),
+    "sheets.xlsx": (workbook(["A1"], ["A1"]), "one sheet"),
     "gin.txt": ("1\n999999999999 0\n0 0\n", "the file ends after 1"),
     "comments.graphml": ("<graphml>" + "<!--" * 50_000, "not well-formed"),
     "entities.graphml": (

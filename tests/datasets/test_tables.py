@@ -40,6 +40,12 @@ def test_edges_are_not_read_without_the_vertices_beside_them(tmp_path):
         load_dataset(write_files(tmp_path, TABLES) / "edges.csv")
 
 
+def test_columns_can_be_given_by_number(tmp_path):
+    path = write_files(tmp_path, {"t.csv": "g,a,b\ng,b,c\nh,a,b\n"}) / "t.csv"
+    data = load_dataset(path, id_column="1", from_column="2", to_column="3")
+    assert (data.ids, data.graphs.sizes.tolist()) == (("g", "h"), [3, 2])
+
+
 def test_graphs_without_edges(load):
     assert load(edges="graph,source,target\n").graphs.edge_counts.tolist() == [0, 0]
 

@@ -56,6 +56,7 @@ def test_files_as_people_save_them(read, text, lines):
         ("node,label\na,1,5\n", "line 2: the header has 2 columns, but this row has 3"),
         ('node,label\na,"b\nc,d\n', "line 2: .*quotation marks"),
         ("node,label\na,é\n".encode() + b"b,\xe9", "line 3: this is not UTF-8"),
+        ("node,label\nПривет,мир\nмир,дом".encode("cp1251"), "line 2: this is not UTF-8"),
         ("node,label\na,b".encode("utf-16")[:-1], "UTF-8"),
         ('node,label\na,"b\nc,d\ne,f"\n', "line 2: .*rows of their own"),
         pytest.param("node,label\na," + "b" * 131_073, "line 2: .* at most 131,072", id="cell"),
