@@ -113,4 +113,4 @@ def test_a_new_kernel_takes_one_file_and_one_line(monkeypatch):
     settings = "dataset: synthetic\nkernels: [degrees]\nC: [1]\nrepetitions: 1\nouter_folds: 2\n"
     assert "degrees" in invoke("run", "--config", write_config(Path(), settings))
     invoke("train", "synthetic", "-k", "degrees", "-o", "model.npz")
-    assert invoke("predict", "model.npz", "synthetic", "-o", "-").startswith("graph,class")
+    assert "graph,class\n1," in invoke("predict", "model.npz", "synthetic", "-o", "-")
