@@ -150,7 +150,8 @@ def _is_an_edge(table: Table, given: EdgeColumns) -> bool:
     # Such are "5 4" above four edges on five vertices, and pandas' "0,1,2" above 0.5 and 1.0.
     one, two, last = (as_float(first[at]) for at in (0, 1, -1))
     spare = len(below) - last  # 1 if a header follows the counts
-    counts = len(set(first[:-1])) == 1 and spare in (0, 1) and one >= len(set(vertices)) - 2 * spare
+    is_count = spare == 0 or (spare == 1 and not all(map(is_number, vertices[:2])))
+    counts = len(set(first[:-1])) == 1 and is_count and one >= len(set(vertices)) - 2 * spare
     is_from_pandas = first == ["0", "1", "2"] and all("." in cell for cell in below[2])
     if (counts or is_from_pandas) and len(below) > 1:
         return False

@@ -72,7 +72,7 @@ def _pajek(file: File) -> nx.Graph:
     lines = [line for _, line in file.filled_lines() if not re.match(r"(?i)%|\*network", line)]
     lines = [a for a, b in pairwise([*lines, "*"]) if not (a[0] == b[0] == "*")]
     heads = [line.lower() for line in lines if line[0] == "*"]
-    size = int(heads[0].split()[1]) if heads else 0
+    size = int(heads[0].split()[1]) if "".join(heads).startswith("*vertices") else 0
     is_listed = not any(line[0] == "*" for line in lines[1 : size + 1]) and 0 < size < len(lines)
     if not is_listed or heads[1:] not in ([], ["*edges"], ["*arcs"]):
         raise ValueError("it needs a line for each of its *Vertices, and one section of edges")

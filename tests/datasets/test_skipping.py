@@ -84,6 +84,7 @@ def run(tmp_path, monkeypatch):
     rows = [f"m{i},{'C' * (i % 3 + 1)}{'ON'[i % 2]},{['-é', '=1+1'][i % 2]}" for i in range(12)]
     text = "\n".join(["id,smiles,class", "bad,C1C,-é", "unknown,CO,", *rows])
     config = "dataset: m.csv\nrepetitions: 1\nouter_folds: 2\ninner_folds: 2\nC: [1]\n"
+    config += "splits: random\n"
     write_files(tmp_path, {"m.csv": text, "r.yaml": config + "kernels:\n  vertex-histogram:\n"})
 
     def run(command):

@@ -160,7 +160,7 @@ def test_missing_ends():
         HaltingError, match=r"line 4: .*'-' names no vertex.* lines 5, 6.*--skip-invalid"
     ):
         read_graph(path)
-    with warns("line 4: .*\n.*line 5: .*\n.*line 6: "):
+    with warns("line 4, .*\n.*line 5, .*\n.*line 6, "):
         edges = edges_of(read_graph(path, skip_invalid=True))
     assert edges == {"GA1 GB2": 1, "GB2 GC3": 1, "GC3 GD4": 1}
     assert {"-", "NA"} < set(read_graph(path, literal=True).vertices)
