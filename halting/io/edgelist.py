@@ -14,7 +14,7 @@ from halting.io.header import find_header, with_first_row_settled
 from halting.io.layouts import from_edge_index, from_labelled_matrix
 from halting.io.network import Data, Network, by_attribute
 from halting.io.notices import Skipped, refuse_or_list
-from halting.io.tables import COMMENT, Column, Dialect, Header, Name, Table, find_names, trimmed
+from halting.io.tables import Column, Dialect, Header, Name, Table, find_names, trimmed
 from halting.io.text import File
 from halting.parameters import as_float
 
@@ -39,6 +39,7 @@ _PAIRS: list[tuple[Name, Name]] = [
 # What pandas and R call the row names of a table that was saved, or saved, read and saved again.
 _ROW_NAMES = ("", "Unnamed: 0", "...1")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+\w+\s*")
+_COMMENT = re.compile(r"\s*[#%]+\s")
 _TRAILING_COMMENT = re.compile(r'^([^,;"#]*\S\s)\s*#(\s.*)?$', re.DOTALL)
 _TUPLE = re.compile(r"(?<![^\s,;|])\([^(),]*,[^()]*\)(?![^\s,;|])")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
@@ -89,7 +90,7 @@ def weight_names(given: str | None) -> Name:
 def read_edge_list(file: File, given: EdgeColumns) -> Network:
     """Read the edges in the file's order. Vertices come in their order of first appearance."""
     lines = [_plain(s) if "#" in s or "(" in s or "{" in s else s for s in file.lines()]
-    if not any(line.strip() and not re.match(r"\s*[#%]+\s", line) for line in lines):
+    if not any(line.strip() and not _COMMENT.match(line) for line in lines):
         raise HaltingError(f"{file.place} has no edges.")
     konect = _KONECT.fullmatch(lines[0])
     dialect = replace(given.dialect, header=False) if konect else given.dialect
@@ -130,7 +131,7 @@ def read_edge_list(file: File, given: EdgeColumns) -> Network:
 
 def _plain(line: str) -> str:
     """Return a line without a comment at its end, and with NetworkX's objects in quotes."""
-    if COMMENT.match(line):
+    if _COMMENT.match(line):
         return line
     names, brace, rest = _TRAILING_COMMENT.sub(r"\1", line).partition("{")
     rest = brace + rest

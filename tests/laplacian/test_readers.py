@@ -44,6 +44,7 @@ def test_one_graph_as_people_save_it(save, text):
     [
         ("citing cited\n1 2\n2 3\n", ("1", "2", "3")),
         ("0 3\n1 2\n2 4\n", ("0", "3", "1", "2", "4")),
+        ("a #b {'weight': 2}\n#b c {'weight': 3}\n", ("a", "#b", "c")),
         ("a b\nb c\n", ("a", "b", "c")),
         ("US NA\nNA ZA\n", ("US", "NA", "ZA")),
         ("source,a,1\nsource,target,3\na,target,2\n", ("source", "a", "target")),
