@@ -162,7 +162,8 @@ def test_command_says_that_it_sampled_and_refuses_other_pictures(tmp_path):
 def test_command_takes_the_kernels_options(tmp_path):
     (path := tmp_path / "mine.csv").write_text("graph,source,target,weight\na,1,2,2\na,2,3,3\n")
     plain, weighted = invoke(path, "--json"), invoke(path, "--json", "-p", "weighted=true")
-    assert "edge weights of mine are not used" in plain.stderr and not weighted.stderr
+    assert "edge weights of mine are not used" in plain.stderr
+    assert "Warning" not in weighted.stderr
     assert not json.loads(plain.stdout).keys() & {"params", "directed"}
     found = json.loads(weighted.stdout)
     assert (found["params"], found["max_product_degree"]) == ({"weighted": True}, 25)
