@@ -96,10 +96,8 @@ class Dataset:
         if self.classes is None:
             raise HaltingError(f"{self.name} has no usable classes. {self.why_no_classes}".strip())
         if len(np.unique(self.classes)) < 2:
-            raise HaltingError(
-                f"Every graph of {self.name} has the class {str(self.classes[0])!r}. "
-                "Classification needs at least two."
-            )
+            alike = f"Every graph of {self.name} has the class {str(self.classes[0])!r}"
+            raise HaltingError(f"{alike}. Classification needs at least two.")
         return self.classes
 
     def require_targets(self) -> Floats:

@@ -13,7 +13,7 @@ from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
-from halting.graphs.collection import EXTRAS
+from halting.graphs.collection import EXTRAS, Graphs
 from halting.graphs.generators import chain_graphs
 from halting.io import formats
 from halting.io.archive import Archive, open_file
@@ -84,14 +84,12 @@ def load_dataset(
             table = table or beside
     _check_applied(dataset, edition, chosen)
     dataset = with_outcomes(dataset, table)
-    _report(source, dataset, _counts(dataset))
+    _report(source, dataset, _counts(dataset.graphs))
     return dataset
 
 
-def _counts(dataset: Dataset) -> Counter[str]:
-    graphs = dataset.graphs
-    edges = int(graphs.edge_counts.sum())
-    return Counter(graphs=len(graphs), vertices=len(graphs.owners), edges=edges)
+def _counts(graphs: Graphs) -> Counter[str]:
+    return Counter(graphs=len(graphs), vertices=len(graphs.owners), edges=graphs.edge_counts.sum())
 
 
 def _report(source: str | Path, dataset: Dataset, counts: Counter[str]) -> None:
@@ -118,7 +116,7 @@ def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) ->
     counts: Counter[str] = Counter()
     for batch in molecules.molecule_batches(file, options, size):
         _check_applied(batch, keywords.get("edition"), options)
-        counts.update(_counts(batch))
+        counts.update(_counts(batch.graphs))
         yield batch
     _report(source, batch, counts)
 

@@ -20,12 +20,15 @@ from halting.graphs.listing import Listing
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
     """Read graphs with the fields ``am``, and optionally ``al``, ``nl.values``, ``el.values``."""
     shown = shown or str(path)
-    variables = _load(path, shown)
+    with path.open("rb") as file:
+        try:
+            variables = {k: v for k, v in loadmat(file).items() if isinstance(v, np.ndarray)}
+        except Exception as error:  # SciPy has no one error for a damaged file.
+            cause = f"is damaged, or is not a MATLAB file of version 7 or earlier ({error})"
+            raise HaltingError(f"{shown} {cause}. In MATLAB, save it with -v7.") from error
     found = [key for key, value in variables.items() if "am" in (value.dtype.names or ())]
     if len(found) != 1:
-        raise HaltingError(
-            f"{shown} must hold one struct array with the field 'am', but has {len(found)}."
-        )
+        raise HaltingError(f"{shown} must hold one struct array with the field 'am': {found}.")
     structs = variables[found[0]].ravel()
     if len(structs) == 0:
         raise HaltingError(f"{shown} holds no graphs.")
@@ -59,18 +62,6 @@ def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> D
             f"but has {len(classes):,} values of type {classes.dtype}."
         )
     return dataset.with_own_classes(shown, classes.tolist())
-
-
-def _load(path: Path, shown: str) -> dict[str, np.ndarray]:
-    with path.open("rb") as file:
-        try:
-            variables = loadmat(file)
-        except Exception as error:  # SciPy has no one error for a damaged file.
-            raise HaltingError(
-                f"{shown} is damaged, or is not a MATLAB file of version 7 or earlier ({error}). "
-                "In MATLAB, save it with the flag -v7."
-            ) from error
-    return {key: value for key, value in variables.items() if isinstance(value, np.ndarray)}
 
 
 def _values(struct: np.void, field: str) -> np.ndarray | None:

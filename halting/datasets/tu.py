@@ -42,9 +42,8 @@ class NumberFile:
         if member is None and is_needed:
             raise HaltingError(f"{archive.place(name)} is missing. This format needs it.")
         per_byte = _MEMORY_PER_BYTE_OF_NUMBERS if "_attributes." in name else MEMORY_PER_BYTE
-        return cls(
-            archive.place(member or name), archive.file(member, per_byte) if member else None
-        )
+        file = archive.file(member, per_byte) if member else None
+        return cls(archive.place(member or name), file)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return self.file.filled_lines() if self.file else iter(())
@@ -74,9 +73,8 @@ class NumberFile:
         valid = re.compile(r"\s*,\s*".join([r"[-+]?[0-9]{1,18}"] * columns))
         bad = ((number, line) for number, line in self.lines() if not valid.fullmatch(line))
         number, line = next(bad, next(self.lines()))
-        raise HaltingError(
-            f"{self.place}, line {number}: expected {expected}, but found {line[:60]!r}."
-        )
+        cause = f"expected {expected}, but found {line[:60]!r}"
+        raise HaltingError(f"{self.place}, line {number}: {cause}.")
 
     def labels(self, order: Indices, of: str) -> Data:
         """Return the rows in this order as ``label``. Several columns make one label."""
@@ -169,24 +167,17 @@ def _graph_sizes(
     sizes = np.bincount(owners)
     # Surplus classes belong to empty graphs only in a dataset that has those elsewhere too.
     if classes > len(sizes) and sizes.all():
-        raise HaltingError(
-            f"{class_file.place_of(len(sizes))}: there are {classes:,} classes "
-            f"for {len(sizes):,} graphs in {indicator.place}."
-        )
+        cause = f"there are {classes:,} classes for {len(sizes):,} graphs in {indicator.place}"
+        raise HaltingError(f"{class_file.place_of(len(sizes))}: {cause}.")
     return np.bincount(owners, minlength=classes)
 
 
 def _check_ends(
     edges: Indices, owners: Indices, adjacency: NumberFile, indicator: NumberFile
 ) -> None:
-    if len(outside := np.argwhere((edges < 0) | (edges >= len(owners)))):
-        row, column = outside[0]
-        raise HaltingError(
-            f"{adjacency.place_of(row)}: there is no vertex {edges[row, column] + 1}. "
-            f"{indicator.place} lists the vertices 1 to {len(owners)}."
-        )
-    if len(rows := np.flatnonzero(owners[edges[:, 0]] != owners[edges[:, 1]])):
-        first, second = owners[edges[rows[0]]] + 1
-        raise HaltingError(
-            f"{adjacency.place_of(rows[0])}: this edge joins graph {first} to graph {second}."
-        )
+    for row, column in np.argwhere((edges < 0) | (edges >= len(owners)))[:1]:
+        absent = f"{adjacency.place_of(row)}: there is no vertex {edges[row, column] + 1}"
+        raise HaltingError(f"{absent}. {indicator.place} lists the vertices 1 to {len(owners)}.")
+    for row in np.flatnonzero(owners[edges[:, 0]] != owners[edges[:, 1]])[:1]:
+        cause = "this edge joins graph {} to graph {}".format(*owners[edges[row]] + 1)
+        raise HaltingError(f"{adjacency.place_of(row)}: {cause}.")

@@ -1,13 +1,14 @@
 """Opening a file, a workbook, or the files of a folder or zip. Nothing is ever extracted."""
 
 import csv
+import re
 import warnings
 from collections.abc import Iterable
 from functools import partial
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 from zipfile import ZipFile
 
 from halting.errors import HaltingError
@@ -39,9 +40,7 @@ class Archive:
                 raise HaltingError(f"{self.shown} is not a zip file, or is cut off.") from error
             names = [member.filename for member in self._zip.infolist() if not member.is_dir()]
         self.names = sorted(
-            name
-            for name in names
-            if not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+            name for name in names if not re.search(r"(^|/)(\.(?!/)|__MACOSX)", name)
         )
 
     @property
@@ -55,27 +54,21 @@ class Archive:
 
     def find(self, *patterns: str) -> list[str]:
         """Return the members whose name, in lower case and without .gz, matches a pattern."""
-        return [
-            name
-            for name in self.names
-            if any(PurePosixPath(plain_name(name).lower()).match(pattern) for pattern in patterns)
-        ]
+        plain = {name: PurePosixPath(plain_name(name).lower()) for name in self.names}
+        return [name for name, path in plain.items() if any(map(path.match, patterns))]
 
     def find_one(self, *patterns: str) -> str | None:
         """Return the member that matches, if any; several are refused."""
         found = self.find(*patterns)
         if len(found) > 1:
-            raise HaltingError(
-                f"{self.shown} holds both {found[0]} and {found[1]}. "
-                "Give a folder or zip with one dataset in it."
-            )
+            both = f"{self.shown} holds both {found[0]} and {found[1]}"
+            raise HaltingError(f"{both}. Give a folder or zip with one dataset in it.")
         return found[0] if found else None
 
     def file(self, name: str, per_byte: float = MEMORY_PER_BYTE) -> File:
         """Return a member, which can be read while the archive is open."""
-        opener = (
-            partial(self._zip.open, name) if self._zip else partial((self.path / name).open, "rb")
-        )
+        opener: Any = partial(self._zip.open, name) if self._zip else None
+        opener = opener or partial((self.path / name).open, "rb")
         file = File(self.place(name), opener)
         self.require_room([name], per_byte)
         file.require_room(per_byte)

@@ -19,11 +19,8 @@ from halting.io.text import File
 _YED = "{http://www.yworks.com/xml/graphml}"
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _TYPES: dict[str, Callable[[str], Any]] = {
-    "int": int,
-    "integer": int,
-    "long": int,
-    "float": float,
-    "double": float,
+    **dict.fromkeys(("int", "integer", "long"), int),
+    **dict.fromkeys(("float", "double"), float),
     "boolean": lambda text: _TRUTH[text.strip().lower()],
 }
 
@@ -51,7 +48,13 @@ _Keys = dict[tuple[str, str | None], _Key]
 
 def read_graphml(file: File) -> Network:
     """Read a file's one graph. Graphs nested in its nodes become part of it."""
-    place, root = file.place, _parse(file)
+    place = file.place
+    with file.open() as stream:
+        try:
+            root = parse(stream).getroot()
+        except (ParseError, LookupError, ValueError) as error:
+            cause = f"is not well-formed XML: {error}. It is cut off, or is not valid GraphML"
+            raise HaltingError(f"{place} {cause}.") from error
     space = root.tag.removesuffix("graphml")
     graphs = root.findall(f"{space}graph")
     if space == root.tag or not graphs:
@@ -64,16 +67,14 @@ def read_graphml(file: File) -> Network:
     nodes = _nodes(graphs[0], space, keys, place)
     declared = len(nodes)
     edges: list[dict[str, Any]] = []
-    names, directed, ids = [], [], []
-    for edge, is_directed in _edges(graphs[0], space):
+    names, listed = [], list(_edges(graphs[0], space))
+    for edge, _ in listed:
         for end in ("source", "target"):
             if not (name := edge.get(end)):
                 raise HaltingError(f"{place}: edge number {len(edges) + 1} has no {end}.")
             names.append(name)
             nodes.setdefault(name, {})
         edges.append(_values(edge, space, keys, place))
-        directed.append(is_directed)
-        ids.append(edge.get("id"))
     vertices = list(nodes)
     if undeclared := vertices[declared:]:
         count = f"{len(undeclared):,}, such as {undeclared[0]!r}"
@@ -87,20 +88,9 @@ def read_graphml(file: File) -> Network:
         by_attribute(_with_defaults(nodes.values(), keys, "node")),
         by_attribute(_with_defaults(edges, keys, "edge")),
         _with_defaults([_values(graphs[0], space, keys, place)], keys, "graph")[0],
-        directed=np.array(directed, bool),
-        edge_ids=ids,
+        directed=np.array([is_directed for _, is_directed in listed], bool),
+        edge_ids=[edge.get("id") for edge, _ in listed],
     )
-
-
-def _parse(file: File) -> Element:
-    with file.open() as stream:
-        try:
-            return parse(stream).getroot()
-        except (ParseError, LookupError, ValueError) as error:
-            raise HaltingError(
-                f"{file.place} is not well-formed XML: {error}. "
-                "It is cut off, or is not valid GraphML."
-            ) from error
 
 
 def _keys(root: Element, space: str) -> _Keys:
