@@ -83,7 +83,7 @@ def test_rank_tells_of_ties_and_of_vertices_out_of_reach():
 
 def test_a_picture_of_seeds_that_reach_nothing():
     Path("g.edges").write_text("c 007\nx y\n")
-    assert "Top:" not in run("rank g.edges --seeds seeds.txt -o r.csv --picture r.png")
+    assert "Top:" not in run("rank g.edges --no-header --seeds seeds.txt -o r.csv --picture r.png")
     assert Path("r.png").read_bytes().startswith(b"\x89PNG")
 
 
