@@ -45,7 +45,7 @@ def test_symbols_that_an_encoding_lacks_are_spelled_out(encoding):
 
 WRITER = """
 import hashlib, time
-from halting.cli import interrupts, main, stats
+from halting.cli import interrupts, main
 from halting.io.files import atomic_path
 
 def write(**_):
@@ -55,7 +55,7 @@ def write(**_):
         {}
 
 interrupts._GRACE_SECONDS = 0.5
-stats.command.callback = write
+main.get_command(None, "stats").callback = write
 main(["stats", "synthetic"])
 """
 

@@ -1,4 +1,4 @@
-"""The ``halting`` command. Each subcommand is the attribute ``command`` of a module here.
+"""The ``halting`` command. Each subcommand is ``NAME_command`` in a module here.
 
 Those modules import the library inside their functions, so that ``--help`` is instant.
 """
@@ -19,20 +19,21 @@ from halting.cli.interrupts import interruptible
 from halting.errors import HaltingError
 from halting.io.files import STANDARD_OUTPUT
 
-COMMANDS = (
-    "download",
-    "stats",
-    "kernel",
-    "diagnose",
-    "run",
-    "plot",
-    "table",
-    "compare",
-    "train",
-    "predict",
-    "explain",
-    "laplacian",
-)
+# Each command's module, in the order of --help.
+COMMANDS = {
+    "download": "datasets",
+    "stats": "datasets",
+    "kernel": "kernel",
+    "diagnose": "diagnose",
+    "run": "run",
+    "plot": "results",
+    "table": "results",
+    "compare": "results",
+    "train": "models",
+    "predict": "models",
+    "explain": "models",
+    "laplacian": "laplacian",
+}
 # Our symbols, for a terminal or a pipe whose encoding lacks them.
 _SPELLINGS = dict(zip("−–′×†•◦", "--'x+*o", strict=True)) | {
     "≈": "~",
@@ -101,7 +102,9 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"halting.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"halting.cli.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
 
     def invoke(self, ctx: click.Context) -> Any:
         reading, echo = logging.getLogger("halting.reading"), _Echo()

@@ -34,7 +34,7 @@ from halting.io.files import output_format, shown
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of the sample."
 )
 @jobs_option
-def command(
+def diagnose_command(
     load: Callable[[], Any],
     param: tuple[str, ...],
     as_json: bool,

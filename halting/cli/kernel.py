@@ -82,7 +82,7 @@ def _computing(scheduler: str | None) -> Iterator["Compute"]:
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Compute walk kernels on this Dask cluster.")
 @dataset_options
-def command(
+def kernel_command(
     load: Callable[[], Any],
     kernel: str,
     param: tuple[str, ...],

@@ -66,7 +66,7 @@ def _learning_options(function: Command) -> Command:
 
 
 @click.group()
-def command() -> None:
+def laplacian_command() -> None:
     """Rank, classify or cluster the vertices of one graph.
 
     EDGES is an edge list, with two vertex names and an optional weight per line, or a GraphML or
@@ -74,7 +74,7 @@ def command() -> None:
     """
 
 
-@command.command()
+@laplacian_command.command()
 @graph_options
 @output_option("The .npy file to write.")
 @click.option("--vertices", type=OUTPUT, help="The CSV of the rows.  [default: K.vertices.csv]")
@@ -104,7 +104,7 @@ def kernel(load: Callable[[], Any], output: Path, vertices: Path | None, **choic
     click.echo(f"Wrote {shown(output)} ({len(graph):,} × {len(graph):,}){beside}")
 
 
-@command.command()
+@laplacian_command.command()
 @_learning_options
 def classify(**options: Any) -> None:
     """Predict every vertex's class from a few labelled ones.
@@ -114,7 +114,7 @@ def classify(**options: Any) -> None:
     _learn(regression=False, **options)
 
 
-@command.command()
+@laplacian_command.command()
 @_learning_options
 def regress(**options: Any) -> None:
     """Predict a number for every vertex from a few labelled ones.
@@ -172,7 +172,7 @@ def _learn(
     )
 
 
-@command.command()
+@laplacian_command.command()
 @graph_options
 @seed_options
 @output_option("The CSV to write, with the columns node, seed, score, z, p, rank and q.")
@@ -268,7 +268,7 @@ def _describe(found: Any, null: str) -> None:
         click.echo(f"Top: {', '.join(map(str, top))}{tie}")
 
 
-@command.command()
+@laplacian_command.command()
 @graph_options
 @output_option("The CSV to write, with the columns node and cluster.")
 @click.option("--clusters", type=click.IntRange(1), required=True, help="How many to find.")
@@ -294,7 +294,7 @@ def cluster(
     click.echo(f"Wrote {shown(output)} (cluster sizes {sizes})")
 
 
-@command.command()
+@laplacian_command.command()
 @results_dir_option
 def figures(results_dir: Path) -> None:
     """Draw the pictures of Smola and Kondor's slides, in the results' folder laplacian."""

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 )
 @data_dir_option
 @mirror_option
-def command(
+def run_command(
     names: tuple[str, ...],
     repetitions: int | None,
     skip_invalid: bool,

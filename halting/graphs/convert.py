@@ -1,6 +1,5 @@
 """Turning what users pass to a kernel into a `Graphs` collection."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby, islice
@@ -133,7 +132,7 @@ def _member(read: Any, position: int, item: Any, keys: dict, directed: bool | No
         for kind, (_, data) in member.sides.items():
             if data and "label" not in data and keys[option := f"{kind}_label"] == "label":
                 numbers = forms.named(keys, f"{kind}_attributes") + forms.named(keys, "weight")
-                absent_label("label", data, kind, option, read=numbers)
+                _absent_label("label", data, kind, option, read=numbers)
     except (TypeError, ValueError) as error:
         raise HaltingError(f"Graph {position} cannot be read: {str(error).rstrip('.')}.") from error
     if directed is None and member.directed is None:
@@ -186,7 +185,7 @@ def _column(members: dict[int, Member], keys: dict, option: str) -> list[Any] | 
     present = {key for _, data in parts for key in data}
     for key in (chosen := forms.named(keys, option)):
         if key not in present and any(len(rows) for rows, _ in parts):
-            absent_label(key, present, kind, option, read=())
+            _absent_label(key, present, kind, option, read=())
     if not (wanted := [key for key in chosen or [keys.get(option, usual)] if key in present]):
         return None
     columns = [[v for rows, data in parts for v in data.get(k, [None] * len(rows))] for k in wanted]
@@ -202,22 +201,19 @@ def _column(members: dict[int, Member], keys: dict, option: str) -> list[Any] | 
     return [plain[value] for value in values]
 
 
-def absent_label(
-    key: Hashable, present: Any, kind: str, option: str, *, read: Iterable, place: str = ""
-) -> None:
+def _absent_label(key: Hashable, present: Any, kind: str, option: str, *, read: Iterable) -> None:
     """Refuse a chosen key that nothing has, or point from the usual key of labels to others.
 
     `option` is the way to choose a key, and `read` holds the keys that serve another purpose.
-    Without the `place` of a file, `present` holds the values, and any that may be labels refuse.
+    `present` holds the other keys' values. Any that may be labels cause a refusal.
     """
-    absent = f"{place}No {kind} has the attribute {key!r}."
+    absent = f"No {kind} has the attribute {key!r}."
     if key != "label":
         hint = suggest(key, sorted(map(str, present))) if present else ""
         raise HaltingError(f"{absent} {hint}".rstrip())
     taken = {str(name).casefold() for name in (*_NO_LABELS, *read)}
     if others := [name for name in present if str(name).casefold() not in taken]:
         text = f"{absent} Set {option} to one of: {', '.join(sorted(map(str, others)))}"
-        if not place and any(isinstance(v, str | Integral) for k in others for v in present[k]):
+        if any(isinstance(v, str | Integral) for k in others for v in present[k]):
             raise HaltingError(f"{text}. Or set it to None, which makes all alike.")
-        warn = warnings.warn if place else warn_once  # No fold reads a file again.
-        warn(f"{text}. Until then all are alike.", HaltingWarning, stacklevel=2)
+        warn_once(f"{text}. Until then all are alike.", HaltingWarning, stacklevel=2)

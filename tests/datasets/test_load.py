@@ -7,7 +7,6 @@ from dataset_files import TU, write_files
 
 from halting import HaltingError, load_dataset
 from halting.cli import main
-from halting.cli.stats import command
 from halting.datasets import ReadOptions
 
 
@@ -41,6 +40,7 @@ def test_wrong_sources(tmp_path, monkeypatch, source, options, message):
 
 
 def test_every_reader_option_is_a_flag():
+    command = main.get_command(None, "stats")
     assert {field.name for field in fields(ReadOptions)} < {param.name for param in command.params}
 
 

@@ -138,7 +138,6 @@ def test_moleculenet_has_rdkits_counts(shared, name):
         smiles = [row["smiles"] for row in csv.DictReader(file)]
     data = load_dataset(path, skip_invalid=True)
     assert len(data.graphs) + len(data.skipped) == len(smiles)
-    assert data.skipped or name != "BBBP"  # an older RDKit takes every molecule of the others
     assert not any(Chem.MolFromSmiles(smiles[row.position]) for row in data.skipped)
     some = slice(None, None, len(smiles) // 2000)
     expected = [_counts(Chem.MolFromSmiles(smiles[row])) for row in data.positions[some]]

@@ -1,4 +1,4 @@
-"""``halting train``"""
+"""``halting train``, ``predict`` and ``explain``."""
 
 import warnings
 from dataclasses import asdict
@@ -11,6 +11,10 @@ from halting.cli.interrupts import stop_at_once
 from halting.cli.options import Loader, dataset_options, jobs_option
 from halting.cli.outputs import output_option, require_new_output
 from halting.errors import HaltingError, HaltingWarning
+
+model_argument = click.argument(
+    "model", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
 
 
 @click.command("train")
@@ -70,7 +74,7 @@ from halting.errors import HaltingError, HaltingWarning
 @click.option("--landmarks", metavar="N", help="The number of landmarks.  [default: 1000]")
 @jobs_option
 @dataset_options
-def command(
+def train_command(
     load: Loader,
     output: Path,
     kernel: str | None,
@@ -129,3 +133,68 @@ def _search(
         message = f"{path}: random edges are for experiments. The model is trained without them."
         warnings.warn(message, HaltingWarning, stacklevel=2)
     return config.overridden(keys), grids
+
+
+@click.command("predict")
+@model_argument
+@output_option("The CSV to write, with the columns graph and class, or graph and value.")
+@click.option(
+    "--scores",
+    is_flag=True,
+    help="Add a score and each class's probability, or each value's standard deviation.",
+)
+@jobs_option
+@dataset_options
+def predict_command(
+    load: Loader, model: Path, output: Path, scores: bool, jobs: int | None
+) -> None:
+    """Predict the class or value of each graph of DATASET with a MODEL from 'halting train'."""
+    from halting.io.files import shown
+    from halting.models import load_model
+    from halting.models.prediction import BATCH, Predictor
+    from halting.models.summary import describe_positive
+    from halting.models.tables import write_predictions
+
+    require_new_output(output)
+    trained = load_model(model)
+    with Predictor(trained, jobs) as predictor:
+        batches = load.batches(batch_size=BATCH, **trained.reading)
+        count = write_predictions(output, predictor, batches, scores=scores)
+    what = "values" if trained.is_regressor else "classes"
+    click.echo(f"Wrote {shown(output)}: {what} of {count}")
+    if scores and len(trained.classes) == 2:
+        click.echo(describe_positive(trained))
+
+
+@click.command("explain")
+@model_argument
+@output_option("The CSV to write, with the columns graph, vertex, label and contribution.")
+@click.option(
+    "--pictures",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also draw each graph, coloured by its contributions, as a PNG in this folder.",
+)
+@jobs_option
+@dataset_options
+def explain_command(
+    load: Loader, model: Path, output: Path, pictures: Path | None, jobs: int | None
+) -> None:
+    """Divide what MODEL predicts for each graph of DATASET among the graph's vertices."""
+    from halting.io.files import require_writable, shown
+    from halting.models import load_model
+    from halting.models.explanation import describe_sums, require_explainable
+    from halting.models.prediction import BATCH, Predictor
+    from halting.models.tables import write_explanations
+
+    require_new_output(output)
+    trained = load_model(model)
+    with Predictor(trained, jobs, progress=True) as predictor:
+        require_explainable(predictor)
+        if pictures:
+            require_writable(pictures / "1.png")
+        batches = load.batches(batch_size=BATCH, **trained.reading)
+        count = write_explanations(output, predictor, batches, pictures)
+    click.echo(f"Wrote {shown(output)}: contributions to {count}")
+    click.echo(describe_sums(predictor))
+    if pictures:
+        click.echo(f"The pictures are in {pictures}.")

@@ -1,11 +1,27 @@
-"""``halting download``"""
+"""``halting download`` and ``halting stats``."""
 
+import json
 from pathlib import Path
 
 import click
 
-from halting.cli.options import data_dir_option, edition_option, mirror_option
+from halting.cli.options import (
+    Loader,
+    data_dir_option,
+    dataset_options,
+    edition_option,
+    mirror_option,
+)
 from halting.errors import HaltingError
+
+_SUMMARY = """\
+Graphs              {graphs:,}
+Classes             {classes}
+Vertices            {vertices:,} (per graph: mean {mean_vertices:.2f}, max {max_vertices:,})
+Edges               {edges:,} (per graph: mean {mean_edges:.2f}, max {max_edges:,})
+Vertex labels       {vertex_labels:,}
+Edge labels         {edge_labels:,}
+Max product degree  {max_product_degree:,}"""
 
 
 @click.command("download")
@@ -14,7 +30,7 @@ from halting.errors import HaltingError
 @data_dir_option
 @mirror_option
 @click.option("--force", is_flag=True, help="Download again, even if the dataset is stored.")
-def command(
+def download_command(
     names: tuple[str, ...],
     edition: str | None,
     data_dir: Path | None,
@@ -45,3 +61,26 @@ def command(
         click.echo(
             f"{dataset.name} ({dataset.edition} edition): {len(dataset.graphs):,} graphs in {path}"
         )
+
+
+@click.command("stats")
+@dataset_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def stats_command(load: Loader, as_json: bool) -> None:
+    """Describe a dataset, as in the paper's Table 1.
+
+    DATASET is a name, such as MUTAG or synthetic, or the path of your own graphs.
+    """
+    from halting.datasets.summary import further_facts
+    from halting.graphs.statistics import statistics
+
+    dataset = load()
+    values, facts = statistics(dataset.graphs, dataset.classes), further_facts(dataset)
+    if as_json:
+        click.echo(json.dumps(values | {fact.key: fact.value for fact in facts}, indent=2))
+        return
+    click.echo(dataset.name + (f" ({dataset.edition} edition)" if dataset.edition else ""))
+    classes = values["classes"] or f"none. {dataset.why_no_classes}"
+    click.echo(_SUMMARY.format_map({**values, "classes": classes}))
+    for fact in facts:
+        click.echo(f"{fact.title:<20}{fact.text}")
