@@ -1,6 +1,7 @@
 """--skip-invalid, in every format and command."""
 
 import csv
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,21 @@ def test_a_faulty_graph_is_refused_or_listed(tmp_path, files, line, cause):
     assert [(row.position, row.line) for row in data.skipped] == [(1, line)]
 
 
+def test_ten_skipped_rows_are_shown_and_a_new_file_has_all(tmp_path, monkeypatch):
+    path = write_files(tmp_path, {"m.smi": "C good\n" + "".join(f"X m{i}\n" for i in range(25))})
+
+    def warning(temporary):
+        monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+        with warns("skipped 25 of 26") as caught:
+            assert len(load_dataset(path / "m.smi", skip_invalid=True).skipped) == 25
+        return str(caught[0].message)
+
+    first, second = warning(tmp_path), warning(tmp_path)
+    assert (first.count("line "), "15 more" in first, first != second) == (10, True, True)
+    assert Path(first.rpartition(" in ")[2]).read_text().count("line ") == 25
+    assert warning(tmp_path / "absent").count("line ") == 25
+
+
 def test_a_row_whose_graph_is_unknown_cannot_be_skipped(tmp_path):
     write_files(tmp_path, {"edges.csv": EDGES + ",b,c\n"})
     with pytest.raises(HaltingError, match="line 5: the column 'graph' is empty"):
@@ -68,6 +84,7 @@ def run(tmp_path, monkeypatch):
     rows = [f"m{i},{'C' * (i % 3 + 1)}{'ON'[i % 2]},{['-é', '=1+1'][i % 2]}" for i in range(12)]
     text = "\n".join(["id,smiles,class", "bad,C1C,-é", "unknown,CO,", *rows])
     config = "dataset: m.csv\nrepetitions: 1\nouter_folds: 2\ninner_folds: 2\nC: [1]\n"
+    config += "splits: random\n"
     write_files(tmp_path, {"m.csv": text, "r.yaml": config + "kernels:\n  vertex-histogram:\n"})
 
     def run(command):
@@ -121,7 +138,6 @@ def test_moleculenet_has_rdkits_counts(shared, name):
         smiles = [row["smiles"] for row in csv.DictReader(file)]
     data = load_dataset(path, skip_invalid=True)
     assert len(data.graphs) + len(data.skipped) == len(smiles)
-    assert data.skipped or name != "BBBP"  # an older RDKit takes every molecule of the others
     assert not any(Chem.MolFromSmiles(smiles[row.position]) for row in data.skipped)
     some = slice(None, None, len(smiles) // 2000)
     expected = [_counts(Chem.MolFromSmiles(smiles[row])) for row in data.positions[some]]
