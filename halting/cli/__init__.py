@@ -4,6 +4,7 @@ Those modules import the library inside their functions, so that ``--help`` is i
 """
 
 import codecs
+import logging
 import sys
 import unicodedata
 import warnings
@@ -47,6 +48,13 @@ _SPELLINGS = dict(zip("−–′×†•◦", "--'x+*o", strict=True)) | {
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     click.echo(f"Warning: {message}", err=True)
+
+
+class _Echo(logging.Handler):
+    """Prints the readers' line on each file."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
 
 
 def _spell_out(error: Any) -> tuple[str, int]:
@@ -96,6 +104,10 @@ class _Commands(click.Group):
         return import_module(f"halting.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        reading, echo = logging.getLogger("halting.reading"), _Echo()
+        reading.setLevel(logging.INFO)
+        reading.addHandler(echo)
+        ctx.call_on_close(lambda: reading.removeHandler(echo))
         with interruptible(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:

@@ -1,36 +1,41 @@
 """Finding out what a DATASET is, and handing it to its reader."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from halting.datasets import graph_text, molecules, networks, tables, tu
-from halting.datasets.classes import with_class_table
+from halting.datasets import graph_text, molecules, networks, ogb, tables, tu
+from halting.datasets.classes import CLASS_TABLE, with_outcomes
 from halting.datasets.dataset import Dataset, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, suggest
-from halting.graphs.collection import EXTRAS
+from halting.graphs.collection import EXTRAS, Graphs
 from halting.graphs.generators import chain_graphs
-from halting.io.archive import Archive
-from halting.io.cells import warn
-from halting.io.ends import end_names
+from halting.io import formats
+from halting.io.archive import Archive, open_file
+from halting.io.header import find_header
 from halting.io.matrix_market import is_matrix_market
-from halting.io.tables import Header, Name, find_header
+from halting.io.notices import report
 from halting.io.text import MEMORY_PER_BYTE, File, plain_name, without_cycle_collection
 from halting.parameters import whole
 
 SYNTHETIC = "synthetic"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab")
-_ONE_GRAPH_SUFFIXES = (".graphml", ".xml", ".mtx", ".edges", ".edgelist")
-_SPREADSHEET_SUFFIXES = (".xls", ".xlsx", ".ods")
-_BINARY_SUFFIXES = (".zip", ".mat", *_SPREADSHEET_SUFFIXES)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
 _FORMATS = (
-    "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt); a .smi, .sdf, .mat, .graphml, "
-    ".mtx or .edges file; a text file in the GIN or gSpan format; or a folder or zip of TU files, "
-    "of GraphML files or of tables (edges.csv)."
+    "A dataset is a table of SMILES or of edges (.csv, .tsv, .txt, .xlsx); a .smi, .sdf or .mat "
+    f"file; one graph ({', '.join(formats.SUFFIXES)}); a text file in the GIN or gSpan format; or "
+    "a folder or zip of TU, OGB or GraphML files, or of tables (edges.csv)."
+)
+_ARCHIVES = (
+    (tu.PATTERNS, tu.read_tu),
+    ([ogb.PATTERN], ogb.read_ogb),
+    (networks.PATTERNS[:1], networks.read_networks),
+    ([tables.EDGE_TABLE], tables.read_tables),
+    (networks.PATTERNS[1:], networks.read_networks),
 )
 # A record spends a line on each atom and bond, and is kept as it is.
 _MEMORY_PER_BYTE_OF_SDF = 4
@@ -66,21 +71,31 @@ def load_dataset(
     (160,)
     """
     chosen = _read_options(options)
-    if _is_demo(source):
-        dataset = _demo(chosen)
-    elif name := _name_to_fetch(source):
-        dataset = fetch(name, edition, data_dir, mirror, chosen)[0]
-    else:
-        dataset = _read_path(_existing(source), chosen)
+    table = None if chosen.class_file is None else open_file(chosen.class_file)
+    with without_cycle_collection():
+        if _is_demo(source):
+            dataset = _demo(chosen)
+        elif name := _name_to_fetch(source):
+            dataset = fetch(name, edition, data_dir, mirror, chosen)[0]
+        elif file := _one_file(source):
+            dataset = _reader(file, chosen)(file, chosen)
+        else:
+            dataset, beside = _read_path(_existing(source), chosen)
+            table = table or beside
     _check_applied(dataset, edition, chosen)
-    dataset = replace(dataset, options=chosen)
-    if chosen.class_file is not None:
-        dataset = with_class_table(dataset, File.at(chosen.class_file), chosen)
-    if chosen.target_column is None:
-        return dataset
-    why = "Its --target-column makes it a regression."
-    classless = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
-    return classless.with_targets(dataset.find_column(chosen.target_column))
+    dataset = with_outcomes(dataset, table)
+    _report(source, dataset, _counts(dataset.graphs))
+    return dataset
+
+
+def _counts(graphs: Graphs) -> Counter[str]:
+    return Counter(graphs=len(graphs), vertices=len(graphs.owners), edges=graphs.edge_counts.sum())
+
+
+def _report(source: str | Path, dataset: Dataset, counts: Counter[str]) -> None:
+    outcomes = {"classes": dataset.class_cells, "targets": dataset.target_cells}
+    used = [f"{what} from {column.name!r}" for what, column in outcomes.items() if column]
+    report(str(source), ", ".join([dataset.layout, *used]), **counts)
 
 
 def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) -> Iterator[Dataset]:
@@ -90,16 +105,20 @@ def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) ->
     nothing but `Dataset.skipped`. Any other kind of dataset comes whole, as one batch.
     """
     size = whole("batch_size", batch_size, 1)
-    options = _read_options(
-        {key: keywords[key] for key in keywords.keys() - {"edition", "data_dir", "mirror"}}
-    )
+    of_downloads = {"edition", "data_dir", "mirror"}
+    options = _read_options({key: keywords[key] for key in keywords.keys() - of_downloads})
     is_path = not _is_demo(source) and not _name_to_fetch(source)
-    if is_path and _existing(source).is_file() and _holds_molecules(File.at(source), options):
-        for batch in molecules.molecule_batches(File.at(source), options, size):
-            _check_applied(batch, keywords.get("edition"), options)
-            yield batch
-    else:
+    # A pipe gives its content only once, so it is read whole.
+    file = _one_file(source, 0) if is_path and _existing(source).is_file() else None
+    if file is None or _reader(file, options) is not molecules.read_molecules:
         yield load_dataset(source, **keywords)
+        return
+    counts: Counter[str] = Counter()
+    for batch in molecules.molecule_batches(file, options, size):
+        _check_applied(batch, keywords.get("edition"), options)
+        counts.update(_counts(batch.graphs))
+        yield batch
+    _report(source, batch, counts)
 
 
 def is_built_in(source: str) -> bool:
@@ -138,7 +157,8 @@ def _demo(options: ReadOptions) -> Dataset:
     if (options.vertex_label, options.edge_label) != ("label", "label"):
         raise HaltingError("The synthetic graphs have only their own labels to choose from.")
     graphs, classes = chain_graphs(160, seed=2)
-    return replace(make_dataset(SYNTHETIC, graphs, classes.tolist(), SYNTHETIC), built_in=True)
+    dataset = replace(make_dataset(SYNTHETIC, graphs, "generated graphs", options), built_in=True)
+    return dataset.with_own_classes(SYNTHETIC, classes.tolist())
 
 
 def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) -> None:
@@ -157,95 +177,64 @@ def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) 
             raise HaltingError(f"{name} has no {EXTRAS[field]} named {wanted!r}.")
 
 
-@without_cycle_collection()
-def _read_path(path: Path, options: ReadOptions) -> Dataset:
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        with Archive(path) as archive:
-            return _read_archive(archive, options)
-    if path.suffix.lower() == ".mat":
-        return read_matlab(path, options)
-    file = File.at(path)
-    if any(Path(file.name.name.lower()).match(pattern) for pattern in tu.PATTERNS):
+def _one_file(source: str | Path, per_byte: float | None = None) -> File | None:
+    """Return the one file that a path is, if it is one. Databases such as ChEMBL zip theirs."""
+    path = _existing(source)
+    is_zip = path.suffix.lower() == ".zip" and path.is_file()
+    names = Archive(path).names if is_zip else [path.name]
+    name = Path(plain_name("".join(names[:1])).lower())
+    is_member = is_zip and any(map(name.match, (tables.EDGE_TABLE, *networks.PATTERNS)))
+    if path.is_dir() or name.suffix == ".mat" or len(names) != 1 or is_member:
+        return None
+    if any(map(name.match, tu.PATTERNS)):
         raise HaltingError(f"{path} is one file of a TU dataset. Give its folder, {path.parent}.")
-    return _read_file(file, options)
+    usual = _MEMORY_PER_BYTE_OF_SDF if name.suffix in molecules.SDF_SUFFIXES else MEMORY_PER_BYTE
+    return open_file(path, usual if per_byte is None else per_byte)
 
 
-def _read_file(file: File, options: ReadOptions) -> Dataset:
-    suffix = file.name.suffix.lower()
-    if suffix in _SPREADSHEET_SUFFIXES:
-        raise HaltingError(f'{file.place} is a spreadsheet. Save it as "CSV UTF-8".')
-    file.require_room(_memory_per_byte(file.place))
-    if suffix in _ONE_GRAPH_SUFFIXES:
-        return networks.read_one_network(file, options)
-    if _holds_molecules(file, options):
-        return molecules.read_molecules(file, options)
-    return _read_text(file, options)
+def _read_path(path: Path, options: ReadOptions) -> tuple[Dataset, File | None]:
+    """Return the graphs of a MATLAB file, a folder or a zip, and its table of classes."""
+    if path.suffix.lower() == ".mat" and not path.is_dir():
+        return read_matlab(path, options), None
+    archive = Archive(path)
+    for patterns, read in _ARCHIVES:
+        if archive.find(*patterns):
+            table = None if read is tu.read_tu else archive.find_one(CLASS_TABLE)
+            return read(archive, options), archive.file(table) if table else None
+    raise HaltingError(f"{path} holds no dataset. {_FORMATS}")
 
 
-def _memory_per_byte(name: str) -> int:
-    is_sdf = plain_name(name).lower().endswith(molecules.SDF_SUFFIXES)
-    return _MEMORY_PER_BYTE_OF_SDF if is_sdf else MEMORY_PER_BYTE
-
-
-def _read_archive(archive: Archive, options: ReadOptions) -> Dataset:
-    if archive.find(*tu.PATTERNS):
-        return tu.read_tu(archive, options)
-    if archive.find(tables.EDGE_TABLE) and not archive.find(networks.PATTERNS[0]):
-        return tables.read_tables(archive, options)
-    if archive.find(*networks.PATTERNS):
-        return networks.read_networks(archive, options)
-    # Databases such as ChEMBL zip the one file that they export.
-    if len(names := archive.names) == 1 and archive.path.is_file():
-        return _read_file(archive.file(names[0], _memory_per_byte(names[0])), options)
-    raise HaltingError(f"{archive.shown} holds no dataset. {_FORMATS}")
-
-
-def _holds_molecules(file: File, options: ReadOptions) -> bool:
-    suffix = file.name.suffix.lower()
-    if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES):
-        return True
-    if suffix in (*_ONE_GRAPH_SUFFIXES, *_BINARY_SUFFIXES):
-        return False
-    header = _header(file, [options.smiles_names])
-    return bool(options.smiles_column) or header.has(options.smiles_names)
-
-
-def _header(file: File, wanted: list[Name]) -> Header:
+def _reader(file: File, options: ReadOptions) -> Callable[[File, ReadOptions], Dataset]:
+    """Return a file's reader, by its suffix, or else by its header or its first line."""
+    suffix, given = file.name.suffix.lower(), options.edge_columns
+    if suffix in formats.SUFFIXES:
+        return networks.read_one_network
+    if suffix in (*molecules.SDF_SUFFIXES, *molecules.SMILES_SUFFIXES) or options.smiles_column:
+        return molecules.read_molecules
+    unknown = HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
     try:
-        return find_header(file.lines(), file.place, wanted)
-    except HaltingError:
-        if file.name.suffix.lower() in _TABLE_SUFFIXES:
-            raise
-        raise _unknown(file) from None
-
-
-def _unknown(file: File) -> HaltingError:
-    return HaltingError(f"{file.place} is not of a known type. {_FORMATS}")
-
-
-def _read_text(file: File, options: ReadOptions) -> Dataset:
-    """Read a format that has no suffix of its own, or a table of edges."""
-    first = graph_text.first_line(file)
+        header = find_header(file.lines(), file.place, [options.smiles_names], options)
+    except HaltingError as error:
+        raise error if suffix in _TABLE_SUFFIXES else unknown from None
+    if header.has(options.smiles_names):
+        return molecules.read_molecules
+    graph, first = options.graph_names, " ".join(next(graph_text.rows_of(file), (0, ()))[1])
+    header = find_header(file.lines(), file.place, [graph, *given.end_names], options)
     if graph_text.GSPAN_START.fullmatch(first):
-        return graph_text.read_gspan(file, options)
-    if is_matrix_market(file):
-        return networks.read_one_network(file, options)
-    ends = end_names(options.from_column, options.to_column)
-    graph = tables.graph_names(options)
-    header = _header(file, [graph, *ends])
-    if any(map(header.has, ends)) and (header.has(graph) or options.id_column):
-        return tables.read_edge_table(file, options)
-    if all(map(header.has, ends)) or options.from_column:
-        remedy = "If it holds several, name their column with --id-column"
-        warn(file.place, f"no column is named 'graph', so this is read as one graph. {remedy}")
-        return networks.read_one_network(file, options)
+        return graph_text.read_gspan
+    if any(map(header.has, given.end_names)) and (header.has(graph) or options.id_column):
+        return tables.read_edge_table
+    if is_matrix_market(file) or given.named_ends(header) or options.from_column:
+        return networks.read_one_network
     if graph_text.GIN_START.fullmatch(first):
-        return graph_text.read_gin(file, options)
-    if file.name.suffix.lower() not in _TABLE_SUFFIXES:
-        raise _unknown(file)
+        return graph_text.read_gin
+    if molecules.is_bare_table(file, options):
+        return molecules.read_molecules
+    if suffix not in _TABLE_SUFFIXES:
+        raise unknown
     raise HaltingError(
         f"{file.place} has no header with the column 'smiles', or with 'graph', 'source' and "
         f"'target', and does not start as the GIN and gSpan formats do: it starts {first[:80]!r}. "
-        "Name its columns with --smiles-column, or --id-column, --from-column and --to-column. "
-        "Without a header, name a file of SMILES .smi, and one graph's edge list .edges."
+        "Give its columns' names or numbers with --smiles-column, or --id-column, --from-column "
+        "and --to-column. For one graph's edge list or matrix, end the file's name in .edges."
     )

@@ -1,31 +1,34 @@
 """Shervashidze's MATLAB format: a struct array of graphs, and a vector of classes."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
 
 from halting.arrays import Indices
+from halting.datasets.build import build
 from halting.datasets.dataset import Dataset, make_dataset
-from halting.datasets.edges import assemble
-from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError
 from halting.graphs.forms import matrix_arcs
 from halting.graphs.listing import Listing
-from halting.io.cells import warn
 
 
 def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> Dataset:
     """Read graphs with the fields ``am``, and optionally ``al``, ``nl.values``, ``el.values``."""
     shown = shown or str(path)
-    variables = _load(path, shown)
+    with path.open("rb") as file:
+        try:
+            variables = {k: v for k, v in loadmat(file).items() if isinstance(v, np.ndarray)}
+        except Exception as error:  # SciPy has no one error for a damaged file.
+            cause = f"is damaged, or is not a MATLAB file of version 7 or earlier ({error})"
+            raise HaltingError(f"{shown} {cause}. In MATLAB, save it with -v7.") from error
     found = [key for key, value in variables.items() if "am" in (value.dtype.names or ())]
     if len(found) != 1:
-        raise HaltingError(
-            f"{shown} must hold one struct array with the field 'am', but has {len(found)}."
-        )
+        raise HaltingError(f"{shown} must hold one struct array with the field 'am': {found}.")
     structs = variables[found[0]].ravel()
     if len(structs) == 0:
         raise HaltingError(f"{shown} holds no graphs.")
@@ -41,41 +44,24 @@ def read_matlab(path: Path, options: ReadOptions, shown: str | None = None) -> D
         edges.append(arcs)
         weights.append(values)
     owners = np.repeat(np.arange(len(sizes)), [len(arcs) for arcs in edges])
-    listing = Listing(
-        sizes=sizes,
-        edges=np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None],
-        vertex_labels=as_labels(vertex_labels),
-        edge_labels=as_labels(edge_labels),
-        weights=np.concatenate(weights) if any((part != 1).any() for part in weights) else None,
-        name_vertex=lambda vertex: f"{shown}, vertex {vertex + 1}",
-        name_edge=lambda row: f"{shown}, graph {owners[row] + 1}",
-    )
-    graphs, repairs = assemble(listing, options, both_directions=True)
-    warn(shown, *repairs)
-
+    ends = np.concatenate(edges) + np.cumsum([0, *sizes])[owners, None]
+    listing = Listing(sizes, ends, str, lambda row: f"{shown}, graph {owners[row] + 1}")
+    edge_data: dict[str, Any] = {"label": edge_labels}
+    if any((part != 1).any() for part in weights):
+        edge_data["weight"] = np.concatenate(weights)
+    data = {"label": vertex_labels}, edge_data
+    graphs = build(listing, data, options, shown, both_directions=True)
+    dataset = make_dataset(path.stem, graphs, "MATLAB", options)
     keys = ["label", f"l{found[0].lower()}"]
-    key = next((key for key in keys if key in variables), None)
-    if key is None:
-        return make_dataset(path.stem, graphs, None, f"{shown} has no vector {' or '.join(keys)}.")
+    if (key := next((key for key in keys if key in variables), None)) is None:
+        return replace(dataset, why_no_classes=f"{shown} has no vector {' or '.join(keys)}.")
     classes = variables[key].ravel()
     if len(classes) != len(graphs) or classes.dtype.kind not in "biuf":
         raise HaltingError(
             f"{shown}: {key} must hold a number for each of the {len(graphs):,} graphs, "
             f"but has {len(classes):,} values of type {classes.dtype}."
         )
-    return make_dataset(path.stem, graphs, classes.tolist(), shown)
-
-
-def _load(path: Path, shown: str) -> dict[str, np.ndarray]:
-    with path.open("rb") as file:
-        try:
-            variables = loadmat(file)
-        except Exception as error:  # SciPy has no one error for a damaged file.
-            raise HaltingError(
-                f"{shown} is damaged, or is not a MATLAB file of version 7 or earlier ({error}). "
-                "In MATLAB, save it with the flag -v7."
-            ) from error
-    return {key: value for key, value in variables.items() if isinstance(value, np.ndarray)}
+    return dataset.with_own_classes(shown, classes.tolist())
 
 
 def _values(struct: np.void, field: str) -> np.ndarray | None:

@@ -1,32 +1,23 @@
-"""Graphs in tables: edges.csv, and optionally vertices.csv and classes.csv."""
+"""Graphs in tables: edges.csv, and optionally vertices.csv."""
 
-import re
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from halting.datasets.classes import (
-    CLASS_TABLE,
-    HOW_TO_GIVE,
-    with_class_table,
-    with_own_classes,
-)
+from halting.datasets.build import build
 from halting.datasets.dataset import Dataset, make_dataset
-from halting.datasets.edges import assemble, warn_of_unread_numbers, with_numbers, without
-from halting.datasets.labels import as_labels
 from halting.datasets.options import ReadOptions
-from halting.datasets.table_rows import KeyedTable, unreadable_graphs
 from halting.errors import HaltingError
-from halting.graphs.collection import encode_labels
 from halting.graphs.listing import Listing
 from halting.io.archive import Archive
-from halting.io.cells import warn, warn_of_look_alikes, with_decimal_points
-from halting.io.ends import HOW_TO_NAME, end_names, named_ends
-from halting.io.network import Data
-from halting.io.tables import Column, Name, Table, find_header, find_names, rows_below
+from halting.io.cells import in_one_spelling, missing_vertices, warn_of_look_alikes
+from halting.io.edgelist import weight_names
+from halting.io.header import find_header
+from halting.io.notices import Skipped, refuse_or_list
+from halting.io.tables import Column, Table, find_names
 from halting.io.text import File
 from halting.io.vertex_values import VERTEX
 
@@ -34,158 +25,140 @@ EDGE_TABLE = "edges.[ct]sv"
 _VERTEX_TABLES = ("vertices.[ct]sv", "nodes.[ct]sv")
 
 
-class _Rows(NamedTuple):
-    """A table of vertices or edges. `keys` are its column of graphs and those of vertices."""
+class _Part(NamedTuple):
+    """A table of vertices or edges, and the positions of its graphs and of its vertices."""
 
-    keys: list[Column]
-    labels: list[Hashable] | None
-    data: Data
-    # The columns that describe whole graphs, such as their class.
-    of_graphs: dict[str, tuple[Column, dict[str, int]]]
+    table: Table
+    graph: int
+    vertices: list[int]
+
+    def mentions(self) -> pd.DataFrame:
+        """Return the graph and the name of each vertex in each row, with the lines as the index."""
+        graphs = self.table.frame[self.graph].repeat(len(self.vertices))
+        names = pd.Series(self.table.frame[self.vertices].to_numpy().ravel(), graphs.index, object)
+        return pd.DataFrame({"graph": graphs, "vertex": names})
 
 
 def read_tables(archive: Archive, options: ReadOptions) -> Dataset:
     """Read a folder or zip of tables."""
-    names = [archive.find_one(*kind) for kind in ([EDGE_TABLE], _VERTEX_TABLES, [CLASS_TABLE])]
-    archive.require_room(filter(None, names))
-    edges, vertices, classes = (archive.file(name) if name else None for name in names)
-    assert edges is not None
-    dataset = _read(archive.stem, edges, vertices, options)
-    if classes and not options.class_file:
-        return with_class_table(dataset, classes, options)
-    return with_own_classes(dataset, options)
+    names = list(filter(None, [archive.find_one(EDGE_TABLE), archive.find_one(*_VERTEX_TABLES)]))
+    archive.require_room(names)
+    return _read(archive.stem, list(map(archive.file, names)), options)
 
 
 def read_edge_table(file: File, options: ReadOptions) -> Dataset:
     """Read a table of edges on its own."""
-    if re.fullmatch(r"edges\.[ct]sv", file.name.name.lower()):
-        parent = Path(file.place).parent
-        with Archive(parent) as folder:
-            beside = [name for name in folder.find(*_VERTEX_TABLES) if "/" not in name]
-        if beside:
-            raise HaltingError(
-                f"{file.place} has {beside[0]} beside it. Give the folder, {parent}, to read both."
-            )
-    return with_own_classes(_read(file.name.stem, file, None, options), options)
+    if Path(file.name.name.lower()).match(EDGE_TABLE):
+        folder = Path(file.place).parent
+        for name in [name for name in Archive(folder).find(*_VERTEX_TABLES) if "/" not in name]:
+            raise HaltingError(f"{file.place} has {name} beside it. Give the folder, {folder}.")
+    return _read(file.name.stem, [file], options)
 
 
-def graph_names(options: ReadOptions) -> Name:
-    """Return the spellings of the column of graphs. One named id would be the row's own."""
-    return options.id_column or ("graph", "graph_id")
-
-
-def _read(name: str, edge_file: File, vertex_file: File | None, options: ReadOptions) -> Dataset:
-    edge_table = _edge_table(edge_file, options)
-    vertex_table = _vertex_table(vertex_file, options) if vertex_file else None
-    if not vertex_table and options.vertex_label != "label":
-        raise HaltingError(f"{edge_file.place} comes with no vertices.csv to take labels from.")
-    skipped = unreadable_graphs(edge_table, vertex_table, options)
-    left_out = {row.id for row in skipped}
-    edges = _rows(edge_table, left_out, "edge", options)
-    ends = [
-        (graph, vertex)
-        for graph, source, target in zip(*(column.cells for column in edges.keys), strict=True)
-        for vertex in (source, target)
-    ]
-    if vertex_table:
-        vertices = _rows(vertex_table, left_out, "vertex", options)
-        keys = list(zip(*(column.cells for column in vertices.keys), strict=True))
-    else:
-        vertices, keys = _Rows([], None, {}, {}), list(dict.fromkeys(ends))
-        warn_of_look_alikes((vertex for _, vertex in keys), edge_file.place, "vertices")
-    place = (vertex_file or edge_file).place
-
-    graph_of, ids = encode_labels((key[0] for key in keys), len(keys))
+def _read(name: str, files: list[File], options: ReadOptions) -> Dataset:
+    """Read the edges of the first file. The last one lists the vertices, or is the same."""
+    parts, place = [_part(file, not at, options) for at, file in enumerate(files)], files[-1].place
+    if parts[-1].table.frame.empty:
+        raise HaltingError(f"{place} has no rows, so there are no graphs.")
+    skipped = _unreadable(parts, options)
+    for at, (table, graph, vertices) in enumerate(parts):
+        lines = table.frame.index[table.frame[graph].isin([row.id for row in skipped])]
+        parts[at] = _Part(table.without(lines), graph, vertices)
+    ends = parts[0].mentions()
+    if len(parts) == 1:
+        ends["vertex"] = np.array(in_one_spelling(ends["vertex"].tolist()), object)
+        warn_of_look_alikes(ends["vertex"], place, "vertices")
+    listed = parts[1].mentions() if parts[1:] else ends.drop_duplicates()
+    graph_of, ids = pd.factorize(listed["graph"].to_numpy())
     warn_of_look_alikes(ids, place, "graphs")
-    order = np.argsort(graph_of, kind="stable").tolist()
-    number = {keys[row]: vertex for vertex, row in enumerate(order)}
+    order, header = np.argsort(graph_of, kind="stable"), parts[0].table.header
     listing = Listing(
         sizes=np.bincount(graph_of),
-        edges=np.array([number[end] for end in ends], np.int64).reshape(-1, 2),
-        vertex_labels=vertices.labels and [vertices.labels[row] for row in order],
-        edge_labels=edges.labels,
-        name_vertex=lambda vertex: vertices.keys[0].place_of(order[vertex]),
-        name_edge=edges.keys[0].place_of,
+        edges=_positions(listed.iloc[order], ends).reshape(-1, 2),
+        name_vertex=lambda vertex: f"{place}, line {listed.index[order[vertex]]}",
+        name_edge=lambda row: f"{header.place}, line {ends.index[2 * row]}",
     )
-    ordered = {key: [cells[row] for row in order] for key, cells in vertices.data.items()}
-    graphs, repairs = assemble(with_numbers(listing, ordered, edges.data, options, place), options)
-    warn(edge_file.place, *repairs)
-    dataset = make_dataset(name, graphs, None, HOW_TO_GIVE, list(map(str, ids)))
-    own = edges.of_graphs | vertices.of_graphs
-    columns = [column.take([row_of.get(i) for i in dataset.ids]) for column, row_of in own.values()]
-    return replace(dataset, skipped=tuple(skipped), columns=tuple(columns))
+    columns: dict[str, Column] = {}
+    edge_data, *rest = (_values(part, ids, options, columns) for part in parts)
+    vertex_data = {key: [cells[row] for row in order] for one in rest for key, cells in one.items()}
+    decimal = header.decimal or parts[-1].table.header.decimal
+    graphs = build(listing, (vertex_data, edge_data), options, header.place, decimal=decimal)
+    layout = f"a table of edges ({header.described(parts[0].graph, *parts[0].vertices)})"
+    dataset = make_dataset(name, graphs, layout + " and one of vertices" * len(rest), options, ids)
+    return replace(dataset, skipped=tuple(skipped), columns=tuple(columns.values()))
 
 
-def _edge_table(file: File, options: ReadOptions) -> KeyedTable:
-    given = options.from_column, options.to_column
-    required = [graph_names(options), *end_names(*given)]
-    header = find_header(file.lines(), file.place, required)
-    graph = header.require(required[0])
-    if (ends := named_ends(header, *given)) is None:
-        for name in filter(None, given):
-            header.require(name)
-        raise HaltingError(
-            f"{file.place}, line {header.line}: there is no column named 'source' with one named "
-            f"'target' among {', '.join(header.names)[:100]}. {HOW_TO_NAME}."
+def _part(file: File, has_edges: bool, options: ReadOptions) -> _Part:
+    given = options.edge_columns
+    wanted = [options.graph_names, *(given.end_names if has_edges else [VERTEX])]
+    dialect = options if (options.id_column or "").isdigit() else replace(options, header=True)
+    header = find_header(file.lines(), file.place, wanted, dialect)
+    graph, table = header.require(wanted[0]), Table.read(header, file.lines())
+    ends = given.named_ends(header) if has_edges else [header.require(VERTEX)]
+    ends = ends or [
+        header.require(given.source or "source"),
+        header.require(given.target or "target"),
+    ]
+    for line, cell in table.frame[graph].items():
+        # A cell too many or too few may have shifted the graph's, unless that comes first.
+        if not cell or (graph > 0 and line in table.faults):
+            cause = table.faults.get(line, f"the column {header.names[graph]!r} is empty")
+            raise HaltingError(f"{file.place}, line {line}: {cause}.")
+    return _Part(table, graph, list(ends))
+
+
+def _positions(listed: pd.DataFrame, wanted: pd.DataFrame) -> np.ndarray:
+    """Return where each wanted vertex is among the distinct `listed` ones, or −1."""
+    these, those = map(pd.MultiIndex.from_frame, (listed, wanted))
+    return these.get_indexer(those).astype(np.int64)
+
+
+def _unreadable(parts: list[_Part], options: ReadOptions) -> list[Skipped]:
+    """Refuse or list the graphs that have a faulty row. Without it, each would be another graph."""
+    mentions = [part.mentions() for part in parts]
+    ends, listed = mentions[0], mentions[-1]
+    faults: list[dict[int, str]] = [{} for _ in parts]
+    if parts[1:]:
+        seen: dict[tuple[str, str], int] = {}
+        for line, graph, name in listed[listed.duplicated(keep=False)].itertuples():
+            if (first := seen.setdefault((graph, name), line)) != line:
+                faults[1][line] = f"graph {graph!r}, vertex {name!r} is also on line {first}"
+        for line, graph, name in ends[_positions(listed.drop_duplicates(), ends) < 0].itertuples():
+            faults[0][line] = (
+                f"{parts[1].table.header.place} has no vertex {name!r} in graph {graph!r}"
+            )
+    # A name in the table of vertices is one, whatever it looks like.
+    marks = missing_vertices(
+        pd.concat([listed, ends])["vertex"].unique(), options.literal or len(parts) > 1
+    )
+    position = {graph: at for at, graph in enumerate(pd.concat([listed, ends])["graph"].unique())}
+    skipped: dict[str, Skipped] = {}
+    for (table, at, _), names, found in reversed(list(zip(parts, mentions, faults, strict=True))):
+        found |= {
+            line: marks[name]
+            for line, _, name in names[names["vertex"].isin(list(marks))].itertuples()
+        }
+        own = []
+        for line, cause in sorted((found | table.faults).items()):
+            if (graph := table.frame.at[line, at]) not in skipped:
+                own.append(skipped.setdefault(graph, Skipped(position[graph], line, graph, cause)))
+        refuse_or_list(
+            table.header.place, own, len(position) - len(skipped) + len(own), options.skip_invalid
         )
-    return KeyedTable(header, list(rows_below(header, file.lines())), graph, ends)
+    return sorted(skipped.values())
 
 
-def _vertex_table(file: File, options: ReadOptions) -> KeyedTable:
-    header = find_header(file.lines(), file.place, [graph_names(options), VERTEX])
-    graph, vertex = header.require(graph_names(options)), header.require(VERTEX)
-    return KeyedTable(header, list(rows_below(header, file.lines())), graph, [vertex])
-
-
-def _rows(table: KeyedTable, left_out: set[str], kind: str, options: ReadOptions) -> _Rows:
-    header, place = table.header, table.header.place
-    kept = [row for row in table.rows if row.cells[table.graph] not in left_out]
-    columns, keys = Table(header, kept).columns(), [table.graph, *table.vertices]
-    others = [one for at, one in enumerate(columns) if one.name and at not in keys]
-    if twice := {one.name for one in others if header.names.count(one.name) > 1}:
-        warn(place, f"columns that share a name are not read ({', '.join(sorted(twice))})")
-    others = [one for one in others if one.name not in twice]
-    # Where semicolons separate the cells, a comma in a number is its decimal mark.
-    has_commas = header.separator == ";"
-    data = {one.name: with_decimal_points(one.cells) if has_commas else one.cells for one in others}
-    of_graphs = _of_graphs(columns[table.graph], others)
-    wanted = getattr(options, f"{kind}_label")
-    at = header.find(("label", f"{kind}_label")) if wanted == "label" else header.require(wanted)
-    labels = None if at is None else _labels(columns[at])
+def _values(part: _Part, ids: np.ndarray, options: ReadOptions, of_graphs: dict) -> dict:
+    """Return a table's further columns. Those with one value in each graph go in `of_graphs`."""
+    header, columns, data = part.table.header, part.table.columns(), {}
+    row_of = {graph: row for row, graph in enumerate(columns[part.graph].cells)}
+    rows = [row_of[graph] for graph in columns[part.graph].cells]
+    weight = header.find(weight_names(options.weight))
     outcomes = (options.class_column or "class", options.target_column or "class")
-    taken = [name for name in of_graphs if find_names([name], outcomes)]
-    rest = without(data, [None if at is None else header.names[at], *taken])
-    numbers = getattr(options, f"{kind}_attributes")
-    spoken_for = [options.weight, *(numbers.split(",") if isinstance(numbers, str) else numbers)]
-    unused = [name for name in rest if not find_names([name], tuple(spoken_for))]
-    if labels is None and unused:
-        warn(
-            place,
-            f"no column is named 'label', so no {kind} has one",
-            f"to use one of {', '.join(unused)}, name it with --{kind}-label or "
-            f"--{kind}-attributes",
-        )
-    else:
-        warn_of_unread_numbers(rest, kind, options, place)
-    return _Rows([columns[key] for key in keys], labels, data, of_graphs)
-
-
-def _of_graphs(graphs: Column, columns: list[Column]) -> dict[str, tuple[Column, dict[str, int]]]:
-    """Return the columns that have one value in each graph, and a row of each graph."""
-    row_of: dict[str, int] = {}
-    firsts = [row_of.setdefault(graph, row) for row, graph in enumerate(graphs.cells)]
-    return {
-        column.name: (column, row_of)
-        for column in columns
-        if all(cell == column.cells[row] for cell, row in zip(column.cells, firsts, strict=True))
-    }
-
-
-def _labels(column: Column) -> list[Hashable]:
-    labels = as_labels(column.cells)
-    warn_of_look_alikes(labels, column.place, "labels")
-    if None in labels:
-        line = column.lines[labels.index(None)]
-        blanks = f"{labels.count(None):,} empty labels, the first on line {line}"
-        warn(column.place, f"read {blanks}, as a label of their own")
-    return labels
+    for at, (key, column) in enumerate(zip(header.keys, columns, strict=True)):
+        if key and at not in (part.graph, *part.vertices):
+            if is_constant := [column.cells[row] for row in rows] == column.cells:
+                of_graphs[key] = column.take([row_of.get(graph) for graph in ids])
+            if not (is_constant and find_names([key], outcomes)):
+                data[options.weight if at == weight else key] = column.cells
+    return data

@@ -2,15 +2,19 @@
 
 import gc
 import gzip
+import math
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from io import BytesIO, StringIO, TextIOWrapper
+from functools import cached_property, partial
+from io import StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile
+
+from charset_normalizer import from_bytes
 
 from halting.errors import HaltingError
 from halting.resources import available_memory, format_bytes
@@ -25,7 +29,11 @@ UNPACKING_ERRORS = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeE
 _BLOCK = 1 << 16
 # However short a row is, holding it takes as much memory as if it had this length.
 _LEAST_BYTES_PER_LINE = 30
-_SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+# In order of preference, since most UTF-8 is valid Windows-1252 too. UTF-16 needs its mark.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_GARBLED = 0.2  # the library's own limit, which tells Cyrillic, say, from Windows-1252
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")  # what bytes that cannot be decoded become
+_NOT_UTF8 = 'this is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 ("CSV UTF-8").'
 
 
 @contextmanager
@@ -52,14 +60,6 @@ class File:
     place: str
     opener: Callable[[], IO[Any]]
 
-    @classmethod
-    def at(cls, path: Path | str) -> "File":
-        """Return the file at a path. A pipe gives its content only once, so that is kept."""
-        path = Path(path).expanduser()
-        if path.is_file():
-            return cls(str(path), partial(path.open, "rb"))
-        return cls(str(path), partial(BytesIO, path.read_bytes()))
-
     @property
     def name(self) -> Path:
         """The file's own name, without ``.gz``."""
@@ -78,10 +78,12 @@ class File:
                 yield gzip.GzipFile(fileobj=stream) if self.is_gzipped else stream
         except UNPACKING_ERRORS as error:
             raise HaltingError(f"{self.place} cannot be unpacked: {error}.") from error
+        except UnicodeError as error:
+            raise HaltingError(f"{self.place}: {_NOT_UTF8}") from error
 
     def require_room(self, per_byte: float = MEMORY_PER_BYTE) -> None:
         """Refuse a gzipped file that unpacks to more than can be read into the free memory."""
-        if not self.is_gzipped:
+        if not (self.is_gzipped and per_byte):
             return
         # The size that gzip states is that of its last part, modulo 4 GB, so it must be counted.
         room, size, lines = available_memory() / per_byte, 0, 0
@@ -95,36 +97,37 @@ class File:
                         "or use a larger machine."
                     )
 
+    @cached_property
+    def encoding(self) -> str:
+        """The encoding of the first block that is not ASCII. `lines` checks the rest."""
+        with self.open() as stream:
+            blocks = iter(partial(stream.read, _BLOCK), b"")
+            sample = bytearray(next((block for block in blocks if not block.isascii()), b""))
+            while sample[-1:] >= b"\x80" and len(sample) < MAX_LINE and (more := stream.read(2)):
+                sample += more  # up to the end of a character
+        matches = from_bytes(bytes(sample), cp_isolation=_ENCODINGS, threshold=math.inf)
+        possible = [m.encoding for m in matches if m.encoding != "cp1252" or m.chaos < _GARBLED]
+        found = next((name for name in _ENCODINGS if name in possible), "utf_8")
+        # What is UTF-8 in part is damaged, or in some other encoding.
+        return found if found != "cp1252" or sample.decode(errors="ignore").isascii() else "utf_8"
+
     def lines(self) -> Iterator[str]:
-        """Yield the lines of UTF-8 text, ending in ``\\n`` whatever the file's own line ends."""
-        number = 1
-        with self.open() as stream, TextIOWrapper(stream, "utf-8-sig", "surrogateescape") as text:
+        """Yield the lines of the text, ending in ``\\n`` whatever the file's own line ends."""
+        number, codec = 1, self.encoding.replace("utf_8", "utf_8_sig")
+        with self.open() as stream, TextIOWrapper(stream, codec, "surrogateescape") as text:
             while block := text.read(_BLOCK):
-                rest = text.readline(MAX_LINE)
-                self._check(block + rest, number)
-                lines = StringIO(block + rest).readlines()
+                block += text.readline(MAX_LINE)
+                if ("\0" in block or not block.isascii()) and (fault := _NO_TEXT.search(block)):
+                    line = number + block.count("\n", 0, fault.start())
+                    raise HaltingError(f"{self.place}, line {line}: {_NOT_UTF8}")
+                lines = StringIO(block).readlines()
                 number += len(lines)
                 if len(lines[-1]) >= MAX_LINE:
-                    raise HaltingError(
-                        f"{self.place}, line {number - 1}: a line may have at most {MAX_LINE:,} "
-                        "characters."
-                    )
+                    limit = f"a line may have at most {MAX_LINE:,} characters"
+                    raise HaltingError(f"{self.place}, line {number - 1}: {limit}.")
                 yield from lines
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """Yield the number and the stripped text of each line that is not blank."""
         stripped = enumerate(map(str.strip, self.lines()), 1)
         return ((number, line) for number, line in stripped if line)
-
-    def _check(self, text: str, first_line: int) -> None:
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            line = first_line + text.count("\n", 0, error.start)
-            raise HaltingError(
-                f"{self.place}, line {line}: this is not UTF-8 text. {_SAVE_AS_UTF8}"
-            ) from None
-        if "\0" in text:
-            raise HaltingError(
-                f"{self.place} is not UTF-8 text: it holds zero bytes. {_SAVE_AS_UTF8}"
-            )

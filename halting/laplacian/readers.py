@@ -1,8 +1,8 @@
 """Reading one graph, and labels or seeds for its vertices. Names and classes stay text."""
 
-import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from halting.arrays import Floats
-from halting.errors import HaltingError, suggest
-from halting.io.cells import missing_classes, warn, warn_of_look_alikes, with_decimal_points
-from halting.io.edgelist import EdgeColumns
+from halting.errors import HaltingError
+from halting.graphs.listing import Listing
+from halting.io import cells
+from halting.io.archive import open_file
+from halting.io.edgelist import BIOGRID, ROW_ID, EdgeColumns
 from halting.io.formats import read_network
-from halting.io.network import Network, find_attribute
-from halting.io.text import File, without_cycle_collection
+from halting.io.network import Network, as_name, find_attribute, require_attribute
+from halting.io.notices import report, warn
+from halting.io.tables import Column, Dialect, find_names
+from halting.io.text import without_cycle_collection
 from halting.io.vertex_values import read_vertex_labels, read_vertex_weights
 from halting.laplacian.graph import WeightedGraph
-from halting.parameters import as_float
 
 
 class _NamedGraph(WeightedGraph):
@@ -27,6 +30,7 @@ class _NamedGraph(WeightedGraph):
     names: Sequence[str] = ()
 
 
+@without_cycle_collection()
 def read_graph(
     path: Path | str,
     *,
@@ -35,36 +39,50 @@ def read_graph(
     from_column: str | None = None,
     to_column: str | None = None,
     vertex_name: str | None = None,
+    decimal: str | None = None,
+    literal: bool = False,
+    skip_invalid: bool = False,
 ) -> WeightedGraph:
-    """Read an edge list, GraphML or Matrix Market. Vertices keep their order of first appearance.
+    """Read a file of one graph. Vertices keep their order of first appearance.
 
     Edges are undirected, and one that is listed again, in either direction, counts once.
 
     Parameters
     ----------
-    header : whether an edge list's first row names its columns; by default, judged from the file
+    header : whether an edge list's first row names its columns, where that is ambiguous
     weight : the column or attribute that holds the weights, or None to give every edge weight 1
     from_column, to_column : the columns of the edges' ends; by number if there is no header
-    vertex_name : the GraphML attribute that names the vertices, in place of their ids
+    vertex_name : the attribute that names the vertices, in place of their ids
+    decimal : "point" or "comma", where numbers such as 1.250 are ambiguous
+    literal : read NA, ``-`` and ``#name`` as names, and not as missing values or comments
+    skip_invalid : list and leave out the rows that are no edge, instead of refusing the file
     """
-    file = File.at(path)
-    file.require_room()
-    network = read_network(file, EdgeColumns(header, from_column, to_column, weight))
-    if not network.vertices:
-        raise HaltingError(f"{file.place} must hold a graph with at least one vertex.")
+    dialect = Dialect(header=header, decimal=decimal, literal=literal, skip_invalid=skip_invalid)
+    network = read_network(open_file(path), EdgeColumns(dialect, from_column, to_column, weight))
+    place, size = network.place, len(network.vertices)
+    if not size:
+        raise HaltingError(f"{place} must hold a graph with at least one vertex.")
     _check_edge_ids(network)
     if network.directed is not None and network.directed.any():
-        warn(file.place, "the graph is directed. Directions are ignored")
-    matrix = _adjacency(network, _weights(network, weight))
+        warn(place, "the graph is directed. Directions are ignored")
+    weights = _weights(network, weight, network.decimal or decimal)
+    listing = Listing(
+        [size], network.ends, network.vertex_place, network.edge_place, weights=weights
+    )
+    first = listing.first_rows(directed=False)
+    matrix = listing.adjacency(first, "Give each pair one weight, or say --unweighted.")
+    if repeats := np.count_nonzero(listing.repeats(first)):
+        warn(place, f"repeated edges count once ({repeats:,} left out)")
+    layout = f"{network.layout}, {'weighted' if (weights != 1).any() else 'unweighted'}"
+    report(place, layout, vertices=size, edges=sparse.triu(matrix).count_nonzero())
     if vertex_name:
         return WeightedGraph(matrix, _names(network, vertex_name))
-    try:
+    with suppress(HaltingError):
         names = _names(network, "name")
-    except HaltingError:
-        return WeightedGraph(matrix, network.vertices)
-    graph = _NamedGraph(matrix, network.vertices)
-    graph.names = names
-    return graph
+        graph = _NamedGraph(matrix, network.vertices)
+        graph.names = names
+        return graph
+    return WeightedGraph(matrix, network.vertices)
 
 
 def _check_edge_ids(network: Network) -> None:
@@ -73,85 +91,52 @@ def _check_edge_ids(network: Network) -> None:
     for edge, name in enumerate(network.edge_ids):
         earlier = first.setdefault((name, *network.names_of(edge)), edge) if name else edge
         if earlier != edge and any(c[edge] != c[earlier] for c in network.edge_data.values()):
-            raise HaltingError(
-                "{} is a multigraph: different edges with the id {!r} join {!r} and {!r}. "
-                "Keep one.".format(network.place, name, *network.names_of(edge))
-            )
+            cause = f"different edges have the id {name!r}, so it is a multigraph. Keep one"
+            raise HaltingError(f"{network.edge_place(edge)}: {cause}.")
 
 
 def _names(network: Network, wanted: str) -> list[str]:
-    place, data = network.place, network.vertex_data
-    if (attribute := find_attribute(data, wanted, place)) is None:
-        hint = suggest(wanted, data) if data else ""
-        raise HaltingError(f"{place}: no vertex has the attribute {wanted!r}. {hint}".rstrip())
-    if None in data[attribute]:
-        vertex = network.vertices[data[attribute].index(None)]
-        raise HaltingError(f"{place}: the node {vertex!r} has no {attribute!r}.")
-    names = [str(name).strip() for name in data[attribute]]
+    values = network.vertex_data[require_attribute(network.vertex_data, wanted, network.place)]
+    if None in values:
+        raise HaltingError(f"{network.vertex_place(values.index(None))} has no {wanted!r}.")
+    names = list(map(as_name, values))
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
-        raise HaltingError(f"{place}: more than one node has the {attribute} {repeated!r}.")
+        raise HaltingError(f"{network.place}: more than one node has the {wanted} {repeated!r}.")
     return names
 
 
-def _weights(network: Network, wanted: str | None) -> Floats:
+def _weights(network: Network, wanted: str | None, decimal: str | None) -> Floats:
     place, data = network.place, network.edge_data
-    attribute = wanted and find_attribute(data, wanted, place)
-    if not attribute:
-        if wanted not in (None, "weight"):
-            hint = suggest(wanted, data) if data else ""
+    if wanted == "weight" and not find_attribute(data, wanted, place):
+        names = [name for name in data if _may_be_weights(name, data[name])]
+        # BioGRID's numbers are ids, and scores that do not compare.
+        if names and not network.layout.startswith(BIOGRID):
             raise HaltingError(
-                f"{place}: no edge has an attribute named {wanted!r}. {hint}".strip()
+                f"{place}: the edges have numbers in {', '.join(names)}, and none is named "
+                "'weight'. Name the weights with --weight, or say --unweighted."
             )
-        if wanted and data:
-            warn(
-                place,
-                f"the edges have {', '.join(data)}. None is named 'weight', so every edge has "
-                "weight 1. Name one with --weight, or say --unweighted",
-            )
+        wanted = None
+    if wanted is None:
         return np.ones(len(network.ends))
-    cells = with_decimal_points(data[attribute])
-    weights = np.array(
-        [float(cell) if isinstance(cell, bool) else as_float(cell) for cell in cells]
-    )
-    for edge in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
-        where = network.edge_place(edge)
-        if cells[edge] in (None, ""):
-            raise HaltingError(f"{where}: the weight is missing. Give one, or say --unweighted.")
-        _number(cells[edge], where, "weight")
-        raise HaltingError(
-            f"{where}: the weight {cells[edge]} is negative, so the Laplacian would not be "
-            "positive semidefinite. Weights are similarities of at least 0."
-        )
+    given = data[require_attribute(data, wanted, place)]
+    weights = cells.as_floats(cells.with_decimal_points(given, decimal, network.edge_place))
+    for edge in np.flatnonzero(~(weights >= 0))[:1]:
+        cause = f"{given[edge]!r} is not a finite number. Write it like 1234.5"
+        if given[edge] in (None, ""):
+            cause = "is missing. Give one, or say --unweighted"
+        elif weights[edge] < 0:
+            cause = (
+                f"{given[edge]} is negative, so the Laplacian would not be positive semidefinite"
+            )
+        raise HaltingError(f"{network.edge_place(edge)}: the weight {cause}.")
     return weights
 
 
-def _number(value: Any, place: str, what: str) -> float:
-    if not math.isfinite(number := as_float(value)):
-        raise HaltingError(
-            f"{place}: the {what} {value!r} is not a finite number. Write it like 1234.5."
-        )
-    return number
-
-
-def _adjacency(network: Network, weights: Floats) -> sparse.csr_array:
-    size = len(network.vertices)
-    sources, targets = network.ends.T
-    low, high = np.minimum(sources, targets), np.maximum(sources, targets)
-    _, first, group = np.unique(low * size + high, return_index=True, return_inverse=True)
-    for edge in np.flatnonzero(weights != weights[first][group])[:1]:
-        earlier = first[group[edge]]
-        source, target = network.names_of(edge)
-        elsewhere = f"on line {network.lines[earlier]}" if network.lines else "elsewhere"
-        raise HaltingError(
-            f"{network.edge_place(edge)}: {source!r} and {target!r} are joined with weight "
-            f"{weights[edge]}, but {elsewhere} with weight {weights[earlier]}. "
-            "Edges are undirected, so give each pair one weight, or say --unweighted."
-        )
-    if repeats := np.count_nonzero(np.diff(np.sort(sources * size + targets)) == 0):
-        warn(network.place, f"repeated edges count once ({repeats:,} left out)")
-    upper = sparse.csr_array((weights[first], (low[first], high[first])), shape=(size, size))
-    return upper + sparse.triu(upper, 1).T
+def _may_be_weights(name: str, values: Sequence[Any]) -> bool:
+    """Return whether most values are numbers, under a name that is not that of an id."""
+    filled = [str(value) for value in values if value not in (None, "")]
+    return not find_names([name], ROW_ID) and 2 * sum(map(cells.is_number, filled)) > len(filled)
 
 
 @without_cycle_collection()
@@ -162,34 +147,37 @@ def read_labels(
     numeric: bool = False,
     node_column: str | None = None,
     label_column: str | None = None,
+    decimal: str | None = None,
+    literal: bool = False,
+    skip_invalid: bool = False,
 ) -> tuple[WeightedGraph, dict[str, Any]]:
     """Read a table with the columns ``node`` and ``label``. An empty label means unknown.
 
     Returns the graph, extended by an isolated vertex for each name that only this file has, and
     the labels: text, or numbers if `numeric`. If the table uses the attribute ``name`` of a
-    GraphML file in place of its ids, so does the graph that is returned.
+    graph's file in place of its ids, so does the graph that is returned. `decimal` and `literal`
+    are as in `read_graph`. Among words, NA is refused unless `skip_invalid` makes it unknown.
     """
-    file = File.at(path)
-    nodes, column = read_vertex_labels(file, _known(graph), node_column, label_column)
-    unknown = {""} if numeric else {"", *missing_classes(column.cells, file.place)}
-    texts = with_decimal_points(column.cells) if numeric else column.cells
-    given = []
-    for row, (vertex, text) in enumerate(zip(nodes.cells, texts, strict=True)):
-        if not vertex:
-            raise HaltingError(f"{nodes.place_of(row)}: the label {text!r} has no node.")
-        if text not in unknown:
-            label = _number(text, column.place_of(row), "label") if numeric else text
-            given.append((nodes.lines[row], vertex, label))
-    if len(unknown) > 1:
-        warn(file.place, f"{max(map(str, unknown))!r} is read as an unknown label")
-    labels = _one_each(given, file.place, "label")
-    if not numeric:
-        warn_of_look_alikes(labels.values(), file.place, "classes")
-    graph = _matching(graph, labels, f"{file.place}: no labelled node")
+    file, known = open_file(path), _known(graph)
+    nodes, column, layout = read_vertex_labels(file, known, node_column, label_column, decimal)
+    texts, place = cells.in_one_spelling(column.cells), nodes.place
+    marks = set() if numeric or literal else cells.missing_classes(texts)
+    if "NA" in marks and not (skip_invalid or all(map(cells.is_number, set(texts) - {"", *marks}))):
+        raise HaltingError(
+            f"{column.place_of(texts.index('NA'))}: 'NA' may be a class, or stand for none. Say "
+            "--literal if it is one, or --skip-invalid if it is not."
+        )
+    if marks:
+        warn(place, f"{max(map(str, marks))!r} is read as an unknown label")
+    rows = [row for row, text in enumerate(texts) if text and text not in marks]
+    values = _numbers(column.take(rows), "label") if numeric else [texts[row] for row in rows]
+    if not numeric and (pair := cells.look_alikes(values)):
+        raise HaltingError(f"{place} has the classes {pair}. Spell them alike, or rename one.")
+    graph, labels = _matched(graph, nodes.take(rows), values, layout, "label")
     present = set(graph.vertices)
-    if extra := [vertex for vertex in dict.fromkeys(nodes.cells) if vertex not in present]:
+    if extra := [vertex for vertex in dict.fromkeys(nodes.filled()) if vertex not in present]:
         count = f"{len(extra):,}, such as {extra[0]!r}"
-        warn(file.place, f"nodes that are not in the graph become isolated vertices ({count})")
+        warn(place, f"nodes that are not in the graph become isolated vertices ({count})")
         weights = graph.weights.copy()
         weights.resize((len(graph) + len(extra),) * 2)
         graph = WeightedGraph(weights, [*graph.vertices, *extra])
@@ -203,53 +191,50 @@ def read_seeds(
     *,
     node_column: str | None = None,
     weight_column: str | None = None,
+    decimal: str | None = None,
 ) -> tuple[WeightedGraph, dict[str, float]]:
     """Read a list of vertices, one a line, or a table with the columns ``node`` and ``weight``.
 
     Returns the graph, named as by `read_labels`, and each seed's weight, which is 1 in a list.
     Seeds that the graph lacks are among them.
     """
-    file = File.at(path)
-    nodes, column = read_vertex_weights(file, _known(graph), node_column, weight_column)
-    texts = with_decimal_points(column.cells) if column else [1] * len(nodes.cells)
-    given = []
-    for row, vertex in enumerate(nodes.filled()):
-        weight = _number(texts[row], nodes.place_of(row), "weight")
-        given.append((nodes.lines[row], vertex, weight))
-    seeds = _one_each(given, file.place, "seed")
-    return _matching(graph, seeds, f"{file.place}: no seed"), seeds
+    file, known = open_file(path), _known(graph)
+    nodes, column, layout = read_vertex_weights(file, known, node_column, weight_column, decimal)
+    weights = _numbers(column, "weight") if column else [1.0] * len(nodes.cells)
+    return _matched(graph, nodes, weights, layout, "seed")
 
 
 def _known(graph: WeightedGraph) -> set[Any]:
     return {*graph.vertices, *getattr(graph, "names", ())}
 
 
-def _one_each(given: list[tuple[int | None, str, Any]], place: str, what: str) -> dict[str, Any]:
-    """Return each vertex's value from rows of (line, vertex, value), which must agree."""
-    if not given:
-        raise HaltingError(f"{place} has no {what}s.")
-    first: dict[str, tuple[int | None, Any]] = {}
-    for line, vertex, value in given:
-        earlier_line, earlier = first.setdefault(vertex, (line, value))
-        if earlier != value:
+def _numbers(column: Column, what: str) -> list[Any]:
+    for row in np.flatnonzero(np.isnan(numbers := column.floats()))[:1]:
+        cause = f"the {what} {column.cells[row]!r} is not a finite number. Write it like 1234.5"
+        raise HaltingError(f"{column.place_of(row)}: {cause}.")
+    return numbers.tolist()
+
+
+def _matched(
+    graph: WeightedGraph, nodes: Column, values: list[Any], layout: str, what: str
+) -> tuple[WeightedGraph, dict[str, Any]]:
+    """Return the graph under its ids or its names, whichever fit more nodes, and their values."""
+    first: dict[str, int] = {}
+    for row, vertex in enumerate(nodes.filled()):
+        if values[earlier := first.setdefault(vertex, row)] != values[row]:
             raise HaltingError(
-                f"{place}, line {line}: {vertex!r} has {value!r}, but {earlier!r} on line "
-                f"{earlier_line}. Keep one."
+                f"{nodes.place_of(row)}: {vertex!r} has {values[row]!r}, but {values[earlier]!r} "
+                f"on line {nodes.lines[earlier]}. Keep one."
             )
-    return {vertex: value for vertex, (_, value) in first.items()}
-
-
-def _matching(graph: WeightedGraph, wanted: Collection[str], nothing: str) -> WeightedGraph:
-    """Return the graph under its ids or its names, whichever has more of the wanted vertices."""
-    by_id, by_name = (
-        sum(vertex in wanted for vertex in vertices)
-        for vertices in (graph.vertices, getattr(graph, "names", ()))
-    )
-    if isinstance(graph, _NamedGraph) and by_name > by_id:
-        return WeightedGraph(graph.weights, graph.names)
-    if not by_id:
+    if not first:
+        raise HaltingError(f"{nodes.place} has no {what}s.")
+    names = getattr(graph, "names", ())
+    by_id, by_name = (sum(v in first for v in vertices) for vertices in (graph.vertices, names))
+    if not (by_id or by_name):
         raise HaltingError(
-            f"{nothing} is in the graph. It has names such as {next(iter(wanted))!r}, and the "
-            f"graph such as {graph.vertices[0]!r}."
+            f"{nodes.place}: no {what.replace('label', 'labelled node')} is in the graph. It has "
+            f"names such as {nodes.cells[0]!r}, and the graph such as {graph.vertices[0]!r}."
         )
-    return graph
+    report(nodes.place, layout, **{f"{what}s": len(first)})
+    graph = WeightedGraph(graph.weights, names) if by_name > by_id else graph
+    return graph, {vertex: values[row] for vertex, row in first.items()}
