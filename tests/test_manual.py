@@ -22,8 +22,7 @@ from halting.datasets import download
 from halting.selection.config import read_config
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 BLOCK = re.compile(
     r"(?:<!-- (?:not run: (?P<reason>[^>]+)|file: (?P<file>\S+)) -->\s*)?"
@@ -36,6 +35,10 @@ COMMAND = re.compile(r"[^\n]*<<\s*['\"]?(\w+).*?\n\1\n|[^\n]*\n", re.DOTALL)
 # Commands that would install something, start a server or leave this machine.
 OUTSIDE = re.compile(r"^(dask|pip|make|sbatch|srun|ssh|curl|wget) |^halting .*://", re.MULTILINE)
 DATA_LANGUAGES = {"text", "csv", "json", ""}
+
+
+def every(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture
@@ -88,7 +91,7 @@ def check_config(code):
     read_config(path)
 
 
-@every_page
+@every(PAGES)
 def test_examples(page, folder):
     text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
@@ -117,7 +120,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@every_page
+@every([*PAGES, ROOT / "CHANGELOG.md", ROOT / "data/README.md"])
 def test_links(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):

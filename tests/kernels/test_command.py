@@ -103,7 +103,7 @@ def test_help_on_one_kernel_lists_its_defaults():
 
 
 def test_a_new_kernel_takes_one_file_and_one_line(monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/computing.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text("utf-8")
     source = manual.partition("```python\n")[2].partition("print(")[0]
     Path("degrees.py").write_text(source, "utf-8")
     monkeypatch.setattr(halting.kernels, "__path__", [*halting.kernels.__path__, str(Path.cwd())])
