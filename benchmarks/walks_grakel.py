@@ -15,7 +15,7 @@ from grakel.kernels.random_walk import invert
 from threadpoolctl import threadpool_limits
 
 import halting
-from halting.kernels.limits import resolve_decay
+from halting.kernels.walks.limits import resolve_decay
 
 
 class UnlabelledWalk(grakel.RandomWalk):

@@ -148,6 +148,11 @@ class Product:
         )
 
     def marginalized(self, g, h, stop):
+        return self.marginalized_terms(g, h, stop).sum()
+
+    def marginalized_terms(self, g, h, stop):
+        """What each pair of vertices adds."""
+
         def total(graph, u):
             return sum(self.weight(edge) for edge in graph[u].values())
 
@@ -159,17 +164,22 @@ class Product:
         )
         kappa = self.kappa(g, h)
         matrix = np.eye(len(kappa)) - kappa[:, None] * self.arcs(g, h, probability)
-        return np.linalg.solve(matrix, kappa * stops).mean() if len(kappa) else 0
+        return np.linalg.solve(matrix, kappa * stops) / max(len(kappa), 1)
 
     def node_centric(self, g, h, steps, alpha, beta):
+        return self.node_centric_terms(g, h, steps, alpha, beta).sum()
+
+    def node_centric_terms(self, g, h, steps, alpha, beta):
+        """What each pair of vertices adds."""
         xs = self.walks(g, h, steps)
         own_g, own_h, both = (
             self.walks(a, b, steps).cumsum(axis=0) for a, b in [(g, g), (h, h), (g, h)]
         )
-        value = 0
+        terms = np.zeros(len(g) * len(h))
         for length, u, v in product(range(steps + 1), g, h):
             pair = u * len(h) + v
             if g.nodes[u]["label"] == h.nodes[v]["label"] or self.vertex_mismatch:
                 own = own_g[length, u * len(g) + u] + own_h[length, v * len(h) + v]
-                value += np.exp(-alpha * (own - 2 * both[length, pair])) * xs[length, pair] ** beta
-        return value
+                closeness = np.exp(-alpha * (own - 2 * both[length, pair]))
+                terms[pair] += closeness * xs[length, pair] ** beta
+        return terms

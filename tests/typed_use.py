@@ -4,7 +4,7 @@ from typing import assert_type
 
 import halting
 from halting.datasets.dataset import Dataset
-from halting.kernels.walk import KStepRandomWalk
+from halting.kernels.random_walk import KStepRandomWalk
 from halting.laplacian.kernels import Diffusion
 from halting.models.model import Model
 from halting.svm.estimator import KernelSVC

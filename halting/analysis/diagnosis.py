@@ -14,9 +14,9 @@ from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.catalog import KERNELS, Setting
-from halting.kernels.core.passes import Walks
-from halting.kernels.core.series import Series
-from halting.kernels.limits import max_degree
+from halting.kernels.walks.limits import max_degree
+from halting.kernels.walks.plain import PlainWalks
+from halting.kernels.walks.series import Series
 
 FORMAT = 1
 LONGEST = 10
@@ -122,7 +122,7 @@ def diagnose(
     sums = walks.pairs(lengths + [Series(rate=value) for value in usable], pairs)
     defined = sums[:, 0] > 0
     counts, values = np.hsplit(sums[defined], [len(lengths)])
-    if isinstance(walks, Walks):
+    if isinstance(walks, PlainWalks):
         degrees: Any = product_degrees(walks.graphs, pairs[defined], n_jobs)
     else:
         degrees = walks.pair_degrees(pairs[defined])

@@ -15,7 +15,7 @@ from halting.graphs.statistics import max_product_degree
 from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting, expand_grid
-from halting.kernels.limits import max_product_eigenvalue
+from halting.kernels.walks.limits import max_product_eigenvalue
 from halting.resources import require_memory
 
 _BYTES_PER_PAIR = 130

@@ -9,17 +9,17 @@ from .histogram import (
     VertexEdgeHistogram,
     VertexHistogram,
 )
-from .limits import max_product_eigenvalue
-from .marginalized import MarginalizedWalk
-from .node_centric import NodeCentricWalk
-from .shortest_path import ShortestPath
-from .walk import (
+from .random_walk import (
     ExponentialRandomWalk,
     GeometricRandomWalk,
     KStepRandomWalk,
+    MarginalizedWalk,
+    NodeCentricWalk,
     geometric_values,
     walk_counts,
 )
+from .shortest_path import ShortestPath
+from .walks.limits import max_product_eigenvalue
 from .weisfeiler_lehman import WeisfeilerLehman, WeisfeilerLehmanOptimalAssignment
 
 __all__ = [

@@ -131,7 +131,8 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         self.__dict__.pop("graphs_", None)
         self._scales = self._measure(graphs) if settled is None else dict(settled)
         if self._notices_unused:
-            ignored = self._checked("edges") == self._options()["edges"].default == "unlabelled"
+            declined = self._checked("edges") != self._options()["edges"].default
+            ignored = not (declined or self._reads_edge_labels)
             unread = ignored and has_edge_labels(X, self.edge_label)
             notice_unused(given, [self], unread_labels=unread)
         return graphs
@@ -169,6 +170,10 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         return ()
 
     @property
+    def _reads_vertex_labels(self) -> bool:
+        return self._checked("vertices") == "labelled"
+
+    @property
     def _reads_edge_labels(self) -> bool:
         return self._checked("edges") == "labelled"
 
@@ -194,8 +199,8 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
     def _convert(self, X: Any) -> Graphs:
         return as_graphs(
             X,
-            vertex_label=self.vertex_label if self._checked("vertices") == "labelled" else None,
-            edge_label=self.edge_label if self._checked("edges") == "labelled" else None,
+            vertex_label=self.vertex_label if self._reads_vertex_labels else None,
+            edge_label=self.edge_label if self._reads_edge_labels else None,
             **self._keys(),
         )
 

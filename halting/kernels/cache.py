@@ -24,7 +24,7 @@ from halting.io.files import atomic_path
 from halting.io.locks import locked
 from halting.kernels.base import GraphKernel, normalize_matrix, require_matrix
 from halting.kernels.catalog import Setting
-from halting.kernels.core.triangle import unfold
+from halting.kernels.matrices import unfold
 from halting.kernels.sharing import Compute, Pass, compute_here
 from halting.resources import available_memory
 

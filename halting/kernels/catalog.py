@@ -68,15 +68,15 @@ _PAPER = {
     "gaussian-vertex-edge-histogram": KernelSpec(
         "histogram:GaussianVertexEdgeHistogram", r"K_\mathrm{VEH,G}", _SIGMAS
     ),
-    "geometric": KernelSpec("walk:GeometricRandomWalk", r"K_\mathrm{GR}", _LAMBDAS),
-    "k-step": KernelSpec("walk:KStepRandomWalk", r"K_\times^k", _STEPS),
+    "geometric": KernelSpec("random_walk:GeometricRandomWalk", r"K_\mathrm{GR}", _LAMBDAS),
+    "k-step": KernelSpec("random_walk:KStepRandomWalk", r"K_\times^k", _STEPS),
     "weisfeiler-lehman": KernelSpec(
         "weisfeiler_lehman:WeisfeilerLehman", r"K_\mathrm{WL}", _ROUNDS
     ),
 }
 PAPER_KERNELS = tuple(_PAPER)
 KERNELS = _PAPER | {
-    "exponential": KernelSpec("walk:ExponentialRandomWalk", r"K_\mathrm{EXP}", _BETAS),
+    "exponential": KernelSpec("random_walk:ExponentialRandomWalk", r"K_\mathrm{EXP}", _BETAS),
     "gaussian-vertex-histogram": KernelSpec(
         "histogram:GaussianVertexHistogram", r"K_\mathrm{VH,G}", _SIGMAS
     ),
@@ -88,8 +88,8 @@ KERNELS = _PAPER | {
     ),
     "shortest-path": KernelSpec("shortest_path:ShortestPath", r"K_\mathrm{SP}"),
     "graphlet": KernelSpec("graphlet:Graphlet", r"K_\mathrm{GL}", {"size": (3, 4)}),
-    "marginalized": KernelSpec("marginalized:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS),
-    "node-centric": KernelSpec("node_centric:NodeCentricWalk", r"K_\mathrm{NC}", _CENTRIC),
+    "marginalized": KernelSpec("random_walk:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS),
+    "node-centric": KernelSpec("random_walk:NodeCentricWalk", r"K_\mathrm{NC}", _CENTRIC),
 }
 
 

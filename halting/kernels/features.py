@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from halting.arrays import Floats, Indices
 from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
-from halting.kernels.dots import dot_products, squared_norms
+from halting.kernels.matrices import dot_products, squared_norms
 
 
 @dataclass(frozen=True)

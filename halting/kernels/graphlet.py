@@ -82,6 +82,10 @@ class Graphlet(FeatureKernel):
     _follows_directions = True
 
     @property
+    def _reads_vertex_labels(self) -> bool:
+        return self._checked("size") != 4 and super()._reads_vertex_labels
+
+    @property
     def _reads_edge_labels(self) -> bool:
         return self._checked("size") != 4 and super()._reads_edge_labels
 

@@ -12,14 +12,15 @@ from halting.arrays import Floats
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.base import GraphKernel
-from halting.kernels.core.series import Series
-from halting.kernels.dots import dot_products, squared_norms
 from halting.kernels.features import Counts, FeatureKernel, tally
-from halting.kernels.limits import AnyWalks, decay_on
+from halting.kernels.matrices import dot_products, squared_norms
 from halting.kernels.numbering import number_tuples
 from halting.kernels.parameters import check_decay, option
+from halting.kernels.random_walk import WalkKernel
 from halting.kernels.sharing import Pass
-from halting.kernels.walk_kernel import WalkKernel
+from halting.kernels.walks.driver import Walks
+from halting.kernels.walks.limits import decay_on
+from halting.kernels.walks.series import Series
 from halting.parameters import positive
 
 
@@ -70,6 +71,7 @@ class EdgeHistogram(FeatureKernel):
     """
 
     _follows_directions = True
+    _reads_vertex_labels = False
 
     def _count(self, graphs: Graphs) -> Counts:
         return edge_counts(graphs)
@@ -111,7 +113,7 @@ class Histogram(FeatureKernel, WalkKernel):
     def _settled(self, graphs: Graphs) -> dict[str, Any]:
         return {"lambda": self._decay_for(graphs)}
 
-    def _series(self, walks: AnyWalks) -> Series:
+    def _series(self, walks: Walks) -> Series:
         self.decay_ = decay_on(walks, self.decay)
         return Series(weights=(1.0, self.decay_))
 
@@ -211,6 +213,8 @@ class GaussianEdgeHistogram(_GaussianHistogram):
     sigma : float, default=1.0
         σ. The other parameters are `GraphKernel`'s.
     """
+
+    _reads_vertex_labels = False
 
     def _count(self, graphs: Graphs) -> Counts:
         return edge_counts(graphs)

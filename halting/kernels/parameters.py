@@ -14,6 +14,7 @@ Value = TypeVar("Value")
 Check = Callable[[str, Any], Any]
 
 MAX_STEPS = 1000
+AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,30 @@ def check_weights(name: str, value: Any) -> list[float]:
     if len(numbers) > MAX_STEPS + 1:
         raise HaltingError(f"{name} has {len(numbers)} numbers; the limit is {MAX_STEPS + 1}.")
     return numbers
+
+
+def check_gamma(name: str, value: Any) -> float | str:
+    """Return a number from 0 up, ``auto``, or a multiple of it such as ``4*auto``.
+
+    >>> [check_gamma("gamma", value) for value in ("0.5", "Auto", "1*auto", ".25 * auto")]
+    [0.5, 'auto', 'auto', '0.25*auto']
+    """
+    text = value.lower().replace(" ", "") if isinstance(value, str) else ""
+    relative = text == AUTO or text.endswith(f"*{AUTO}")
+    number = auto_multiple(text) if relative else as_float(value)
+    if not 0 <= number < math.inf:
+        raise HaltingError(
+            f"{name} must be a number from 0 up, 'auto', or a multiple such as '4*auto', "
+            f"not {value!r}."
+        )
+    if not relative or number == 0:
+        return number + 0.0
+    return AUTO if number == 1 else f"{repr(number).removesuffix('.0')}*{AUTO}"
+
+
+def auto_multiple(text: str) -> float:
+    """Return the number that ``auto`` is multiplied by, or NaN if it is none."""
+    return 1.0 if text == AUTO else as_float(text.removesuffix(f"*{AUTO}"))
 
 
 check_steps = partial(whole, high=MAX_STEPS)

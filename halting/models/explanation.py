@@ -15,12 +15,12 @@ from scipy.sparse import csr_array
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs import Graphs
-from halting.kernels.features import squared_norms
+from halting.kernels.base import normalize_matrix
+from halting.kernels.matrices import squared_norms
+from halting.kernels.random_walk import KStepRandomWalk
 from halting.kernels.sequences import sequence_counts
-from halting.kernels.walk import KStepRandomWalk
 from halting.kernels.weisfeiler_lehman import WeisfeilerLehman, WeisfeilerLehmanOptimalAssignment
 from halting.models.prediction import Predictor
-from halting.models.walk_parts import walk_contributions
 
 # The kernels whose features each belong to one vertex, or to an arc that leaves it.
 _COUNTING = (
@@ -95,7 +95,7 @@ def explain(
         if counts or model.method == "features":
             parts = _feature_contributions(predictor, own, weights, which[batch])
         else:
-            parts = walk_contributions(predictor.kernel, own, weights[which[batch]])
+            parts = _walk_contributions(predictor.kernel, own, weights[which[batch]])
         divided = np.split(parts, own.vertex_offsets[1:-1])
         for contributions, answer, score in zip(
             divided, predicted[batch], which[batch], strict=True
@@ -107,6 +107,15 @@ def explain(
 
 def _constants(predictor: Predictor) -> Floats:
     return predictor.sign * predictor.model.biases @ predictor.mixing
+
+
+def _walk_contributions(kernel: Any, graphs: Graphs, weights: Floats) -> Floats:
+    """Return each vertex's share of Σ_i weights[g, i]·k(G_g, G_i), over the fitted graphs G_i."""
+    joined, split = kernel._after_fitted(graphs), len(kernel.graphs_)
+    values, norms = kernel._block(joined, split)
+    if kernel.normalize:
+        normalize_matrix(values, norms[split:], norms[:split])
+    return kernel._divide(joined, weights * values)
 
 
 def _feature_contributions(

@@ -9,7 +9,7 @@ from halting import HaltingError, HaltingWarning
 from halting.kernels import cache as cache_module
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
-from halting.kernels.walk_kernel import WalkPass
+from halting.kernels.random_walk import WalkPass
 
 GRAPHS = literal.random_graphs(0, 12)
 GEOMETRIC = Setting.create("geometric")

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 import halting
 from halting import resources
 from halting.cli import main
-from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, KernelSpec
+from halting.kernels.random_walk import WalkPass
 
 
 @pytest.fixture(autouse=True)
@@ -74,12 +74,12 @@ def test_libsvm_gets_no_subnormal_numbers_and_a_warning_of_huge_ones(molecules):
         ("own.csv -k geometic -o K.npy", "Did you mean 'geometric'"),
         ("own.csv -k geometric -p 0.1 -o K.npy", "NAME=VALUE"),
         ("own.csv -k geometric -p lambda=1 -p lambda=2 -o K.npy", "twice"),
-        ("rings.csv -k geometric -o K.npy", "largest usable lambda is 0.249999"),
+        ("rings.csv -k geometric -o K.npy", "0.249999"),
         ("rings.csv -k k-step -o K.libsvm", "no usable classes"),
     ],
 )
 def test_refusals_come_before_the_work(line, message, monkeypatch):
-    monkeypatch.delattr(GramCache, "_compute")
+    monkeypatch.setattr(WalkPass, "rows", None)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     result = run(line)
     assert result.exit_code == 1

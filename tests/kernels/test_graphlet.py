@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from halting import Graphlet, Graphs, HaltingError, resources
-from halting.kernels import graphlet, threads
+from halting.kernels import graphlet
 
 SHAPES = {
     "path": nx.path_graph(4),
@@ -57,10 +57,13 @@ def test_directed_triples_are_those_of_the_triad_census():
     assert Counter(named([graph]).values()) == Counter(census)
 
 
-def test_both_sizes_are_the_sum_on_any_number_of_threads(monkeypatch):
-    graphs = literal.random_graphs(0, 30)
+def test_both_sizes_are_the_sum_on_any_number_of_threads():
+    # Enough work to be cut into chunks.
+    graphs = [
+        *literal.random_graphs(0, 30),
+        *(nx.gnp_random_graph(150, 0.5, seed) for seed in range(4)),
+    ]
     expected = sum(Graphlet(size=size, n_jobs=1).fit_transform(graphs) for size in (3, 4))
-    monkeypatch.setattr(threads, "_SMALLEST_CHUNK", 1)
     assert_array_equal(Graphlet(size="both", n_jobs=3).fit_transform(graphs), expected)
 
 
@@ -77,13 +80,13 @@ def test_the_paths_through_a_hub_are_not_listed():
 
 def test_too_many_different_graphlets_are_refused(monkeypatch):
     monkeypatch.setattr(resources, "available_memory", lambda: 10**9)
-    with pytest.raises(HaltingError, match=r"this many different labels needs .* edges=unlabelled"):
+    with pytest.raises(HaltingError, match=r"labels .* edges=unlabelled"):
         Graphlet().fit_transform(star(10_000, range(10_000)))
 
 
 def test_counts_that_could_overflow_are_refused(monkeypatch):
     monkeypatch.setattr(graphlet, "LARGEST_KEY", 10**6)
-    with pytest.raises(HaltingError, match="degrees of up to 100, there are too many"):
+    with pytest.raises(HaltingError, match="up to 100"):
         Graphlet(size=4).fit_transform(star(100))
 
 

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from halting import Graphs, KStepRandomWalk
 from halting.analysis.degrees import product_degrees
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
-from halting.kernels.numbering import number_tuples
 
 # Scales that are measured would depend on the other graphs.
 NUMBERS = {"vertex_gamma": 0.3, "edge_gamma": 0.2, "weighted": True, "standardize": False}
@@ -165,15 +164,6 @@ def test_codes_that_overflow_a_packed_triple(name, huge_alphabet):
     huge = recoded(graphs, [0, 2**20, 2**22 - 1], [2**22 - 1, 2**20], huge_alphabet)
     kernel = fixed_kernel(name)
     assert_allclose(kernel.fit_transform(huge), kernel.fit_transform(graphs), RTOL)
-
-
-@seeded
-@given(st.lists(st.tuples(*[st.sampled_from([0, 1, 2**31, 2**62, 2**63 - 1])] * 3), min_size=1))
-def test_tuples_are_numbered_in_sorted_order(rows):
-    numbers, firsts = number_tuples(*np.array(rows).T)
-    distinct = sorted(set(rows))
-    assert numbers.tolist() == [distinct.index(row) for row in rows]
-    assert firsts.tolist() == [rows.index(row) for row in distinct]
 
 
 def test_ethanol_and_pentane_after_other_elements():

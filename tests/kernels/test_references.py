@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import halting
 from halting.kernels import walk_counts
 from halting.kernels.catalog import Setting
-from halting.kernels.limits import resolve_decay
+from halting.kernels.walks.limits import resolve_decay
 
 
 @pytest.mark.filterwarnings("ignore::halting.HaltingWarning")

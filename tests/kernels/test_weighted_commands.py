@@ -157,6 +157,8 @@ def bonds(*labels):
         (halting.WeisfeilerLehman(), ["CCO"], None),
         (halting.WeisfeilerLehman(), bonds("-", "="), "edge labels"),
         (halting.ShortestPath(), bonds([1], [2]), "edge labels"),
+        (halting.VertexHistogram(), bonds("-", "="), "edge labels"),
+        (halting.VertexHistogram(edges="unlabelled"), bonds("-", "="), None),
         (halting.WeisfeilerLehman(), bonds("-", "-"), None),
         (halting.WeisfeilerLehman(edge_label=None), bonds("-", "="), None),
         (halting.WeisfeilerLehman(edges="labelled"), ["CC=O"], None),

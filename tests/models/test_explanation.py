@@ -1,6 +1,8 @@
+import literal_walks
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.linalg import expm
 from trained_models import (
     GRAPHS,
     NEW,
@@ -13,12 +15,10 @@ from trained_models import (
     trainer,
 )
 
-from halting import Graphs, HaltingError, NodeCentricWalk
+from halting import Graphs, HaltingError
 from halting.kernels.catalog import Setting
 from halting.models import Model
-from halting.models.centric_parts import _shares, centric_of
 from halting.models.model import Process
-from halting.models.walk_product import walks_of
 
 SETTINGS = {
     "vertex-histogram": {},
@@ -44,9 +44,8 @@ def fit(tmp_path):
 def against(graph, kernel, **params):
     """A regressor whose value is the kernel against one graph."""
     setting, one = Setting.create(kernel, params), np.ones((1, 1))
-    return Model(
-        setting, False, np.empty(0), graph, one, np.zeros(1), True, {}, process=Process(1, 1)
-    )
+    fitted = {"process": Process(1, 1), "settled": setting.estimator().fit(graph).settled()}
+    return Model(setting, False, np.empty(0), graph, one, np.zeros(1), True, {}, **fitted)
 
 
 def totals(model, graphs):
@@ -78,7 +77,6 @@ def test_every_method_gives_the_same_contributions(fit, kernel, method):
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(("kernel", "params"), RICH_SETTINGS)
 def test_walks_with_every_option_add_up(fit, kernel, params, directed):
-    """The walks are summed anew, and refused unless they give the kernel's own value."""
     known, new = rich_graphs(40, 0, directed), rich_graphs(8, 1, directed)
     model, _ = fit({kernel: params}, TARGETS, known, C=[1], normalize=directed)
     np.testing.assert_allclose(totals(model, new), model.predict(new))
@@ -94,15 +92,70 @@ def test_a_vertex_gets_the_walks_that_start_at_it():
     np.testing.assert_allclose(found.contributions, expected, rtol=1e-8)
 
 
+def literal_terms(literal, kernel, params, g, h):
+    """Return what each pair of first vertices adds to a walk kernel."""
+    if kernel == "marginalized":
+        return literal.marginalized_terms(g, h, **params)
+    if kernel == "node-centric":
+        return literal.node_centric_terms(g, h, **params)
+    start, matrix, end = literal.operator(g, h, params.get("backtracking", True))
+    if kernel == "geometric":
+        sums = np.linalg.solve(np.eye(len(end)) - params["lambda"] * matrix, end)
+    elif kernel == "exponential":
+        sums = expm(params["beta"] * matrix) @ end
+    else:
+        powers = enumerate(params["weights"])
+        sums = sum(weight * np.linalg.matrix_power(matrix, n) @ end for n, weight in powers)
+    return sums[start > 0]
+
+
+@pytest.mark.filterwarnings("ignore::halting.UnusedDataWarning")
 @pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize(("options", "beta"), [({}, 0), (SOFT, 0.5)])
-def test_node_centric_shares_add_up_to_the_kernel_before_any_scaling(options, beta, directed):
-    graphs = rich_graphs(6, 0, directed)
-    kernel = NodeCentricWalk(steps=2, alpha=0.3, beta=beta, n_jobs=1, **options)
-    gram, walks = kernel.fit_transform(graphs), walks_of(kernel, kernel.graphs_)
-    centric = centric_of(kernel, walks)
-    found = [_shares(walks, centric, *pair).sum() for pair in np.ndindex(gram.shape)]
-    np.testing.assert_allclose(found, gram.ravel())
+@pytest.mark.parametrize("options", [{}, SOFT | {"vertex_gamma": 0.2}], ids=["labels", "soft"])
+@pytest.mark.parametrize(
+    ("kernel", "params"),
+    [
+        *(
+            (kernel, params | {"backtracking": backtracking})
+            for kernel, params in [
+                ("k-step", {"weights": [0.5, 1, 0, 2, 0.25]}),
+                ("k-step", {"weights": [2]}),
+                ("geometric", {"lambda": 0.03}),
+                ("exponential", {"beta": 0.7}),
+            ]
+            for backtracking in (True, False)
+        ),
+        ("marginalized", {"stop": 0.05}),
+        ("node-centric", {"steps": 2, "alpha": 0.1, "beta": 0}),
+        ("node-centric", {"steps": 3, "alpha": 0.01, "beta": 0.7}),
+    ],
+    ids=str,
+)
+def test_each_vertex_gets_its_literal_share(kernel, params, options, directed):
+    known, new = (
+        literal_walks.rich_graphs(1, directed, (6,)),
+        literal_walks.rich_graphs(2, directed, (1, 4, 9)),
+    )
+    literal = literal_walks.Product([known[0].to_networkx()], **options)
+    found = against(known, kernel, **params, **options).explain(new, n_jobs=2)
+    for graph, one in zip(new, found, strict=True):
+        terms = literal_terms(literal, kernel, params, graph.to_networkx(), *literal.fitted)
+        np.testing.assert_allclose(one.contributions, terms.reshape(-1, 6).sum(axis=1), 1e-9)
+
+
+def test_a_series_close_to_diverging_is_divided():
+    path, decay = nx.path_graph(4), (1 - 1e-6) / (2 * np.cos(np.pi / 5)) ** 2
+    product = np.kron(*[nx.to_numpy_array(path)] * 2)
+    expected = np.linalg.solve(np.eye(16) - decay * product, np.ones(16)).reshape(4, 4).sum(axis=1)
+    graphs = Graphs.from_edges([4], list(path.edges))
+    [found] = against(graphs, "geometric", **{"lambda": decay}).explain(graphs)
+    np.testing.assert_allclose(found.contributions, expected, 1e-8)
+
+
+def test_a_sum_that_fits_is_divided_although_its_counts_do_not():
+    clique = Graphs.from_edges([9], list(nx.complete_graph(9).edges))
+    [found] = against(clique, "k-step", weights=[0] * 200 + [2.0**-1000]).explain(clique)
+    np.testing.assert_allclose(found.contributions, 9 * 2.0 ** (6 * 200 - 1000))
 
 
 @pytest.mark.parametrize(
@@ -127,5 +180,5 @@ def test_a_small_example(kernel, params, expected):
 
 
 def test_kernels_that_are_no_sum_over_vertices_are_refused():
-    with pytest.raises(HaltingError, match="cannot be divided among vertices"):
+    with pytest.raises(HaltingError, match="gaussian-vertex-histogram"):
         against(GRAPHS[:1], "gaussian-vertex-histogram").explain(NEW)

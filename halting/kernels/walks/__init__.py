@@ -1,0 +1,13 @@
+"""Sums of c_l·W_l, where W_l counts the matching walks of l steps, for many pairs and sums at once.
+
+Start at `driver`, which arranges the pairs and spreads them over threads. `series` says what is
+summed and when a sum stops, `spectrum` finds eigenvalues, and `limits` refuses what diverges.
+
+The driver runs one of two products, each of which is the faster on its own ground:
+
+- `plain` matches labels exactly, on undirected graphs. It merges and packs them with `quotients`,
+  and runs the loops of `plain_product` and `plain_sums`, or one of the `short_cuts`.
+- `weighted` takes soft matches, attributes, weights and directions, and can divide a value among
+  vertices. It packs a `network`, and runs the loops of `weighted_product`, `weighted_sums` and
+  `centric`, which use the vector instructions of `lanes`.
+"""

@@ -1,0 +1,212 @@
+"""Three ways around multiplying with A×.
+
+- Without labels, W_l(G, G′) = w_l(G)·w_l(G′) and μ×(G, G′) = μ(G)·μ(G′), where w_l and μ are a
+  graph's own count of walks and largest eigenvalue.
+- For short series, explicit features give each W_l as a dot product of whole numbers. Below 2⁵³
+  that is exact, as the product's own W_l is. So the two routes give the same bits, and the choice
+  between them, which may even depend on the free memory, changes only the time.
+- With very many edge labels, nearly every vertex of a product is isolated, and a vector on it is
+  mostly zeros. Such a product is written out, as one graph without labels in which a single vertex
+  stands for all the isolated ones. Multiplied with a single loop, that graph is its own product.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from halting.arrays import Floats, Indices, Mask
+from halting.graphs.collection import Graphs
+from halting.kernels.matrices import EXACT_BELOW, DotProducts
+from halting.kernels.numbering import members, number_tuples, run_starts
+from halting.kernels.sequences import LabelSequences
+from halting.kernels.walks.plain_product import Batches, Quotients
+from halting.kernels.walks.plain_sums import Job, sum_counted
+from halting.kernels.walks.quotients import pack_batches, single_loop
+from halting.kernels.walks.series import Table
+from halting.resources import available_memory
+
+# Sequences outnumber the product's vertices well before this length, on any but trivial graphs.
+_LONGEST = 16
+# Times in nanoseconds, measured on molecules and proteins.
+_TIME_PER_LENGTH = 2e6
+_TIME_PER_ENTRY = 150.0
+_TIME_PER_ADDITION = 1.2
+_TIME_PER_PAIR = 2.0
+# Listing may take this many bytes, and at most a quarter of the free memory.
+_MEMORY = 1.5e9
+# The share of the time and memory that may go into a listing that is then given up.
+_TRIAL_SHARE = 0.05
+# The counts of this many graphs stay in the cache while they are used.
+_ROWS = 16
+
+
+# Writing a product out takes about a millisecond, as does a sum over this many vertices.
+_FEWEST_VERTICES = 2**16
+# Writing out an arc takes the time and memory of a sum over this many vertices, or less.
+VERTICES_PER_ARC = 16
+
+_SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
+_ZERO = np.zeros(1, np.int64)
+LOOP = single_loop(_ZERO, _ZERO)
+
+
+def unlabelled_unit(graphs: Quotients) -> Batches | None:
+    """Return a batch whose product with any of the graphs is that graph, unless labels differ."""
+    if len(np.unique(graphs.labels)) != 1 or len(np.unique(graphs.port_kinds)) != 1:
+        return None
+    return pack_batches(single_loop(graphs.labels[:1], graphs.port_kinds[:1]), _ZERO, np.arange(2))
+
+
+def needed_length(table: Table, radius: float) -> int | None:
+    """Return a length by which every sum is complete, or None if features cannot reach it.
+
+    The term of length l is at most c_l·ρˡ·W_0, and the sum is at least W_0. This is the stopping
+    rule of `series` with those two bounds, and with half of the tolerance to allow for rounding.
+    """
+    longest = int(table.lengths.max(initial=1)) - 1
+    for series in np.flatnonzero(table.lengths == 0):
+        lengths = np.arange(1, _LONGEST + 2)
+        with np.errstate(over="ignore", invalid="ignore"):
+            ratios = table.rates[series] * radius / lengths ** int(table.factorial[series])
+            complete = np.cumprod(ratios) <= table.tolerances[series] / 2 * (1 - ratios)
+        even = np.flatnonzero(complete[2::2])
+        if not len(even):
+            return None
+        longest = max(longest + longest % 2, 2 * int(even[0]) + 2)
+    return longest if longest <= _LONGEST else None
+
+
+def feature_products(
+    graphs: Graphs, job: Job, length: int, time_limit: float
+) -> list[DotProducts] | None:
+    """Return W_0 … W_length, or None once they prove too slow, too large or inexact.
+
+    `graphs` has one graph for each quotient, and `time_limit` is in nanoseconds.
+    """
+    spent = _TIME_PER_LENGTH + _TIME_PER_ENTRY * len(graphs.targets)
+    if (length + 1) * spent > time_limit:
+        return None
+    listed, memory = LabelSequences(graphs), min(_MEMORY, available_memory() / 4)
+    found, entries_before = [], len(graphs.vertex_labels)
+    for remaining in range(length, -1, -1):
+        rows, columns = _halves(listed)
+        # By Cauchy–Schwarz, the largest W_l is that of a graph with itself.
+        if rows.multiply(columns).sum(axis=1).max() >= EXACT_BELOW:
+            return None
+        found.append(DotProducts(rows, columns[job.batches.graphs]))
+        if not remaining:
+            break
+        entries, size = listed.next_entries(), listed.next_bytes()
+        per_pair = _TIME_PER_PAIR + _TIME_PER_ADDITION * found[-1].additions
+        time = _TIME_PER_LENGTH + _TIME_PER_ENTRY * entries + job.out.shape[1] * per_pair
+        # Later lengths are no cheaper than the next. The first ones grow fastest, so the growth is
+        # carried forward only when going on is no longer cheap.
+        is_cheap = spent + time < _TRIAL_SHARE * time_limit and size < _TRIAL_SHARE * memory
+        growth = 1.0 if is_cheap else max(entries / max(entries_before, 1), 1.0)
+        ahead = growth ** np.arange(remaining)
+        if time * ahead.sum() > time_limit or size * ahead[-1] > memory:
+            return None
+        listed.extend()
+        spent, entries_before = spent + time, entries
+    return found
+
+
+def _halves(listed: LabelSequences) -> tuple[csr_array, csr_array]:
+    """Return two matrices of graphs × sequences whose product is W_l, without reversed ones."""
+    multiplicities = listed.multiplicities()
+    counts = listed.by_graph()[multiplicities > 0]
+    rows = diags_array(multiplicities[multiplicities > 0]) @ counts
+    return rows.T.tocsr(), counts.T.tocsr()
+
+
+def sum_from_features(lengths: list[DotProducts], job: Job) -> None:
+    """Do a job whose tasks all start at the first batch, given what `feature_products` returned."""
+    for first in range(0, len(job.tasks), _ROWS):
+        if job.cancel[0]:
+            return
+        tasks = job.tasks[first : first + _ROWS]
+        width = job.batches.partner_offsets[tasks[:, 2].max()]
+        # Terms are added in twos. A last count that is left at 0 has no weight in any series.
+        counts = np.zeros((len(lengths) | 1, len(tasks), width))
+        for products, out in zip(lengths, counts, strict=False):
+            products.add(tasks[:, 0].copy(), out)
+        sum_counted(counts, job._replace(tasks=tasks))
+
+
+def mostly_isolated(vertices: Floats, arcs: Floats) -> Mask:
+    """Return which graphs have such a product with themselves, given its vertices and arcs.
+
+    The product of two such graphs is written out. By Cauchy–Schwarz, it has no more arcs than
+    the larger of their own.
+    """
+    return (vertices >= _FEWEST_VERTICES) & (vertices > VERTICES_PER_ARC * arcs)
+
+
+def written_out(graphs: Quotients, graph: int, partner: int) -> Batches:
+    """Return the product of two quotients, as a batch to multiply `LOOP` with."""
+    ours, theirs = _arcs(graphs, graph), _arcs(graphs, partner)
+    # Their arcs of our arc's kind are the range 2i of these offsets.
+    matching = np.column_stack([np.searchsorted(theirs[0], ours[0], side) for side in _SIDES])
+    right, left = members(matching.ravel(), 2 * np.arange(len(matching)))
+    our_ends, their_ends = ours[1:, left].ravel(), theirs[1:, right].ravel()
+    vertices, examples = number_tuples(our_ends, their_ends)
+    weights = graphs.weights[our_ends[examples]] * graphs.weights[their_ends[examples]]
+    weights = np.append(weights, _all_vertices(graphs, graph, partner) - weights.sum())
+
+    sources, targets = vertices.reshape(2, -1)
+    by_source = np.argsort(sources, kind="stable")
+    ports = run_starts(sources[by_source])
+    product = Quotients(
+        vertex_offsets=np.array([0, len(weights)]),
+        labels=np.zeros(len(weights), np.int64),
+        weights=weights,
+        port_offsets=np.array([0, len(ports)]),
+        port_kinds=np.zeros(len(ports), np.int64),
+        port_vertices=sources[by_source[ports]],
+        arc_offsets=np.append(ports, len(sources)),
+        targets=targets[by_source],
+    )
+    return pack_batches(product, _ZERO, np.arange(2))
+
+
+def pieces(graphs: Quotients, suited: Mask, job: Job) -> Iterator[tuple[Quotients, Job]]:
+    """Cut a job into its pairs of suited graphs, each as a job on `LOOP`, and the rest.
+
+    A suited graph must be alone in its batch.
+    """
+    offsets, special = job.batches.partner_offsets, suited[job.tasks[:, 0]]
+    rest = job.tasks[~special].tolist()
+    for graph, first, end, start in job.tasks[special].tolist():
+        for batch in range(first, end):
+            partner = job.batches.graphs[offsets[batch]]
+            position = start + offsets[batch] - offsets[first]
+            if not suited[partner]:
+                rest.append([graph, batch, batch + 1, position])
+            elif not job.cancel[0]:
+                yield (
+                    LOOP,
+                    job._replace(
+                        tasks=np.array([[0, 0, 1, position]]),
+                        batches=written_out(graphs, graph, partner),
+                        radii=np.sqrt(job.radii[[graph]] * job.radii[partner]),
+                    ),
+                )
+    yield graphs, job._replace(tasks=np.array(rest, np.int64).reshape(-1, 4))
+
+
+def _arcs(graphs: Quotients, graph: int) -> Indices:
+    """Return the rows (kind, source, target) of a quotient's arcs, sorted by kind."""
+    ports = np.arange(*graphs.port_offsets[graph : graph + 2])
+    arcs, places = members(graphs.arc_offsets, ports)
+    ends = np.array([graphs.port_vertices[ports[places]], graphs.targets[arcs]])
+    return np.vstack([graphs.port_kinds[ports[places]], ends + graphs.vertex_offsets[graph]])
+
+
+def _all_vertices(graphs: Quotients, graph: int, partner: int) -> float:
+    """Return W_0 of a pair."""
+    ours, theirs = (slice(*graphs.vertex_offsets[one : one + 2]) for one in (graph, partner))
+    before = np.append(0, np.cumsum(graphs.weights[theirs]))
+    low, high = (np.searchsorted(graphs.labels[theirs], graphs.labels[ours], s) for s in _SIDES)
+    return float((graphs.weights[ours] * (before[high] - before[low])).sum())

@@ -1,0 +1,379 @@
+"""Walks on the weighted product: soft matches, attributes, weights and directions.
+
+For two graphs, κ holds the similarity of each pair of vertices, and E is the linear map
+
+    (Ex)(u, v) = Σ κ(e, e′)·x(u′, v′), over the arcs e = u→u′ and e′ = v→v′.
+
+With y_0 = 1, x_l = κ·y_l and y_l+1 = Ex_l, the walks of length l weigh W_l = Σ x_l. E is never
+formed. Each pair is computed alone, so its bits depend on nothing but the pair.
+"""
+
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from halting.arrays import Floats, Indices, Mask
+from halting.graphs.collection import Graphs
+from halting.kernels.matrices import EXACT_BELOW
+from halting.kernels.numbering import (
+    offsets_of,
+)
+from halting.kernels.walks import spectrum
+from halting.kernels.walks.centric import (
+    CENTRIC_VECTORS,
+    ROUNDING,
+    Grid,
+    divide_node_centric,
+    sum_node_centric,
+)
+from halting.kernels.walks.driver import Plan, Rows, Walks, require_finished
+from halting.kernels.walks.network import Comparison, Network, pack, padded, scatter
+from halting.kernels.walks.series import Marginalized, NodeCentric, Series, Sum, Table, tabulate
+from halting.kernels.walks.shares import Equation, divide_series, divide_solution
+from halting.kernels.walks.weighted_product import (
+    BOUND_VECTORS,
+    OWN_VECTORS,
+    UNFINISHED,
+    Layout,
+    Work,
+    allocate,
+    bound_eigenvalue,
+    compare,
+    dot,
+    line_up,
+    multiply,
+    own_walks,
+)
+from halting.kernels.walks.weighted_sums import (
+    SERIES_VECTORS,
+    SOLVE_VECTORS,
+    Stops,
+    sum_marginalized,
+    sum_series,
+)
+from halting.resources import available_memory, job_count, require_memory
+
+# Steps of power iteration for a quick bound on μ×.
+_QUICK_STEPS = 8
+# Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
+_OPERATIONS = 10
+
+
+class _Singles(NamedTuple):
+    """`Partners` that are each alone in their batch."""
+
+    graphs: Indices
+    partner_offsets: Indices
+    column_offsets: Indices
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """A compiled function(layout, table, pairs, work, out, cancel), with what it needs."""
+
+    function: Callable[..., None]
+    layout: Layout
+    table: Any
+    n_vectors: int
+
+    def __call__(self, pairs: Indices, n_values: int, cancel: Mask) -> Floats:
+        """Return the values of some pairs, of shape (n_values, n_pairs), marked as in a `Plan`."""
+        out = np.zeros((n_values, len(pairs)))
+        work = _work_for(self.layout, pairs, self.n_vectors)
+        self.function(self.layout, self.table, pairs, work, out, cancel)
+        out[np.isnan(out)] = np.inf
+        out[out == UNFINISHED] = np.nan
+        return out
+
+
+class WeightedWalks(Walks):
+    """The walks of a collection, with its weights if it has any."""
+
+    def __init__(
+        self,
+        graphs: Graphs,
+        vertices: Comparison,
+        edges: Comparison,
+        *,
+        backtracking: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(graphs, np.arange(len(graphs)), n_jobs)
+        self.backtracking = backtracking
+        self._network = Network.of(graphs, vertices, edges)
+        whole = not graphs.extras and {vertices.mismatch, edges.mismatch} <= {0, 1}
+        self._exact_below = EXACT_BELOW if whole else 0.0
+        self._own: Floats = np.empty((0, 0))
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return pack(self._network)
+
+    @cached_property
+    def _walked(self) -> Layout:
+        """The layout that a series walks on."""
+        return self._layout if self.backtracking else pack(self._network.without_backtracking())
+
+    @cached_property
+    def _cycles(self) -> Layout:
+        """A layout with the spectrum of `_walked`, on which power iteration is not held up."""
+        if self._walked.symmetric:
+            return self._walked
+        network = self._network if self.backtracking else self._network.without_backtracking()
+        return pack(network.cycles())
+
+    @cached_property
+    def _random_walk(self) -> tuple[Layout, Floats, Mask]:
+        """The layout of the marginalized kernel, each vertex's f, and whether it has Σw = 0."""
+        graphs = self.graphs
+        sources, owners = graphs.sources, graphs.owners
+        # Only ratios count. With a largest weight of 1 in each graph, no sum can overflow.
+        peaks = np.full(len(graphs), np.finfo(float).tiny)
+        np.maximum.at(peaks, owners[sources], graphs.weights)
+        weights = graphs.weights / peaks[owners[sources]]
+        totals = np.bincount(sources, weights, len(owners))
+        degrees = np.where(totals > 0, totals, 1.0)
+        factors = np.ones(len(owners)) if graphs.directed else 1 / np.sqrt(degrees)
+        both = (
+            1 / degrees[sources] if graphs.directed else factors[sources] * factors[graphs.targets]
+        )
+        return pack(self._network.with_weights(weights * both)), factors, totals == 0
+
+    @cached_property
+    def _order(self) -> Indices:
+        return _content_order(self.graphs)
+
+    @property
+    def _costs(self) -> Floats:
+        return _OPERATIONS * (np.diff(self._walked.slot_offsets) + 1.0)
+
+    def _partners(self, graphs: Indices, alone: bool = False) -> _Singles:
+        slots = np.diff(self._walked.slot_offsets)[graphs] + 1
+        return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(slots))
+
+    def _plan(self, sums: Sequence[Any], rows: Rows) -> Plan:
+        if isinstance(sums[0], Marginalized):
+            loops = [_Loop(sum_marginalized, *self._stops(sums), SOLVE_VECTORS)]
+        elif isinstance(sums[0], NodeCentric):
+            loops = [_Loop(sum_node_centric, self._layout, self._grid(sums), CENTRIC_VECTORS)]
+        else:
+            solves = self._walked.symmetric and any(one.is_geometric for one in sums)
+            vectors = SOLVE_VECTORS if solves else SERIES_VECTORS
+            loops = [_Loop(sum_series, self._walked, tabulate(sums), vectors)]
+            if not self.backtracking:
+                loops.append(_Loop(sum_series, self._layout, _first_terms(sums), SERIES_VECTORS))
+        return self._adding(loops, len(sums), rows)
+
+    def _adding(self, loops: list[_Loop], n_values: int, rows: Rows) -> Plan:
+        """Return the plan that adds up what some loops give for each pair."""
+        out = np.zeros((n_values, rows.offsets[-1]))
+
+        def work(chunk: slice) -> None:
+            graphs, firsts, _, starts = rows.tasks[chunk].T
+            begin, end = rows.offsets[chunk.start], rows.offsets[chunk.stop]
+            widths = np.diff(starts, append=end)
+            partners = rows.partners.graphs[
+                np.arange(begin, end) + (firsts - starts).repeat(widths)
+            ]
+            pairs = self._later_first(np.column_stack([graphs.repeat(widths), partners]))
+            for loop in loops:
+                out[:, begin:end] += loop(pairs, n_values, rows.cancel)
+
+        return Plan(out, work, min(_thread_count(loop, rows, self.n_jobs) for loop in loops))
+
+    def _on_pairs(self, loop: _Loop, n_values: int, pairs: Indices | None = None) -> Floats:
+        """Run a loop on chosen pairs, or on each graph with itself."""
+        rows = self._rows_of(self._positions.repeat(2).reshape(-1, 2) if pairs is None else pairs)
+        return self._run(self._adding([loop], n_values, rows), rows)
+
+    def _stops(self, sums: Sequence[Marginalized]) -> tuple[Layout, Stops]:
+        """Write R as κ·y·f(u)·f(v), with an f that makes an undirected graph's E symmetric.
+
+        With d = Σw and f = 1/√d, an arc's probability w/d_u becomes w/√(d_u·d_u′).
+        """
+        layout, factors, sinks = self._random_walk
+        slots, count = padded(self.graphs.vertex_offsets)[1], layout.slot_offsets[-1]
+        stops = np.array([one.stop for one in sums])
+        return layout, Stops(
+            stops=stops,
+            tolerances=np.array([one.tolerance for one in sums]),
+            starts=scatter(factors / self.graphs.sizes[self.graphs.owners], slots, count),
+            ends=scatter(np.where(sinks, 1.0, stops[:, None]) / factors, slots, count),
+            moving_ends=scatter(~sinks / factors, slots, count),
+        )
+
+    def _grid(self, sums: Sequence[NodeCentric]) -> Grid:
+        alphas, alpha_of = np.unique([one.alpha for one in sums], return_inverse=True)
+        betas, beta_of = np.unique([one.beta for one in sums], return_inverse=True)
+        steps = [one.steps for one in sums]
+        choices = np.column_stack([steps, alpha_of, beta_of])
+        return Grid(alphas, betas, choices, self._own_sums(max(steps)), self._exact_below)
+
+    def resolution(self, steps: int) -> float:
+        """Return the largest node-centric distance that rounding can hide, up to a length."""
+        total = 2 * float(self._own_sums(steps).max(initial=0))
+        return 0.0 if total < self._exact_below else ROUNDING * total
+
+    def _own_sums(self, steps: int) -> Floats:
+        """Return s_l(u, u), in the shape of `_own_walks`."""
+        with np.errstate(over="ignore"):
+            return self._own_walks(steps).cumsum(axis=0)
+
+    def _own_walks(self, steps: int) -> Floats:
+        """Return x_l(u, u) for l = 0 … steps, of shape (steps + 1, n_slots)."""
+        if len(self._own) <= steps:
+            own = np.zeros((steps + 1, self._layout.slot_offsets[-1]))
+            self._on_pairs(_Loop(own_walks, self._layout, own, OWN_VECTORS), 0)
+            self._own = own
+        return self._own[: steps + 1]
+
+    def divide(self, one: Sum, terms: Floats) -> Floats:
+        """Divide numbers among vertices, in the proportions in which their walks make up a sum.
+
+        `terms` has a row for each of the last graphs, and a column for each of those before them.
+        The result has, for each vertex of the last graphs, the total of its parts of their row.
+        """
+        (count, split), offsets = terms.shape, self.graphs.vertex_offsets
+        rows = Rows(split + np.arange(count), self._singles, 0, split)
+        loops, out = self._dividing(one), np.zeros(offsets[-1])
+
+        def work(chunk: slice) -> None:
+            for graph, own in enumerate(terms[chunk], split + chunk.start):
+                partners = np.flatnonzero(own)
+                pairs = np.column_stack([partners, np.full(len(partners), graph)])
+                shares = np.sum([self._shares(loop, graph, pairs, rows) for loop in loops], axis=0)
+                if rows.cancel[0]:
+                    return
+                require_finished(one, shares)
+                totals = shares.sum(axis=0)  # 0 only if a value next to nothing has underflowed
+                parts = own[partners] * (shares / np.where(totals > 0, totals, 1.0))
+                out[offsets[graph] : offsets[graph + 1]] = parts.sum(axis=1)
+
+        threads = min(_thread_count(loop, rows, self.n_jobs) for loop in loops)
+        return self._run(Plan(out, work, threads), rows)[offsets[split] :]
+
+    def _dividing(self, one: Sum) -> list[_Loop]:
+        """Return the loops whose shares add up to those of a sum."""
+        if isinstance(one, NodeCentric):
+            return [_Loop(divide_node_centric, self._layout, self._grid([one]), CENTRIC_VECTORS)]
+        if isinstance(one, Marginalized):
+            layout, stops = self._stops([one])
+            equation = Equation(stops.starts, stops.ends[0], (1 - one.stop) ** 2, one.tolerance)
+            return [_Loop(divide_solution, layout, equation, SOLVE_VECTORS)]
+        if one.is_geometric and self._walked.symmetric:
+            ones = self._layout.vertices.weights
+            equation = Equation(ones, ones, float(one.rate), one.tolerance)
+            return [_Loop(divide_solution, self._layout, equation, SOLVE_VECTORS)]
+        loops = [_Loop(divide_series, self._walked, tabulate([one]), SERIES_VECTORS)]
+        if not self.backtracking:
+            loops.append(_Loop(divide_series, self._layout, _first_terms([one]), SERIES_VECTORS))
+        return loops
+
+    def _shares(self, loop: _Loop, graph: int, pairs: Indices, rows: Rows) -> Floats:
+        """Return the shares of the graph that is second in all pairs, as (n_vertices, n_pairs)."""
+        shares = loop(pairs, loop.layout.sizes[graph], rows.cancel)
+        if not loop.layout.on_arcs:
+            return shares
+        first, last = self.graphs.vertex_offsets[graph : graph + 2]
+        by_vertex = np.zeros((last - first, len(pairs)))
+        sources = np.arange(last - first).repeat(np.diff(self.graphs.arc_offsets[first : last + 1]))
+        np.add.at(by_vertex, sources, shares)
+        return by_vertex
+
+    def pair_degrees(self, pairs: Indices) -> Floats:
+        """Return Δ× of chosen pairs: the largest entry of Eκ where κ > 0."""
+        return self._on_pairs(_Loop(bound_eigenvalue, self._layout, 1, BOUND_VECTORS), 1, pairs)[0]
+
+    @property
+    def max_degree(self) -> float:
+        """Soft matches and weights count. By Cauchy–Schwarz, some vertex (u, u) has the largest."""
+        return float(self._own_walks(1)[1].max(initial=0))
+
+    @cached_property
+    def _radii(self) -> Floats:
+        loop = _Loop(bound_eigenvalue, self._cycles, _QUICK_STEPS, BOUND_VECTORS)
+        return self._on_pairs(loop, 1)[0]
+
+    def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
+        layout, itself = self._cycles, np.array([[graph, graph]])
+        _require_vectors(layout, int(layout.sizes[graph]) ** 2, spectrum.EIGENVALUE_VECTORS)
+        if not layout.symmetric:
+            work = _work_for(layout, itself, spectrum.PROOF_VECTORS)
+            return spectrum.directed_eigenvalue(layout, graph, work, enough)
+        pair, work = line_up(layout, graph, graph), _work_for(layout, itself, 2)
+        roots, x = work.vectors[:, : pair.size]
+        compare(layout.vertices, pair, roots)
+        np.sqrt(roots, out=roots)
+        bound = float(self._radii[graph])
+
+        def apply(vector: Floats) -> Floats:
+            """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
+            image = np.empty(pair.size)
+            multiply(layout, pair, work.tiles, np.multiply(roots, vector, out=x), image)
+            image *= roots
+            image /= bound
+            return image
+
+        return bound * spectrum.symmetric_eigenvalue(
+            roots.copy(), apply, partial(dot, pair.size)
+        ), True
+
+
+def _first_terms(sums: Sequence[Series]) -> Table:
+    """Return the terms of W_0, which the walks on arcs leave out."""
+    return tabulate([Series(weights=one.weights[:1] or (1.0,)) for one in sums])
+
+
+def _work_for(layout: Layout, pairs: Indices, n_vectors: int) -> Work:
+    """Return memory for the largest of some pairs."""
+    widths = np.diff(layout.slot_offsets)[pairs[:, 0]]
+    size = int((widths * layout.sizes[pairs[:, 1]]).max(initial=0))
+    return allocate(n_vectors, size, int(widths.max(initial=0)))
+
+
+def _require_vectors(layout: Layout, size: int, n_vectors: int) -> None:
+    """Refuse a product of `size` vertices if its vectors do not fit."""
+    what = "pairs of edges" if layout.on_arcs else "vertices"
+    require_memory(
+        8 * n_vectors * size,
+        f"Counting walks on a product graph of {size:,} {what}",
+        "Leave out the largest graphs.",
+    )
+
+
+def _thread_count(loop: _Loop, rows: Rows, n_jobs: int | None) -> int:
+    """Return as many of `n_jobs` threads as can work on the largest rows at once."""
+    slots, (graphs, firsts, ends, _) = np.diff(loop.layout.slot_offsets), rows.tasks.T
+    widths = np.append(slots[rows.partners.graphs], 0)
+    # A row has one partner, or else starts at the first.
+    widest = np.where(firsts > 0, widths[firsts], np.maximum.accumulate(widths)[ends - 1])
+    sizes = np.sort(slots[graphs] * widest)[::-1]
+    _require_vectors(loop.layout, int(sizes.max(initial=0)), loop.n_vectors)
+    fitting = np.searchsorted(8.0 * loop.n_vectors * sizes.cumsum(dtype=float), available_memory())
+    return int(np.clip(fitting, 1, job_count(n_jobs)))
+
+
+def _content_order(graphs: Graphs) -> Indices:
+    """Sort by size and then by a checksum, so that two graphs compare alike in any collection."""
+
+    def sums(codes: Indices, alphabet: Sequence[Hashable]) -> Indices:
+        used, positions = np.unique(codes, return_inverse=True)
+        texts = (str(alphabet[code]).encode(errors="replace") for code in used)
+        return np.array([zlib.crc32(text) for text in texts], np.int64)[positions]
+
+    local_targets = graphs.targets - graphs.vertex_offsets[graphs.owners[graphs.targets]]
+    of_vertices = [graphs.degrees, sums(graphs.vertex_labels, graphs.vertex_alphabet)]
+    of_arcs = [local_targets, sums(graphs.arc_labels, graphs.edge_alphabet), graphs.weights]
+    checksums = np.zeros(len(graphs), np.int64)
+    for columns, attributes, offsets in (
+        (of_vertices, graphs.vertex_attributes, graphs.vertex_offsets),
+        (of_arcs, graphs.arc_attributes, graphs.arc_offsets[graphs.vertex_offsets]),
+    ):
+        table = np.column_stack(columns if attributes is None else [*columns, attributes])
+        for graph, part in enumerate(np.split(table, offsets[1:-1])):
+            checksums[graph] = zlib.crc32(part.tobytes(), checksums[graph])
+    return np.lexsort((checksums, graphs.sizes))

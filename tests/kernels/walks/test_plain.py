@@ -1,0 +1,208 @@
+"""The plain product at its limits: tolerance, divergence, overflow, reproducibility."""
+
+import math
+import re
+
+import literal_kernels as literal
+import networkx as nx
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from halting import (
+    ExponentialRandomWalk,
+    GeometricRandomWalk,
+    HaltingError,
+    Histogram,
+    KStepRandomWalk,
+)
+from halting.graphs.convert import as_graphs
+from halting.kernels import geometric_values, max_product_eigenvalue, walk_counts
+from halting.kernels.threads import cut
+from halting.kernels.walks.plain import PlainWalks
+from halting.kernels.walks.plain_sums import best_cubic, tail
+from halting.kernels.walks.series import Series
+
+# Labelled graphs take the general product; unlabelled ones take the short cut.
+both_paths = pytest.mark.parametrize("labels", [("ab", "xy"), ("a", "x")], ids=["labels", "none"])
+
+
+def all_pairs(graphs):
+    return [(i, j) for i in range(len(graphs)) for j in range(len(graphs))]
+
+
+def with_other_label(graphs):
+    """Adding a vertex with another label sends unlabelled graphs down the general path."""
+    other = nx.Graph()
+    other.add_node(0, label="other")
+    return [*graphs, other]
+
+
+@both_paths
+def test_walk_counts_are_exact(labels):
+    graphs = literal.random_graphs(0, 6, *labels, largest=6)
+    expected = [literal.walk_counts(graphs[i], graphs[j], 9) for i, j in all_pairs(graphs)]
+    assert walk_counts(graphs, all_pairs(graphs), 9).tolist() == expected
+
+
+def test_symmetric_and_long_graphs_whose_vertices_merge_or_never_settle():
+    two_triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
+    graphs = [nx.cycle_graph(6), two_triangles, nx.cycle_graph(3), nx.star_graph(5)]
+    graphs += [nx.balanced_tree(2, 3), nx.path_graph(70), nx.path_graph(71), nx.petersen_graph()]
+    powers = [
+        [np.linalg.matrix_power(nx.to_numpy_array(g), k).sum() for g in graphs] for k in range(9)
+    ]
+    expected = sum(np.outer(own, own) for own in powers)
+    kernel = KStepRandomWalk(steps=8)
+    assert_array_equal(kernel.fit_transform(graphs), expected)
+    assert_array_equal(kernel.fit_transform(with_other_label(graphs))[:-1, :-1], expected)
+
+
+@both_paths
+@pytest.mark.parametrize("seed", range(3))
+def test_largest_eigenvalue(labels, seed):
+    graphs = literal.random_graphs(seed, 6, *labels)
+    exact = literal.gram(literal.eigenvalue, graphs)
+    assert max_product_eigenvalue(graphs) == pytest.approx(exact.max(), rel=1e-11)
+    assert (PlainWalks(as_graphs(graphs)).radii >= exact.diagonal() * (1 - 1e-14)).all()
+
+
+@both_paths
+@pytest.mark.parametrize("gap", [0.5, 0.21, 0.19, 1e-2, 1e-5, 1e-8])
+def test_geometric_up_to_the_limit(labels, gap):
+    graphs = literal.random_graphs(3, 6, *labels)
+    decay = (1 - gap) / max(literal.eigenvalue(g, g) for g in graphs)
+    expected = literal.gram(literal.geometric, graphs, decay=decay)
+    kernel, rtol = GeometricRandomWalk(decay=decay), 1e-10 + 1e-14 / gap
+    assert_allclose(kernel.fit_transform(graphs), expected, rtol=rtol)
+    assert_allclose(kernel.transform(graphs[2:]), expected[2:], rtol=rtol)
+    chosen = geometric_values(graphs, all_pairs(graphs), [decay, decay / 2])
+    assert_allclose(chosen[:, 0], expected.ravel(), rtol=rtol)
+
+
+@both_paths
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-6, 1e-14])
+def test_the_tolerance_bounds_the_error(labels, tolerance):
+    graphs = literal.random_graphs(4, 5, *labels, largest=6)
+    limit = 1 / max_product_eigenvalue(graphs)
+    for kernel, definition, params in [
+        (GeometricRandomWalk, literal.geometric, {"decay": 0.7 * limit}),
+        (GeometricRandomWalk, literal.geometric, {"decay": 0.95 * limit}),
+        (ExponentialRandomWalk, literal.exponential, {"beta": 9 * limit}),
+    ]:
+        matrix = kernel(tolerance=tolerance, **params).fit_transform(graphs)
+        assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 5, 50])
+@pytest.mark.parametrize("ratio", [0.05, 0.4, 0.8])
+def test_the_bound_of_the_extrapolated_tail(distinct, ratio):
+    rng, work = np.random.default_rng(distinct), np.empty((7, 7))
+    for _ in range(50):
+        eigenvalues, masses = rng.uniform(-ratio, ratio, distinct), rng.exponential(size=distinct)
+        terms = eigenvalues ** np.arange(4, 11)[:, None] @ masses
+        exact = masses @ (eigenvalues**11 / (1 - eigenvalues))
+        square = best_cubic(terms, work)
+        assert 0 < square < terms[-1]
+        assert abs(tail(terms, work) - exact) <= square * ratio / (1 - ratio)
+
+
+@pytest.mark.parametrize("graph", [nx.cycle_graph(5), nx.complete_graph(4), nx.path_graph(2)])
+def test_max_on_a_regular_graph_is_refused_with_a_lambda_that_works(graph):
+    with pytest.raises(HaltingError, match=r"diverges.*regular") as error:
+        GeometricRandomWalk().fit([graph])
+    usable = float(re.findall(r"\d+\.\d+", str(error.value))[-1])
+    degree = graph.degree[0] ** 2
+    assert usable == pytest.approx(1 / degree, rel=1e-5)
+    value = GeometricRandomWalk(decay=usable).fit_transform([graph])[0, 0]
+    assert value == pytest.approx(len(graph) ** 2 / (1 - usable * degree), rel=1e-8)
+
+
+@both_paths
+def test_a_divergent_lambda_is_refused(labels):
+    graphs = literal.random_graphs(5, 6, *labels)
+    decay = 1.000001 / max(literal.eigenvalue(g, g) for g in graphs)
+    with pytest.raises(HaltingError, match="diverges"):
+        GeometricRandomWalk(decay=decay).fit_transform(graphs)
+    with pytest.raises(HaltingError, match="diverges"):
+        geometric_values(graphs, [(0, 1)], [decay])
+    assert np.isfinite(Histogram(decay=decay).fit_transform(graphs)).all()
+
+
+def test_new_graphs_that_diverge_are_named_and_the_fit_survives():
+    kernel = GeometricRandomWalk()
+    matrix = kernel.fit_transform([nx.path_graph(4)])
+    with pytest.raises(HaltingError, match=r"new graphs 1, 3 .*0.25.*0.111111"):
+        kernel.transform([nx.path_graph(9), nx.cycle_graph(4), nx.Graph(), nx.complete_graph(4)])
+    assert kernel.decay_ == 0.25
+    assert_array_equal(kernel.transform([nx.path_graph(4)]), matrix)
+
+
+def test_max_is_one_over_the_largest_product_degree():
+    graphs = literal.random_graphs(6)
+    degrees = (literal.product_adjacency(g, h).sum(axis=1) for g in graphs for h in graphs)
+    assert Histogram().fit(graphs).decay_ == 1 / max(d.max(initial=0) for d in degrees)
+    assert GeometricRandomWalk().fit([nx.empty_graph(2)]).decay_ == 1
+
+
+@pytest.mark.parametrize("pad", [list, with_other_label])
+def test_sums_that_fit_survive_counts_that_do_not(pad):
+    sizes = np.array([11, 2, 5])
+    graphs = pad([nx.complete_graph(n) for n in sizes])
+    counts, degrees = np.outer(sizes, sizes), np.outer(sizes - 1, sizes - 1)
+    matrix = ExponentialRandomWalk(beta=7).fit_transform(graphs)[:3, :3]
+    assert_allclose(matrix, counts * np.exp(7 * degrees), rtol=1e-10)
+    matrix = KStepRandomWalk(weights=[0] * 201 + [1e-200]).fit_transform(graphs)[:3, :3]
+    assert_allclose(matrix, counts * np.exp(201 * np.log(degrees) - 200 * math.log(10)), rtol=1e-11)
+    normalised = ExponentialRandomWalk(beta=7, normalize=True).fit_transform(graphs)
+    assert_array_equal(normalised.diagonal(), 1)
+
+
+@pytest.mark.parametrize("pad", [list, with_other_label])
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        KStepRandomWalk(steps=154),
+        ExponentialRandomWalk(beta=7.1),
+        ExponentialRandomWalk(beta=1e300),
+        Histogram(decay=1e308),
+    ],
+    ids=str,
+)
+def test_overflow_is_refused(kernel, pad):
+    with pytest.raises(HaltingError, match="overflow"):
+        kernel.fit_transform(pad([nx.empty_graph(2), nx.complete_graph(11)]))
+
+
+def test_new_graphs_that_overflow_are_named():
+    kernel = KStepRandomWalk(steps=200).fit([nx.path_graph(3)])
+    with pytest.raises(HaltingError, match=r"overflow.*new graph 1 "):
+        kernel.transform([nx.path_graph(2), nx.complete_graph(11)])
+
+
+@both_paths
+def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels):
+    # Enough graphs for several batches, and for several chunks of work.
+    graphs = as_graphs(literal.random_graphs(7, 400, *labels, largest=12))
+    limit = 1 / max_product_eigenvalue(graphs)
+    series = [Series(rate=share * limit) for share in (1e-4, 0.6, 0.99)]
+    series += [Series(weights=(1.0,) * 30), Series(rate=1.0, factorial=True)]
+    one_thread, walks = PlainWalks(graphs, 1), PlainWalks(graphs, 3)
+    alone = np.array([one_thread.assemble(one_thread.rows([one])[0]) for one in series])
+    assert len(cut(walks.row_costs(), 200)) > 1
+    blocks = np.hstack([walks.rows(series, block) for block in (slice(9), slice(9, None))])
+    assert_array_equal([walks.assemble(values) for values in blocks], alone)
+    pairs = np.random.default_rng(0).integers(400, size=(2000, 2))
+    assert_array_equal(walks.pairs(series, pairs).T, alone[:, *pairs.T])
+    block = walks.block(series[1], slice(380, None), slice(380))
+    assert_allclose(block, alone[1, 380:, :380], rtol=1e-14)
+
+
+@pytest.mark.parametrize("pairs", [[(0, 2)], [(-1, 0)], [0, 1], [(0.5, 1)]])
+def test_bad_pairs(pairs):
+    with pytest.raises(HaltingError, match="from 0 to 1"):
+        walk_counts([nx.path_graph(2)] * 2, pairs, 2)
+
+
+def test_no_pairs():
+    assert walk_counts([nx.path_graph(2)], [], 2).shape == (0, 3)
