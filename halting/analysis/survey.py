@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from halting.analysis.bounds import converges, relative_bound, tail_bound
-from halting.analysis.degrees import product_degrees
+from halting.analysis import SURVEY_FORMAT, SURVEY_SLACK
+from halting.analysis.bounds import converges, product_degrees, relative_bound, tail_bound
 from halting.arrays import Floats
 from halting.graphs.statistics import max_product_degree
-from halting.journal.records import SURVEY_FORMAT, SURVEY_SLACK
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting, expand_grid
 from halting.kernels.walks.limits import max_product_eigenvalue

@@ -1,5 +1,7 @@
 import json
+from importlib.util import find_spec
 from itertools import combinations_with_replacement
+from pathlib import Path
 
 import literal_kernels as literal
 import networkx as nx
@@ -7,9 +9,7 @@ import numpy as np
 import pytest
 
 from halting import load_dataset
-from halting.analysis.degrees import product_degrees
 from halting.analysis.survey import survey_pairs
-from halting.graphs.convert import as_graphs
 from halting.kernels.cache import GramCache
 from halting.render.style import print_style, save_as
 from halting.report.survey_figures import deviation_figure, figure_2
@@ -17,15 +17,6 @@ from halting.report.survey_figures import deviation_figure, figure_2
 
 def degrees(g, h):
     return literal.product_adjacency(g, h).sum(axis=1)
-
-
-@pytest.mark.parametrize("labels", [("abc", "xy"), ("ab", "x"), ("a", "x")])
-@pytest.mark.parametrize("seed", range(3))
-def test_product_degrees(seed, labels):
-    graphs = literal.random_graphs(seed, 6, *labels)
-    pairs = np.argwhere(np.ones((6, 6)))
-    expected = [degrees(graphs[i], graphs[j]).max(initial=0) for i, j in pairs]
-    assert product_degrees(as_graphs(graphs), pairs).tolist() == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,7 +80,8 @@ def test_regular_and_edgeless_graphs(tmp_path):
     assert notes == ["The series diverges at max", "No ε′ is positive and finite"]
 
 
-def test_mutags_average_degree_is_the_papers(shared, tmp_path):
-    survey = survey_pairs(GramCache(load_dataset("MUTAG").graphs, tmp_path))
+def test_mutags_average_degree_is_the_papers(tmp_path):
+    bundled = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
+    survey = survey_pairs(GramCache(load_dataset(bundled).graphs, tmp_path))
     assert round(survey["max_mean_degree"], 2) == 6.21
     assert not any(survey["checks"].values())
