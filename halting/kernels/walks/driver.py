@@ -11,9 +11,7 @@ from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.kernels.matrices import unfold
-from halting.kernels.numbering import (
-    offsets_of,
-)
+from halting.kernels.numbering import offsets_of
 from halting.kernels.threads import run_chunks
 from halting.kernels.walks.series import Marginalized, Series, Sum
 from halting.kernels.walks.spectrum import PRECISION

@@ -11,20 +11,10 @@ from scipy.sparse.csgraph import connected_components
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.kernels.numbering import (
-    group_offsets,
-    members,
-    offsets_of,
-    run_starts,
-)
+from halting.kernels.numbering import group_offsets, members, offsets_of, run_starts
 from halting.kernels.parameters import auto_multiple
-from halting.kernels.walks.lanes import (
-    LANES,
-)
-from halting.kernels.walks.weighted_product import (
-    Layout,
-    Traits,
-)
+from halting.kernels.walks.lanes import LANES
+from halting.kernels.walks.weighted_product import Layout, Traits
 from halting.resources import require_memory
 
 # Measured: the arrays that list, sort and pack one turn from an arc to the next.

@@ -31,10 +31,7 @@ from halting.kernels.walks.plain_sums import (
     sum_series,
     sum_unlabelled,
 )
-from halting.kernels.walks.series import (
-    Series,
-    tabulate,
-)
+from halting.kernels.walks.series import Series, tabulate
 from halting.kernels.walks.spectrum import symmetric_eigenvalue
 from halting.resources import job_count, require_memory
 

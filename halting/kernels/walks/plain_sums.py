@@ -24,10 +24,7 @@ from halting.kernels.walks.plain_product import (
     line_up,
     multiply,
 )
-from halting.kernels.walks.series import (
-    Table,
-    needs_more,
-)
+from halting.kernels.walks.series import Table, needs_more
 
 # From this λρ on, conjugate gradients need far fewer products than the series does.
 SLOW_RATIO = 0.8
@@ -41,12 +38,12 @@ _WITHIN_REACH = 1e5
 # exp(βμ×) passes the largest double at βμ× = 710, well before this.
 _OVERFLOWING = 1000
 # Extrapolating reads this many of the last terms, to choose the coefficients of a cubic.
-WINDOW = 7
+_WINDOW = 7
 _ORDER = 4
-# Added to H's diagonal, relatively. It keeps H positive definite and covers the rounding of the
-# terms, and it can only raise qᵀHq.
+# Added, relatively, to the diagonal of `best_cubic`'s H. It keeps H positive definite and covers
+# the rounding of the terms, and it can only raise qᵀHq.
 _RIDGE = 1e-9
-# A pair that has not converged by then stays NaN, which the caller turns into an error.
+# Of conjugate gradients. A pair that has not converged by then stays NaN, which the driver refuses.
 _MAX_STEPS = 100_000
 # The running residual drifts from the true one, so it aims at this share of the goal.
 _MARGIN = 0.25
@@ -87,7 +84,7 @@ class Sums(NamedTuple):
     coefficients: Floats  # c_l, scaled like the counts; 0 once a sum is complete
     radii: Floats  # per partner
     shifts: Indices  # per partner: a true count is the one in hand times 2^shift
-    recent: Floats  # the last WINDOW terms of each sum
+    recent: Floats  # the last _WINDOW terms of each sum
     work: Floats
 
 
@@ -100,8 +97,8 @@ def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners
         np.ones(shape),
         np.empty(len(counts)),
         np.zeros(len(counts), np.int64),
-        np.empty((shape[0], shape[1], WINDOW)),
-        np.empty((WINDOW, WINDOW)),
+        np.empty((shape[0], shape[1], _WINDOW)),
+        np.empty((_WINDOW, _WINDOW)),
     )
     for p in range(len(counts)):
         # Cauchy–Schwarz on walk counts: μ×(G, G′)² ≤ μ×(G, G)·μ×(G′, G′).
@@ -109,7 +106,7 @@ def start_sums(table: Table, counts: Floats, radii: Floats, graph: int, partners
     for s in range(len(table.rates)):
         for p in range(len(counts)):
             sums.totals[s, p] = counts[p] * (table.weights[s, 0] if table.lengths[s] else 1.0)
-            sums.recent[s, p, WINDOW - 1] = counts[p]
+            sums.recent[s, p, _WINDOW - 1] = counts[p]
             if not table.factorial[s] and table.rates[s] * sums.radii[p] >= SLOW_RATIO:
                 sums.totals[s, p], sums.coefficients[s, p] = np.nan, 0.0
     return sums
@@ -166,7 +163,7 @@ def best_cubic(terms: Floats, work: Floats) -> float:
 def tail(terms: Floats, work: Floats) -> float:
     """Return Σ q_i·q_j·S_L−6+i+j − S_L, for the q that `best_cubic` left."""
     estimate = later = 0.0
-    for n in range(WINDOW - 2, -1, -1):
+    for n in range(_WINDOW - 2, -1, -1):
         later += terms[n + 1]
         for i in range(max(0, n - _ORDER + 1), min(n + 1, _ORDER)):
             estimate -= work[_ORDER, i] * work[_ORDER, n - i] * later
@@ -179,13 +176,13 @@ def _add_infinite(table: Table, s: int, length: int, odd: Floats, even: Floats, 
     first = second = third = table.rates[s]
     if table.factorial[s]:
         first, second, third = first / (length - 1), second / length, third / (length + 1)
-    extrapolates = not table.factorial[s] and length >= WINDOW - 1
+    extrapolates = not table.factorial[s] and length >= _WINDOW - 1
     unfinished = False
     for p in range(len(odd)):
         if coefficients[p] == 0.0 or even[p] == 0.0:
             continue
         terms = sums.recent[s, p]
-        for k in range(WINDOW - 2):
+        for k in range(_WINDOW - 2):
             terms[k] = terms[k + 2]
         terms[-2] = coefficients[p] * first * odd[p]
         coefficients[p] = coefficients[p] * first * second

@@ -12,16 +12,8 @@ from typing import NamedTuple
 
 from halting.arrays import Floats, Indices, Mask
 from halting.jit import borrowing, compiled
-from halting.kernels.walks.lanes import (
-    LANES,
-    if_above,
-    load,
-    store,
-)
-from halting.kernels.walks.series import (
-    Table,
-    needs_more,
-)
+from halting.kernels.walks.lanes import LANES, if_above, load, store
+from halting.kernels.walks.series import Table, needs_more
 from halting.kernels.walks.weighted_product import (
     MAX_PRODUCTS,
     UNFINISHED,

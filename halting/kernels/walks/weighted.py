@@ -19,9 +19,7 @@ import numpy as np
 from halting.arrays import Floats, Indices, Mask
 from halting.graphs.collection import Graphs
 from halting.kernels.matrices import EXACT_BELOW
-from halting.kernels.numbering import (
-    offsets_of,
-)
+from halting.kernels.numbering import offsets_of
 from halting.kernels.walks import spectrum
 from halting.kernels.walks.centric import (
     CENTRIC_VECTORS,

@@ -30,10 +30,7 @@ from halting.kernels.walks.lanes import (
     store,
     total,
 )
-from halting.kernels.walks.series import (
-    Table,
-    needs_more,
-)
+from halting.kernels.walks.series import Table, needs_more
 from halting.kernels.walks.weighted_product import (
     MAX_PRODUCTS,
     UNFINISHED,
@@ -61,10 +58,11 @@ _ROUNDING = 2.0**-47
 # see has fallen to rounding, and a plain step then mends those entries.
 _EXHAUSTED = 1e-32
 _MAX_RESTARTS = 50
-# The true residual differs from that of Lanczos by less than this share of ‖b‖/(1 − λ).
+# The true residual differs from that of Lanczos's recurrence by less than this share of
+# ‖b‖/(1 − λ).
 _DRIFT = 2.0**-46
-# Far more steps of Lanczos than any λ needs that passes the test of rounding.
-_MAX_STEPS = 10_000
+# Far more than any λ needs that passes the test of rounding.
+_LANCZOS_STEPS = 10_000
 
 
 class Sums(NamedTuple):
@@ -144,7 +142,8 @@ def _add_term(table: Table, sums: Sums, length: int, count: float, shift: int, r
 def _stop_bounded(table: Table, sums: Sums, length: int, height: float, on_arcs: bool) -> None:
     """Stop each infinite series whose rest is within its tolerance, or that has overflowed.
 
-    The sum so far is the unit, as it may be too small to multiply.
+    The sum so far is the unit, as it may be too small to multiply. The tolerance is a share of the
+    whole sum, which includes the rest.
     """
     for s in range(len(sums.totals)):
         if sums.running[s] and not table.lengths[s]:
@@ -152,7 +151,8 @@ def _stop_bounded(table: Table, sums: Sums, length: int, height: float, on_arcs:
             coefficient = sums.coefficients[s] / (
                 coefficient_ratio(table, s, length) if on_arcs else 1.0
             )
-            more = needs_more(1.0, coefficient * height, table.tolerances[s])
+            allowed = table.tolerances[s] / (1 - table.tolerances[s])
+            more = needs_more(1.0, coefficient * height, allowed)
             sums.running[s] = more and sums.totals[s] < np.inf
 
 
@@ -492,7 +492,7 @@ def _sum_by_lanczos(
         solutions.residuals[s], solutions.running[s] = stop**2 * norm, safe and norm > 0
         solutions.pivots[s] = solutions.overlaps[s] = 0.0
         needed |= solutions.running[s]
-    for _ in range(_MAX_STEPS):
+    for _ in range(_LANCZOS_STEPS):
         if cancel[0] or not needed:
             break
         multiply(layout, pair, work.tiles, weighed, image)
