@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 from halting.errors import HaltingError
+from halting.io.edgelist import EdgeColumns
+from halting.io.tables import Dialect
+
+_SMILES = (
+    *("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles"),
+    *("canonicalsmiles", "isomericsmiles", "connectivitysmiles"),  # PubChem's
+)
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Dialect):
     """How to read a user's files. Each field is also a flag, and a key of configs.
 
     Attributes
@@ -33,6 +40,12 @@ class ReadOptions:
         Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
     skip_invalid : bool
         List and leave out the graphs that cannot be read, instead of refusing the dataset.
+    header : bool, optional
+        Whether the first row names the columns, where that is ambiguous.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where numbers such as 1.250 are ambiguous.
+    literal : bool
+        Read NA, ``-`` and ``#name`` as names, and not as missing values or comments.
     """
 
     vertex_label: str = "label"
@@ -51,7 +64,6 @@ class ReadOptions:
     edge_attributes: str | tuple[str, ...] = "attributes"
     weight: str = "weight"
     atom_details: bool = False
-    skip_invalid: bool = False
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -63,9 +75,19 @@ class ReadOptions:
             )
 
     @property
+    def edge_columns(self) -> EdgeColumns:
+        """The options that hold for a table of edges."""
+        return EdgeColumns(self, self.from_column, self.to_column, self.weight)
+
+    @property
     def id_names(self) -> tuple[str, ...]:
         """The spellings of the column of ids, in a table with a row per graph."""
         return (self.id_column,) if self.id_column else ("graph", "graph_id", "id", "name")
+
+    @property
+    def graph_names(self) -> tuple[str, ...]:
+        """The same in a table of edges, where a column "id" would be the row's own."""
+        return self.id_names[:2]
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -75,5 +97,4 @@ class ReadOptions:
     @property
     def smiles_names(self) -> tuple[str, ...]:
         """The spellings of the column of SMILES."""
-        usual = ("smiles", "canonical_smiles", "isomeric_smiles")
-        return (self.smiles_column,) if self.smiles_column else usual
+        return (self.smiles_column,) if self.smiles_column else _SMILES

@@ -7,7 +7,6 @@ from dataset_files import TU, write_files
 
 from halting import HaltingError, load_dataset
 from halting.cli import main
-from halting.cli.stats import command
 from halting.datasets import ReadOptions
 
 
@@ -24,8 +23,8 @@ def test_built_in_names_come_before_paths_and_paths_before_other_names(tmp_path,
     [
         ("absent.csv", {}, "does not exist"),
         ("", {}, "No dataset"),
-        ("a.xlsx", {}, "CSV UTF-8"),
-        ("a.json", {}, "not of a known type"),
+        ("a.xlsx", {}, "cannot be read as a workbook"),
+        ("a.pdf", {}, "not of a known type"),
         ("./empty", {}, "holds no dataset"),
         ("tu/T_A.txt", {}, "Give its folder"),
         ("tu", {"edition": "paper"}, "Only downloaded datasets have editions"),
@@ -34,13 +33,14 @@ def test_built_in_names_come_before_paths_and_paths_before_other_names(tmp_path,
     ],
 )
 def test_wrong_sources(tmp_path, monkeypatch, source, options, message):
-    monkeypatch.chdir(write_files(tmp_path, {"a.xlsx": "", "a.json": "", "empty/notes.md": ""}))
+    monkeypatch.chdir(write_files(tmp_path, {"a.xlsx": "", "a.pdf": "", "empty/notes.md": ""}))
     write_files(tmp_path / "tu", TU)
     with pytest.raises(HaltingError, match=message):
         load_dataset(source, **options)
 
 
 def test_every_reader_option_is_a_flag():
+    command = main.get_command(None, "stats")
     assert {field.name for field in fields(ReadOptions)} < {param.name for param in command.params}
 
 
