@@ -61,7 +61,7 @@ def test_both_sizes_are_the_sum_on_any_number_of_threads():
     # Enough work to be cut into chunks.
     graphs = [
         *literal.random_graphs(0, 30),
-        *(nx.gnp_random_graph(150, 0.5, seed) for seed in range(4)),
+        *(nx.gnp_random_graph(150, 0.8, seed) for seed in range(8)),
     ]
     expected = sum(Graphlet(size=size, n_jobs=1).fit_transform(graphs) for size in (3, 4))
     assert_array_equal(Graphlet(size="both", n_jobs=3).fit_transform(graphs), expected)
