@@ -27,10 +27,8 @@ class LabelWatch:
 
     def __init__(self, kernel: GraphKernel, training: Graphs) -> None:
         self._known = {"vertex": training.vertex_alphabet, "edge": training.edge_alphabet}
-        read = {"vertex": kernel.vertices, "edge": kernel.edges}
-        self._used: dict[str, dict[Hashable, None]] = {
-            kind: {} for kind in read if read[kind] == "labelled"
-        }
+        read = {"vertex": kernel._reads_vertex_labels, "edge": kernel._reads_edge_labels}
+        self._used: dict[str, dict[Hashable, None]] = {kind: {} for kind in read if read[kind]}
 
     def see(self, graphs: Graphs) -> None:
         """Note a batch's labels. Refuse one whose vertex labels were not found."""

@@ -114,6 +114,13 @@ def test_labels_unseen_in_training(fit):
         trained.predict(Graphs.from_edges([2], [(0, 1)]))
 
 
+@pytest.mark.filterwarnings("error::halting.HaltingWarning")
+def test_labels_that_the_kernel_does_not_read_need_not_match(fit):
+    unlabelled, bonded = (Graphs.from_edges([2], [(0, 1)], *own) for own in ((), ("AB", "s")))
+    assert len(fit(["edge-histogram"])[0].predict(unlabelled)) == 1
+    assert len(fit(["vertex-histogram"])[0].predict(bonded)) == 1
+
+
 def test_graphs_on_which_the_series_diverges_are_named(fit):
     trained, _ = fit({"geometric": {"lambda": "max"}})
     graphs = Graphs.concatenate([NEW[:2], add_edges(NEW[:1], 200, seed=0)])
