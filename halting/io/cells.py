@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ from halting.parameters import as_float
 SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 # How R, pandas, databases and people write that a cell has no value of its own.
 NO_VALUE = {"NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "\\N", "?", '"', *SPREADSHEET_ERRORS}
+_NO_RESULT = {"-", "–", "ND", "N.D.", "n.d.", "nd", "NT"}  # in a column of numbers
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
@@ -88,6 +90,8 @@ def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:
     """
     distinct = set(classes) - {None, ""}
     marks = {value for value in distinct if value in NO_VALUE or str(value).upper() in NO_VALUE}
+    if len(rest := distinct - marks - _NO_RESULT) > 1 and all(is_number(str(v)) for v in rest):
+        return distinct - rest
     if len(others := distinct - marks) < 2 and marks == {"NA"}:
         return set()
     return marks if all(is_number(str(value)) for value in others) else marks & NO_VALUE
@@ -146,10 +150,10 @@ def as_labels(values: Iterable[Hashable]) -> list[Hashable]:
 
 def look_alikes(values: Iterable[Hashable]) -> str | None:
     """Name two values that may be spellings of one, such as Active and active, or 7 and 007."""
-    seen: dict[str, Hashable] = {}
+    seen: dict[str | Decimal, Hashable] = {}
     for value in dict.fromkeys(values):
         key = normalize("NFKC", str(value)).casefold().rstrip(".")
-        other = seen.setdefault(key.lstrip("0") if key.isdigit() else key, value)
+        other = seen.setdefault(Decimal(key.replace(",", ".")) if is_number(key) else key, value)
         if other != value and None not in (other, value):
             return f"{str(other)!r} and {str(value)!r}"
     return None

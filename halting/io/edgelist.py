@@ -38,6 +38,7 @@ _PAIRS: list[tuple[Name, Name]] = [
 ]
 # What pandas and R call the row names of a table that was saved, or saved, read and saved again.
 _ROW_NAMES = ("", "Unnamed: 0", "...1")
+_NO_ENDS = (*ROW_ID, "graph", "graph_id", "weight", "label", "type", "interaction")
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+\w+\s*")
 _COMMENT = re.compile(r"\s*[#%]+\s")
 _TRAILING_COMMENT = re.compile(r'^([^,;"#]*\S\s)\s*#(\s.*)?$', re.DOTALL)
@@ -71,6 +72,14 @@ class EdgeColumns:
         if not found:
             return None
         source, target = found[0] if all(map(header.has, pairs[0])) else min(found)
+        before = [name for name in header.names[:target] if name not in _ROW_NAMES]
+        rivals = [name for name in before if not find_names([name], _NO_ENDS)]
+        if source > target and rivals and not self.source and header.has("source"):
+            raise HaltingError(
+                f"{header.place}, line {header.line}: edges may start in the column {rivals[-1]!r} "
+                f"or in {header.names[source]!r}, which may instead say where they were found. "
+                "Name the right one with --from-column."
+            )
         if source == target:
             raise HaltingError(f"{header.place}: the ends of an edge need two different columns.")
         return source, target

@@ -7,7 +7,7 @@ data, a header or ambiguous by `with_first_row_settled`.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice, takewhile
+from itertools import accumulate, chain, islice, takewhile
 
 from halting.errors import HaltingError
 from halting.io import tables
@@ -18,6 +18,7 @@ from halting.io.tables import COMMENT, SPACE, Dialect, Header, Name, Row, Table,
 _WITHIN, _WITHIN_COMMENTS = 20, 500
 # Commas in these separate nothing: quoted text, and a weight such as 0,5 after two spaced names.
 _NO_SEPARATOR = re.compile(r'"[^"]*"|^([^\s,;]+ +[^\s,;]+ +-?\d+),\d+$')
+_OPEN_CELL = re.compile(r'(^|[,;\t])"[^",;\t\n][^"]*$')
 
 Top = list[tuple[int, str]]
 
@@ -37,7 +38,7 @@ def find_header(
     `titles` says whether a row of one cell can be told from a title.
     """
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(" \t\n,;"))
-    top = list(islice(filled, _WITHIN_COMMENTS))
+    top = _joined(list(islice(filled, _WITHIN_COMMENTS)))
     # If every line starts with a mark, those like "#python" are rows.
     plain = [row for row in top if not COMMENT.match(row[1])][: _WITHIN + 1]
     if not (plain := plain or [row for row in top if re.match(r"\s*[#%]\w", row[1])][:_WITHIN]):
@@ -63,6 +64,20 @@ def find_header(
     if ranked:
         return max(ranked, key=lambda candidate: candidate[0])[1]
     return _unnamed(top, plain, place, separator or find_separator(plain), dialect, titles)
+
+
+def _joined(top: Top) -> Top:
+    """Return the lines, with those of a cell such as "IC50⏎(nM)" as one, numbered by its last."""
+    joined, start = [], 0
+    while start < len(top):
+        end = start
+        if _OPEN_CELL.search(top[start][1]) and not COMMENT.match(top[start][1]):
+            quotes = accumulate(line.count('"') for _, line in top[start : start + _WITHIN])
+            end += next((at for at, count in enumerate(quotes) if count % 2 == 0), 0)
+        lines = [line for _, line in top[start : end + 1]]
+        joined.append((top[end][0], " ".join([*map(str.rstrip, lines[:-1]), lines[-1]])))
+        start = end + 1
+    return joined
 
 
 def find_separator(top: Top) -> str:

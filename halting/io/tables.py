@@ -197,8 +197,13 @@ class Header:
         number = start + 1
         try:
             for split in _reader(plain_lines(), self.separator, strict=True):
-                if len(taken) > 1 and all(self._bare_cells(line) for line in taken if line.strip()):
-                    raise csv.Error("a quoted cell takes in lines that may be rows of their own")
+                # Two stray quotation marks would swallow the rows between them.
+                may_be_rows = len(taken) > 1 and not self.dialect.literal
+                if may_be_rows and all(self._bare_cells(line) for line in taken if line.strip()):
+                    raise csv.Error(
+                        "a quoted cell takes in lines that may be rows of their own (if it is one "
+                        "cell, say --literal)"
+                    )
                 # Words between spaces need stripping only if they were quoted.
                 is_bare = self.separator == SPACE and '"' not in taken[0]
                 cells = tuple(split if is_bare else map(str.strip, split))

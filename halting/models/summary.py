@@ -62,7 +62,7 @@ def describe_positive(model: Model) -> str:
 def _estimate(problem: Problem, model: Model, count: int) -> str:
     best_of, estimate = f"the best of {count:,} candidates", model.training["estimate"]
     if estimate is None:
-        return f"The score marked * is {best_of}, and the graphs are too few to say how optimistic."
+        return f"The score marked * is optimistic, as {best_of}. Too few graphs to say how much."
     return (
         f"Estimated {problem.metric.title} on new graphs: {problem.metric.format(estimate)}. "
         f"Unlike the score marked *, this allows for choosing {best_of}."

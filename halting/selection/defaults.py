@@ -1,5 +1,7 @@
 """What a config leaves open, settled from the data: the positive class, the metric, the grids."""
 
+import re
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ from halting.errors import HaltingError, suggest
 from halting.graphs import Graphs
 from halting.selection.config import Config
 from halting.selection.metrics import UNEQUAL_SHARE
+from halting.selection.splits import Splits
 
 _POSITIVE_WORDS = {"true", "yes", "positive", "active"}
+_OPPOSITES = {"y": "n", "t": "f", "pos": "neg", "+": "-"}  # these say so only beside each other
 # The penalties 1/C. All cost the same, and kernels differ in scale, so the range is wide.
 RIDGE_COSTS = tuple(2.0**power for power in range(-11, 12, 2))
 
@@ -53,7 +57,13 @@ def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -
     first, second = map(_number, names)
     if first < second or second < first:
         return int(first < second)
-    said = [name.casefold() in _POSITIVE_WORDS for name in names]
+    words = [name.casefold() for name in names]
+    said = [
+        word in _POSITIVE_WORDS
+        or other == _OPPOSITES.get(word)
+        or re.fullmatch(f"no[nt][-_ ]?{re.escape(word)}", other) is not None
+        for word, other in (words, words[::-1])
+    ]
     return said.index(True) if sum(said) == 1 else int(sizes[1] <= sizes[0])
 
 
@@ -78,6 +88,21 @@ def goal_keys(config: Config, data: Dataset, truth: np.ndarray) -> dict[str, Any
     return {"metric": config.metric or "roc-auc"} | (
         {"class_weight": "balanced"} if weighted else {}
     )
+
+
+def fold_keys(config: Config, splits: Splits) -> dict[str, Any]:
+    """Return the numbers of folds that given folds imply, or that a rare class can fill."""
+    if splits.given:
+        return {"outer_folds": len(splits.given), "repetitions": 1}
+    if splits.metric.reads != "scores":  # only these need two classes in every fold
+        return {}
+    rare = int(np.sort(splits.class_spread)[-2])
+    outer = (
+        config.outer_folds if config.sets("outer_folds") else np.clip(rare, 2, config.outer_folds)
+    )
+    inner = np.clip(rare - ceil(rare / outer), 2, config.inner_folds)
+    keys = {"outer_folds": int(outer), "inner_folds": int(inner)}
+    return {key: value for key, value in keys.items() if not config.sets(key)}
 
 
 def training_keys(

@@ -11,7 +11,7 @@ from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
 from halting.selection.config import RANDOM, Config
-from halting.selection.defaults import ASSIGNMENT, coded, goal_keys, training_keys
+from halting.selection.defaults import ASSIGNMENT, coded, fold_keys, goal_keys, training_keys
 from halting.selection.learners import ClassWeight, Goal, Method
 from halting.selection.matrices import sparse_features
 from halting.selection.metrics import METRICS
@@ -72,8 +72,7 @@ class Problem:
         self.class_weight = self._factors(keys.get("class_weight", config.class_weight))
         self.splits = make_splits(config, data, self.truth, metric)
         self.is_large = self._is_large(config)
-        if self.splits.given:
-            keys |= {"outer_folds": len(self.splits.given), "repetitions": 1}
+        keys |= fold_keys(config, self.splits)
         if grids is not None:
             kind = {"regression": metric.regression, "large": self.is_large}
             keys |= training_keys(config, data.graphs, grids, **kind)

@@ -43,6 +43,7 @@ _DIGITS = 9
 _PAPER = Goal()
 # The bootstrap's own error is then a tenth of the score's standard error.
 _DRAWS = 200
+_FEWEST = 10
 
 
 @dataclass
@@ -262,6 +263,10 @@ def expected_score(
     if len(candidates) * len(problem.costs) == 1:
         return metric.sign * marked
     samples = np.concatenate([np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)])
+    # A few graphs of a rare class may be alike by chance, which no resample of them can show.
+    by_class = metric.reads == "scores" or metric.name == "balanced-accuracy"
+    if by_class and np.sort(np.bincount(problem.truth[samples]))[-2] < _FEWEST:
+        return None
     # By C and then by setting, so that the first of equals is the one that `best_index` takes.
     pairs = product(range(len(problem.costs)), candidates)
     outputs = np.array([one.outputs[k] for k, one in pairs if one.inner_scores[k] > -np.inf])

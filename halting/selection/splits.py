@@ -77,6 +77,12 @@ class Splits:
         return not (self.given or self.deals_groups)
 
     @property
+    def class_spread(self) -> Indices:
+        """How many folds each class can be in: the number of its graphs, or of their groups."""
+        units = np.arange(len(self.truth)) if self.groups is None else self.groups
+        return np.bincount(np.unique(np.c_[self.truth, units], axis=0)[:, 0])
+
+    @property
     def digest(self) -> str:
         """SHA-256 of the groups and the given folds."""
         arrays = [np.empty(0) if self.groups is None else self.groups, *self.given]
@@ -218,8 +224,8 @@ class Folds:
                 f"classes, such as {str(classes[sizes.argmin()])!r}, and cross-validation needs "
                 "two. Correct, merge or remove them."
             )
-        if splits.groups is not None and splits.metric.reads == "scores":  # which need two classes
-            sizes = np.bincount(np.unique(np.c_[splits.truth, splits.groups], axis=0)[:, 0])
+        if splits.metric.reads == "scores":  # which need two classes in each fold
+            sizes = splits.class_spread
         if (filled := max(int(sizes.min()), 2)) < n_folds:
             warnings.warn(
                 f"The class {str(classes[sizes.argmin()])!r} can fill only {filled} folds, so "

@@ -222,3 +222,40 @@ def test_a_command_prints_one_line_on_each_file(command, facts):
         lines = [line for line in stderr.splitlines() if line.startswith("Read ")]
         for line, expected in zip(lines, facts, strict=True):
             assert not [fact for fact in expected if fact not in line]
+
+
+@pytest.mark.parametrize("first", ["TF", "drug"])
+def test_a_column_of_provenance_is_not_taken_for_an_end(tmp_path, first):
+    (tmp_path / "e.csv").write_text(f"{first},target,source\nTP53,MDM2,trrust\nMYC,BAX,kegg\n")
+    with pytest.raises(HaltingError, match=rf"e\.csv, line 1.*'{first}'.*--from-column"):
+        read_graph(tmp_path / "e.csv")
+    result = CliRunner().invoke(
+        main, f"laplacian kernel {tmp_path}/e.csv --from-column {first} -o {tmp_path}/k.npy"
+    )
+    assert result.exit_code == 0 and "4 × 4" in result.output
+
+
+@pytest.mark.parametrize("pair", [("1.0", "1.00"), ("+1", "1"), ("0.5", "0.50"), ("1,0", "1")])
+def test_two_spellings_of_a_number_are_not_two_classes(tmp_path, pair):
+    (tmp_path / "m.csv").write_text("smiles;class\nC;{}\nCC;{}\nN;0\nO;0\n".format(*pair))
+    classes = load_dataset(tmp_path / "m.csv").classes
+    assert classes is None or classes[0] == classes[1]
+
+
+@pytest.mark.parametrize("mark", ["-", "ND"])
+def test_no_result_among_numbers_is_no_class(tmp_path, mark):
+    (tmp_path / "m.csv").write_text(f"smiles,class\nC,1\nCC,{mark}\nN,0\n")
+    with pytest.raises(HaltingError, match="line 3"):
+        load_dataset(tmp_path / "m.csv").require_classes()
+
+
+def test_line_breaks_in_cells(tmp_path):
+    (tmp_path / "m.csv").write_text('"lot\nno",smiles,"IC50\n(nM)"\na,CCO,1.5\nb,CCN,2.5\n')
+    assert load_dataset(tmp_path / "m.csv", target_column="IC50 (nM)").targets.tolist() == [
+        1.5,
+        2.5,
+    ]
+    (tmp_path / "m.csv").write_text('smiles,note\nCCO,"pure\nsee Smith, 2019"\nCCN,x\n')
+    with pytest.raises(HaltingError, match=r"line 2.*--literal"):
+        load_dataset(tmp_path / "m.csv")
+    assert load_dataset(tmp_path / "m.csv", literal=True).ids == ("CCO", "CCN")

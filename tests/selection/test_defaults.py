@@ -151,6 +151,9 @@ def test_a_fold_file_for_mutag_needs_the_edition(tmp_path):
         ("Yes", "no", None, "Yes"),
         ("TRUE", "FALSE", None, "TRUE"),
         ("positive", "negative", None, "positive"),
+        ("Y", "N", None, "Y"),
+        ("y", "x", None, "x"),
+        ("Toxic", "Non-toxic", None, "Toxic"),
         ("safe", "harmful", None, "harmful"),
         ("harmless", "toxic", None, "toxic"),
         ("active", "inactive", "Inactive", "inactive"),
@@ -241,6 +244,30 @@ def test_the_marginalized_kernel_is_normalised_unless_told_otherwise(tmp_path):
     assert means[0] == means[1] > means[2]
     invoke("train", "m.csv", "--class-column", "two", "-k", "marginalized", "-o", "m.npz")
     assert load_model("m.npz").normalize
+
+
+@pytest.mark.parametrize(("rare", "folds"), [(3, (3, 2)), (6, (6, 5)), (8, (8, 7))])
+def test_a_rare_class_lowers_the_numbers_of_folds_that_were_not_set(rare, folds):
+    found = problem((np.arange(40) < rare).astype(int))
+    assert (found.config.outer_folds, found.config.inner_folds) == folds
+    assert all(found.truth[found.folds.nested(0, k) == TEST].any() for k in range(folds[0]))
+
+
+@pytest.mark.parametrize("count", range(80, 85))
+def test_balanced_weights_at_a_small_cost_still_divide_the_classes(count):
+    table = molecules()[:count]
+    table["class"] = (table["value"] > table["value"].quantile(0.85)).astype(int)
+    table.to_csv("m.csv", index=False)
+    search = ["-k", "weisfeiler-lehman", "-p", "iterations=1", "-p", "C=1e-3", "--normalize"]
+    invoke("train", "m.csv", *search, "-o", "m.npz", "-j", 1)
+    predicted = load_model("m.npz").predict(list(table.smiles))
+    assert predicted[table["class"] == 1].mean() > 0.6 > predicted[table["class"] == 0].mean()
+
+
+def test_a_handful_of_actives_gives_no_estimate():
+    molecules().assign(**{"class": (np.arange(90) % 15 == 0) * 1}).to_csv("m.csv", index=False)
+    invoke("train", "m.csv", "-p", "iterations=1", "-o", "m.npz", "-j", 1)
+    assert load_model("m.npz").training["estimate"] is None
 
 
 def test_run_and_train_find_a_rare_class(tmp_path):
