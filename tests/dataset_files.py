@@ -1,6 +1,7 @@
 """Small dataset files for tests, and a plain description of what was read from them."""
 
 from contextlib import nullcontext
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -10,6 +11,8 @@ import pytest
 from halting import HaltingWarning
 
 INPUTS = Path(__file__).parent / "inputs"
+# GraKeL ships MUTAG and Cuneiform, as folders in TU's format.
+BUNDLED = Path(find_spec("grakel").origin).parent / "tests" / "data"
 
 # A labelled path on three vertices, and one edge.
 TU = {

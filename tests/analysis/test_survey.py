@@ -1,12 +1,11 @@
 import json
-from importlib.util import find_spec
 from itertools import combinations_with_replacement
-from pathlib import Path
 
 import literal_kernels as literal
 import networkx as nx
 import numpy as np
 import pytest
+from dataset_files import BUNDLED
 
 from halting import load_dataset
 from halting.analysis.survey import survey_pairs
@@ -81,7 +80,7 @@ def test_regular_and_edgeless_graphs(tmp_path):
 
 
 def test_mutags_average_degree_is_the_papers(tmp_path):
-    bundled = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
+    bundled = BUNDLED / "MUTAG"
     survey = survey_pairs(GramCache(load_dataset(bundled).graphs, tmp_path))
     assert round(survey["max_mean_degree"], 2) == 6.21
     assert not any(survey["checks"].values())

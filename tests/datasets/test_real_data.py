@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from dataset_files import BUNDLED
 from scipy.optimize import linear_sum_assignment
 
 from halting import Graphs, HaltingWarning, WeisfeilerLehman, load_dataset
@@ -34,6 +35,16 @@ def test_table_1_and_digest(shared, key):
     reference = json.loads((shared / "reference-values.json").read_text())[key]["stats"]
     assert list(statistics(data.graphs, data.classes).items()) == list(reference.items())
     assert data.digest.startswith(DIGESTS[key])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_datasets_that_grakel_ships():
+    mutag = load_dataset(BUNDLED / "MUTAG")
+    assert mutag.digest.startswith(DIGESTS["MUTAG/tu"])
+    counts = {"graphs": 188, "classes": 2, "vertices": 3371, "edges": 3721}
+    assert counts.items() <= statistics(mutag.graphs, mutag.classes).items()
+    cuneiform = load_dataset(BUNDLED / "Cuneiform")
+    assert (len(cuneiform.graphs), len(cuneiform.graphs.vertex_alphabet)) == (267, 12)
 
 
 def test_download_defaults_to_the_papers_five(shared):

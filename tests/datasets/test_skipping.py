@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from dataset_files import INPUTS, warns, write_files
+from molecule_files import molecules
 from rdkit import Chem
 
 from halting import HaltingError, load_dataset
@@ -63,7 +64,7 @@ def test_ten_skipped_rows_are_shown_and_a_new_file_has_all(tmp_path, monkeypatch
 
 def test_a_row_whose_graph_is_unknown_cannot_be_skipped(tmp_path):
     write_files(tmp_path, {"edges.csv": EDGES + ",b,c\n"})
-    with pytest.raises(HaltingError, match="line 5: the column 'graph' is empty"):
+    with pytest.raises(HaltingError, match=r"edges\.csv, line 5: .*'graph'.* empty"):
         load_dataset(tmp_path, skip_invalid=True)
 
 
@@ -133,13 +134,23 @@ HELD_HYDROGEN = Chem.MolFromSmarts("[#1;+0]~[!#1;!#0]")
 @pytest.mark.filterwarnings("ignore::halting.errors.HaltingWarning")
 @pytest.mark.parametrize("name", ["BBBP", "tox21", "HIV"])
 def test_moleculenet_has_rdkits_counts(shared, name):
-    path = shared / "datasets" / "moleculenet" / f"{name}.csv"
+    check_rdkits_counts(shared / "datasets" / "moleculenet" / f"{name}.csv")
+
+
+@pytest.mark.filterwarnings("ignore::halting.errors.HaltingWarning")
+def test_awkward_molecules_have_rdkits_counts(tmp_path):
+    awkward = ["[2H]OC", "CN(C)(C)(C)C", "[H]/N=C/C", "[Na+].[Cl-]", "C1C", "[H+].[Cl-]"]
+    text = "\n".join(["smiles", *awkward, *molecules().smiles])
+    check_rdkits_counts(write_files(tmp_path, {"m.csv": text}) / "m.csv")
+
+
+def check_rdkits_counts(path):
     with path.open(encoding="utf-8") as file:
         smiles = [row["smiles"] for row in csv.DictReader(file)]
     data = load_dataset(path, skip_invalid=True)
     assert len(data.graphs) + len(data.skipped) == len(smiles)
     assert not any(Chem.MolFromSmiles(smiles[row.position]) for row in data.skipped)
-    some = slice(None, None, len(smiles) // 2000)
+    some = slice(None, None, max(1, len(smiles) // 2000))
     expected = [_counts(Chem.MolFromSmiles(smiles[row])) for row in data.positions[some]]
     assert list(zip(data.graphs.sizes, data.graphs.edge_counts, strict=True))[some] == expected
 

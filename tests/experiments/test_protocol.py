@@ -1,9 +1,7 @@
-from importlib.util import find_spec
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from dataset_files import BUNDLED
 from experiment_runs import nested_folds, run, write_config
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
@@ -15,7 +13,7 @@ from halting.selection.config import read_config
 from halting.selection.folds import TEST, fold_seeds
 from halting.selection.search import evaluate
 
-MUTAG = Path(find_spec("grakel").origin).parent / "tests" / "data" / "MUTAG"
+MUTAG = BUNDLED / "MUTAG"
 COSTS = np.array([0.125, 2.0, 32.0])
 
 

@@ -163,6 +163,19 @@ def test_citeseer_has_isolated_and_unlabelled_vertices(shared):
     assert np.mean([found[vertex] == label for vertex, label in truth.items()]) > 0.5
 
 
+def test_files_with_isolated_and_unlabelled_vertices(tmp_path):
+    planted = nx.planted_partition_graph(3, 60, 0.2, 0.01, seed=0)
+    nx.write_edgelist(planted, tmp_path / "g.edges", data=False)
+    rows = "".join(f"{vertex},group {vertex // 60 % 3}\n" for vertex in range(5, 183))
+    (tmp_path / "labels.csv").write_text("node,label\n" + rows)
+    with pytest.warns(HaltingWarning, match="isolated vertices"):
+        graph, truth = read_labels(read_graph(tmp_path / "g.edges"), tmp_path / "labels.csv")
+    assert (len(graph), len(truth)) == (183, 178)
+    found = classify(graph, dict(list(truth.items())[::10])).labels
+    assert len(found) == 183
+    assert np.mean([found[vertex] == label for vertex, label in truth.items()]) > 0.8
+
+
 def test_every_route_validates_alike(monkeypatch):
     graph = nx.planted_partition_graph(3, 60, 0.1, 0.02, seed=0)
     labels = {vertex: vertex // 60 for vertex in range(0, 180, 3)}

@@ -192,7 +192,7 @@ def test_q_is_benjamini_hochberg_s_among_the_vertices_that_are_not_seeds():
 
 
 def test_z_is_empty_where_the_null_does_not_vary(route):
-    with pytest.warns(HaltingWarning, match="no vertex has a higher z"):
+    with pytest.warns(HaltingWarning, match=r"no vertex.* higher z"):
         flat = rank(nx.complete_graph(12), [0, 1], Diffusion(50, **L), permutations=20)
     assert np.isnan(flat.z).all() and (flat.p == 1).all()
     assert flat.validation[0][1] == 0.5
@@ -264,6 +264,13 @@ def test_missing_seeds_are_named_and_one_seed_is_enough():
 def test_refusals(seeds, options, message):
     with pytest.raises(HaltingError, match=message):
         rank(weighted(), seeds, **options)
+
+
+def test_seeds_of_a_planted_group_find_it():
+    graph = nx.planted_partition_graph(6, 100, 0.08, 0.004, seed=0)
+    found = rank(graph, list(range(30)), permutations=0)
+    assert max(auc for _, auc in found.validation) > found.degree_auc + 0.15
+    assert len(set(found.top(50)) & set(range(30, 100))) > 30
 
 
 def test_seeds_of_one_class_find_it_on_cora(shared):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from dataset_files import BUNDLED
 from sklearn.svm import SVC
 from svm_problems import (
     KINDS,
@@ -49,9 +50,9 @@ def test_optimal_and_no_worse_than_libsvm(kind, seed):
 
 
 @pytest.mark.parametrize("steps", [1, 4, 10])
-@pytest.mark.parametrize("name", ["synthetic", "MUTAG", "ENZYMES"])
+@pytest.mark.parametrize("name", ["synthetic", BUNDLED / "MUTAG", "MUTAG", "ENZYMES"])
 def test_walk_kernels(request, name, steps):
-    if name != "synthetic":
+    if name in ("MUTAG", "ENZYMES"):
         request.getfixturevalue("shared")
     data = halting.load_dataset(name)
     classes = data.classes[:200]
