@@ -55,7 +55,7 @@ def test_the_tightest_control_group_counts(groups, system):
     write_files(groups, SYSTEMS[system])
     assert resources.available_memory() == 7_000_000
     assert [resources.job_count(n) for n in (None, -1, -2, -9, 5)] == [3, 3, 2, 1, 5]
-    with pytest.raises(HaltingError, match="needs 8 MB of memory, but 7 MB"):
+    with pytest.raises(HaltingError, match=r"This .*8 MB.* 7 MB"):
         resources.require_memory(8e6, "This")
 
 

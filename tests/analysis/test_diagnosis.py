@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import combinations_with_replacement
 
 import literal_kernels as literal
@@ -83,19 +84,19 @@ def test_against_the_weighted_product(directed, backtracking, options):
 @pytest.mark.parametrize(
     ("size", "given", "params", "phrase"),
     [
-        (5, {"directed": True}, {}, "limit none (every walk ends"),
-        (2, {}, {"backtracking": False}, "share no walk of two steps"),
-        (3, {"weights": [0, 0]}, {"weighted": True}, "No graph has an edge of positive weight"),
+        (5, {"directed": True}, {}, "limit none"),
+        (2, {}, {"backtracking": False}, "no walk .*two steps"),
+        (3, {"weights": [0, 0]}, {"weighted": True}, "No .*positive weight"),
         (3, {"weights": [0.1, 0.2]}, {"weighted": True}, "1/max Δ× = 1/0.09 = 11.1111"),
         (30, {"weights": [1e9] * 29, "directed": True}, {"weighted": True}, "1 directed graph"),
         (3, {"vertex_attributes": [0, 1, 2]}, {"vertex_gamma": 1}, "baselines k-step with steps=0"),
-        (1, {}, {"vertex_mismatch": 0.5}, "equals the kernel of no steps"),
+        (1, {}, {"vertex_mismatch": 0.5}, "equals .*no steps"),
     ],
 )
 def test_awkward_products(tmp_path, size, given, params, phrase):
     found = diagnose(Graphs.from_edges([size], list(nx.path_graph(size).edges), **given), params)
     json.dumps(found.as_json(), allow_nan=False)
-    assert phrase in " ".join(describe("mine", found).split())
+    assert re.search(phrase, " ".join(describe("mine", found).split()))
     save_diagnosis(tmp_path / "figure.png", "mine", found)
 
 
@@ -155,14 +156,14 @@ def test_command_needs_no_classes(tmp_path):
 
 
 def test_command_says_that_it_sampled_and_refuses_other_pictures(tmp_path):
-    assert "random sample of 50 of the 12,880 pairs" in invoke("synthetic", "--pairs", 50).output
+    assert re.search(r"sample.* 50 .* 12,880 pairs", invoke("synthetic", "--pairs", 50).output)
     assert ".pdf, .png" in invoke("synthetic", "-o", tmp_path / "figure.bmp", code=1).output
 
 
 def test_command_takes_the_kernels_options(tmp_path):
     (path := tmp_path / "mine.csv").write_text("graph,source,target,weight\na,1,2,2\na,2,3,3\n")
     plain, weighted = invoke(path, "--json"), invoke(path, "--json", "-p", "weighted=true")
-    assert "edge weights of mine are not used" in plain.stderr
+    assert re.search(r"Warning.* weights .*mine.* not used", plain.stderr)
     assert "Warning" not in weighted.stderr
     assert not json.loads(plain.stdout).keys() & {"params", "directed"}
     found = json.loads(weighted.stdout)

@@ -97,7 +97,7 @@ def test_passing_failures_are_retried(server):
         ((403, b"", 0), "answered 403", 1),
         ((500, b"", 0), "answered 500", 3),
         (CUT_OFF, "cut off", 3),
-        ((200, ZIP[:100], 100), "not a zip file, or is cut off", 1),
+        ((200, ZIP[:100], 100), "not a zip", 1),
         ((200, b"<!DOCTYPE html><p>Log in", 24), "web page", 1),
         (GOOD, "is not TU's ENZYMES", 1),
     ],

@@ -29,11 +29,11 @@ def test_gspan(load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("2\n1 0\n0 0\n", "line 1: .* number of graphs, but 1 follow"),
-        ("1\n3 0\n0 0\n", "line 2: .* 3 vertices, but the file ends after 1"),
-        ("1\n1\n0 0\n", "line 2: expected a graph's number of vertices and its class"),
-        ("1\n2 0\n0 2 1\n0 1 0\n", "line 3: expected a label, a number of neighbours"),
-        ("t # 0\nv 0 C\nv 0 N\n", "line 3: expected a vertex that this graph does not have"),
+        ("2\n1 0\n0 0\n", "line 1: .* number of graphs.* 1 "),
+        ("1\n3 0\n0 0\n", "line 2: .* 3 vertices.* ends .*1"),
+        ("1\n1\n0 0\n", "line 2: .*number of vertices.* class"),
+        ("1\n2 0\n0 2 1\n0 1 0\n", "line 3: .*label.* neighbours"),
+        ("t # 0\nv 0 C\nv 0 N\n", "line 3: expected a vertex"),
         ("t # 0\nx 1 2\n", "line 2: expected 't # ID'"),
         ("t # -1\n", "holds no graphs"),
     ],

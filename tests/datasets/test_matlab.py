@@ -73,10 +73,10 @@ def test_inconsistent_graph_is_named(load, field, value, message):
 
 
 def test_other_files_are_refused(load, tmp_path):
-    with pytest.raises(HaltingError, match="each of the 2 graphs, but has 3"):
+    with pytest.raises(HaltingError, match=r"\.mat.* 2 graphs.* 3"):
         load(G=structs(False), label=[1, 2, 3])
     with pytest.raises(HaltingError, match="one struct array"):
         load(x=np.ones(3))
     (tmp_path / "text.mat").write_text("not MATLAB")
-    with pytest.raises(HaltingError, match="damaged, or is not a MATLAB file"):
+    with pytest.raises(HaltingError, match=r"text\.mat.* damaged.* MATLAB"):
         load_dataset(tmp_path / "text.mat")

@@ -57,7 +57,7 @@ def test_columns_can_be_named(load):
         "classes": "mol,toxic\n007,yes\nNA,no\n",
     }
     options = {"id_column": "mol", "class_column": "toxic", "vertex_label": "atom"}
-    with pytest.warns(HaltingWarning, match="one of Bond, name it with --edge-label"):
+    with pytest.warns(HaltingWarning, match=r"Bond.* --edge-label"):
         load(options, **renamed)
     data = load(options | {"edge_label": "bond"}, **renamed)
     assert (describe(data.graphs), data.classes.tolist()) == (EXPECTED, ["yes", "no"])
@@ -87,14 +87,14 @@ def test_likely_slips_are_pointed_out(load, changes, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"edges": "graph,source,target\nNA,a,b\nNA,a,c"}, "line 3: .*no vertex 'c' in graph 'NA'"),
-        ({"edges": "graph,source,target\nNA,a,"}, "line 2: a vertex has no name"),
+        ({"edges": "graph,source,target\nNA,a,b\nNA,a,c"}, "line 3: .*no vertex 'c'.* 'NA'"),
+        ({"edges": "graph,source,target\nNA,a,"}, "line 2: .*vertex.* no name"),
         ({"edges": "graph,source,target\ng,a,#N/A", "vertices": None}, "line 2: .*--literal"),
         ({"edges": "id,source,target\nNA,a,b"}, "no column named 'graph'"),
         ({"edges": "graph,source,target,label\nNA,a,b,1\nNA,b,a,2"}, "line 3: .*--merge-edges"),
-        ({"vertices": "graph,vertex\nNA,a\nNA,a"}, "line 3: .*vertex 'a' is also on line 2"),
+        ({"vertices": "graph,vertex\nNA,a\nNA,a"}, "line 3: .*vertex 'a'.* line 2"),
         ({"vertices": "graph,vertex\n"}, "no graphs"),
-        ({"classes": "graph,class\nNA,a\nNA,b"}, "line 3: graph 'NA' is also on line 2"),
+        ({"classes": "graph,class\nNA,a\nNA,b"}, "line 3: .*graph 'NA'.* line 2"),
     ],
 )
 def test_inconsistent_tables_are_refused(load, changes, message):

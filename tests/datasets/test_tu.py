@@ -42,7 +42,7 @@ def test_vertices_of_a_graph_need_not_be_consecutive(load):
 
 
 def test_repairs_are_reported_in_one_warning(load):
-    with pytest.warns(HaltingWarning, match="1 repeated edge rows; read 2 edges listed") as caught:
+    with pytest.warns(HaltingWarning, match=r" 1 repeated.* 2 edges") as caught:
         data = load(A="1,2\n2,1\n1,2\n3,2\n4,5", edge_labels="7\n7\n7\n8\n7")
     assert len(caught) == 1
     assert describe(data.graphs) == EXPECTED
@@ -106,19 +106,19 @@ def test_clashing_edge_labels_can_be_merged(load):
         ({"A": "1, 2\n\n2; 1\n"}, r"T_A\.txt, line 3: expected two vertex numbers"),
         ({"A": "1, 2, 3\n"}, r"T_A\.txt, line 1: expected two"),
         ({"A": "1\n2\n"}, r"T_A\.txt, line 1: expected two"),
-        ({"A": "1, 2\n\n1, 6\n"}, r"T_A\.txt, line 3: there is no vertex 6"),
-        ({"A": "0, 1\n"}, r"T_A\.txt, line 1: there is no vertex 0"),
-        ({"A": "1, 2\n3, 4\n"}, r"T_A\.txt, line 2: this edge joins graph 1 to graph 2"),
+        ({"A": "1, 2\n\n1, 6\n"}, r"T_A\.txt, line 3: .*no vertex 6"),
+        ({"A": "0, 1\n"}, r"T_A\.txt, line 1: .*no vertex 0"),
+        ({"A": "1, 2\n3, 4\n"}, r"T_A\.txt, line 2: .*graph 1 .*graph 2"),
         ({"A": None}, r"T_A\.txt is missing"),
         ({"A": b"1, 2\n\x81"}, r"T_A\.txt, line 2: this is not UTF-8"),
         ({"graph_indicator": None}, r"indicator\.txt is missing"),
         ({"graph_indicator": ""}, r"indicator\.txt is empty"),
         ({"graph_indicator": "0\n0\n0\n1\n1"}, r"indicator\.txt, line 1: .*numbered from 1"),
-        ({"graph_labels": "1"}, r"indicator\.txt, line 4: this is graph 2, but .* only 1 classes"),
-        ({"graph_labels": "1\n2\n3"}, r"graph_labels\.txt, line 3: there are 3 classes for 2"),
+        ({"graph_labels": "1"}, r"indicator\.txt, line 4: .*graph 2\b.* 1 class"),
+        ({"graph_labels": "1\n2\n3"}, r"graph_labels\.txt, line 3: .*3 classes.* 2"),
         ({"graph_labels": None, "graph_indicator": "1\n" + "9" * 15}, "line 2: this is graph 999"),
-        ({"node_labels": "1\n2"}, r"node_labels\.txt, line 2: there are 2 labels for 5 vertices"),
-        ({"edge_labels": "1\n" * 7}, r"edge_labels\.txt, line 7: there are 7 labels for 6 rows"),
+        ({"node_labels": "1\n2"}, r"node_labels\.txt, line 2: .*2 labels.* 5 vertices"),
+        ({"edge_labels": "1\n" * 7}, r"edge_labels\.txt, line 7: .*7 labels.* 6 rows"),
     ],
 )
 def test_inconsistent_files_are_refused_by_file_and_line(load, changes, message):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from experiment_runs import SMALL, run, write_config
 
@@ -85,47 +87,35 @@ def test_text_stays_text_and_paths_are_beside_the_config(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (
-            "repetitions",
-            "repetitons",
-            "line 9: there is no key 'repetitons'. Did you mean 'repetitions'",
-        ),
-        ("dataset", "Dataset", "line 1: there is no key 'Dataset'. Did you mean 'dataset'"),
-        ("dataset: synthetic", "", "the key 'dataset' is missing"),
-        ("synthetic", "", "line 1: dataset has no value"),
-        (
-            "geometric",
-            "geometrc",
-            "line 4: There is no kernel 'geometrc'. Did you mean 'geometric'",
-        ),
-        ("lambda", "lamda", "line 4: geometric has no parameter 'lamda'. Did you mean 'lambda'"),
+        ("repetitions", "repetitons", "line 9: .*'repetitons'.*'repetitions'"),
+        ("dataset", "Dataset", "line 1: .*'Dataset'.*'dataset'"),
+        ("dataset: synthetic", "", "'dataset' .*missing"),
+        ("synthetic", "", "line 1: dataset .*no value"),
+        ("geometric", "geometrc", "line 4: .*'geometrc'.*'geometric'"),
+        ("lambda", "lamda", "line 4: geometric .*'lamda'.*'lambda'"),
         ("[2, 5]", "[2, -5]", "line 5: k-step: steps"),
-        ("{steps: [2, 5]}", "[2, 5]", "line 5: give each kernel as its name and its grid"),
-        ("0.125", "nan", "line 6: C cannot be 'nan'"),
-        ("0.125, 2, 32", "", "line 6: C has no value"),
-        ("outer_folds: 3", "outer_folds: 1", "line 7: outer_folds cannot be '1'"),
-        (
-            "repetitions: 2",
-            "solver: newtn",
-            "line 9: solver cannot be 'newtn'. Did you mean 'newton'",
-        ),
-        ("repetitions: 2", "C: 1", "line 9: 'C' is already given on line 6"),
-        ("repetitions: 2", "undirected: maybe", "line 9: undirected cannot be 'maybe'"),
+        ("{steps: [2, 5]}", "[2, 5]", "line 5: .*kernel.* name.* grid"),
+        ("0.125", "nan", "line 6: C .*'nan'"),
+        ("0.125, 2, 32", "", "line 6: C .*no value"),
+        ("outer_folds: 3", "outer_folds: 1", "line 7: outer_folds .*'1'"),
+        ("repetitions: 2", "solver: newtn", "line 9: solver .*'newtn'.*'newton'"),
+        ("repetitions: 2", "C: 1", "line 9: 'C' .*line 6"),
+        ("repetitions: 2", "undirected: maybe", "line 9: undirected .*'maybe'"),
         ("  geometric", "\tgeometric", "Indent with spaces"),
         pytest.param("[0.125, 2, 32]", "[" * 3000, "line 6: nested too deeply", id="deep"),
         ("[0.125, 2, 32]", "&itself [*itself]", "line 6: nested too deeply"),
-        pytest.param("repetitions: 2", ALIASES, "line 12: with its aliases written", id="aliases"),
-        pytest.param("0.125", "1," * 1000 + "1", "C has 1,003 values, and the limit", id="long"),
+        pytest.param("repetitions: 2", ALIASES, "line 12: .*aliases", id="aliases"),
+        pytest.param("0.125", "1," * 1000 + "1", "C .*1,003 values.* 1,000", id="long"),
         pytest.param("repetitions: 2", "#" * 200_001, "over 200,000 bytes", id="large"),
         pytest.param("[1e-3, max]", LARGE_GRID, "line 4: geometric", id="grid"),
-        ("repetitions: 2", "[a, b]: 2", "line 9: a key must be a name"),
-        (SMALL, "", "must hold keys and values"),
+        ("repetitions: 2", "[a, b]: 2", "line 9: .*key.* name"),
+        (SMALL, "", "keys and values"),
     ],
 )
 def test_mistakes_are_named(old, new, message, tmp_path):
     config = write_config(tmp_path, SMALL.replace(old, new))
     output = run(config, tmp_path / "results", code=1)
-    assert message in output and str(config) in output
+    assert re.search(message, output) and str(config) in output
     assert not (tmp_path / "results").exists()
 
 

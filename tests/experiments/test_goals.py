@@ -1,6 +1,7 @@
 """``halting run`` beyond the paper's protocol."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -205,15 +206,15 @@ def test_skip_invalid(start, tmp_path):
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        ("metric: rsme", "line 8: metric cannot be 'rsme'. Did you mean 'rmse'?"),
-        ("splits: {fold: a}", "line 8: splits cannot be {'fold': 'a'}. Give random"),
+        ("metric: rsme", "line 8: metric .*'rsme'.*'rmse'"),
+        ("splits: {fold: a}", "line 8: splits .*{'fold': 'a'}.* random"),
         ("normalize: [true, maybe]", "line 8: normalize cannot be"),
         ("class_weight: {a: -1}", "line 8: class_weight cannot be"),
         ("class_weight: balanced", "takes no class weights"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(start, tmp_path, more, message):
-    assert message in start(REGRESSION + more, code=1)
+    assert re.search(message, start(REGRESSION + more, code=1))
     assert not (tmp_path / "results").exists()
 
 

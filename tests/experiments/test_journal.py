@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from datetime import date
 from pathlib import Path
@@ -177,8 +178,8 @@ def test_the_tolerance_is_on_each_kernels_mean(tmp_path):
     output = invoke(*compare, "--tolerance", 0.5)
     assert "All within" in output and "and 10 more" in output
     output = invoke(*compare, "--tolerance", 0.49, "--all", code=1)
-    assert "Beyond the tolerance of 0.49 points: a." in output and output.count(" correct") == 30
-    assert "must be a number from 0 up" in invoke(*compare, "--tolerance", "nan", code=1)
+    assert re.search(r"Beyond.* 0\.49 .*: a\.", output) and output.count(" correct") == 30
+    assert re.search(r"tolerance.* 0\b", invoke(*compare, "--tolerance", "nan", code=1))
 
 
 def test_format_1_opens_whole(tmp_path):

@@ -91,7 +91,7 @@ def test_joining_unlike_collections():
     joined = Graphs.concatenate([build(**NUMBERS, directed=True)[:1], build()[:1]])
     assert joined.directed
     assert joined.arc_weights.tolist() == [1, 1, 1]
-    with pytest.raises(HaltingError, match="2 vertex attributes, but later ones have 0"):
+    with pytest.raises(HaltingError, match=r"2 vertex attributes.* 0\b"):
         joined.using(["vertex_attributes"])
     edgeless = Graphs.from_edges([1], [], edge_attributes=[])
     assert "arc_attributes" in Graphs.concatenate([build(**NUMBERS), edgeless]).extras

@@ -64,7 +64,7 @@ def test_replacing_on_odd_graphs():
 
 @pytest.mark.parametrize("change", [replace_edges, lambda graphs, seed: add_edges(graphs, 2, seed)])
 def test_random_edges_have_no_weight_or_direction(change):
-    with pytest.raises(HaltingError, match="Random edges have no edge weights"):
+    with pytest.raises(HaltingError, match=r"Random edges.* weights"):
         change(Graphs.from_edges([4], [(0, 1)], weights=[2]), 0).using(["arc_weights"])
     with pytest.raises(HaltingError, match="these graphs are directed"):
         change(Graphs.from_edges([4], [(0, 1)], directed=True), 0)

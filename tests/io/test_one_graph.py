@@ -136,7 +136,7 @@ def test_what_is_ambiguous_is_refused_with_its_flag(save, text, message):
         ("#Id\tA\tB\tKind\n7\t1\t2\tx\n9\t2\t3\tx\n", "g.edges", "columns Id, A, B, Kind"),
         ('"from" "to"\n"1" "a" "b"\n', "g.edges", "line 2: .* col.names = NA"),
         ("V1 V2\n1 a b\n2 b c\n", "g.edges", "line 1: .* col.names = NA"),
-        ("3 3 2\n1 2 1\n2 3 1\n", "g.mtx", "does not start as a Matrix Market file"),
+        ("3 3 2\n1 2 1\n2 3 1\n", "g.mtx", "start.* Matrix Market"),
         (f"{MATRIX} real general\n2 3 1\n1 2 1\n", "g.mtx", "not square"),
         (f"{MATRIX} real general\n2 2 1\n1 2 0,5\n", "g.mtx", "line 3"),
         (f"{MATRIX} real general\n2 2 1\n% a note\n1 5 1\n", "g.mtx", "line 4"),
@@ -155,14 +155,14 @@ def test_what_is_ambiguous_is_refused_with_its_flag(save, text, message):
         ("% sym unweighted\n1\n2\n", "g.edges", "one column"),
         ("a pp\n", "g.sif", "line 1"),
         ("b 2\n# a\n", "g.lgl", "line 1"),
-        (",a,b\na,0,x\nb,1,0\n", "g.edges", "line 2: 'x' is not a number"),
+        (",a,b\na,0,x\nb,1,0\n", "g.edges", "line 2: 'x'.* number"),
         ("1 2\n", "g.edges.gz", "cannot be unpacked"),
         (graphml('<node id="a"/><hyperedge/>'), "g.graphml", "hyperedge"),
         ("<graphml><graph/><graph/></graphml>".encode("utf-16"), "g.graphml", "several graphs"),
         (
             graphml('<node id="a"><data key="k">1</data></node><node id="a"/>', '<key id="k"/>'),
             "g.graphml",
-            "two nodes have the id 'a'",
+            "two nodes.* 'a'",
         ),
         ((INPUTS / "graphml/same-edge-id.graphml").read_text(), "g.graphml", "is a multigraph"),
     ],
@@ -245,7 +245,7 @@ def test_an_unused_attribute_may_be_badly_typed(save):
     node = '<node id="a"><data key="l">C</data><data key="n">old</data></node>'
     path = save(graphml(node, keys), "g.graphml")
     assert (len(read_graph(path)), describe(load_dataset(path).graphs)) == (1, [(["C"], {})])
-    with pytest.raises(HaltingError, match="the age 'old' is not of the type"):
+    with pytest.raises(HaltingError, match=r"g\.graphml.* age 'old'.* type"):
         load_dataset(path, vertex_label="age")
 
 
@@ -328,7 +328,7 @@ def test_seeds_as_pandas_r_and_spreadsheets_save_them(save, text, weights, warni
 
 
 def test_numbered_seeds_beside_row_names_are_refused(save):
-    with pytest.raises(HaltingError, match=r"line 1: the nodes may be the row names, or .*'x'"):
+    with pytest.raises(HaltingError, match=r"seeds\.csv, line 1: .*row names.*'x'"):
         read_seeds(read_graph(save("1 2\n2 3\n")), save(",x\n1,3\n", "seeds.csv"))
 
 

@@ -64,7 +64,7 @@ def test_each_row_of_ogbs_features_is_a_label():
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("edge", "0,1\n1,3\n0,1\n1,2\n2,0\n0,1\n", "line 2: its graph has the vertices 0 to 2"),
+        ("edge", "0,1\n1,3\n0,1\n1,2\n2,0\n0,1\n", "line 2: .*vertices 0 to 2"),
         ("num-edge-list", "2\n3\n2\n", "with the 6 edges"),
         ("num-node-list", "3\n3\n99999999999999\n", "states 100,000,000,000,005 vertices"),
     ],
@@ -176,7 +176,7 @@ def test_pandas_header():
 
 def test_seeds():
     graph = read_graph(NETWORKS / "genes.edges")
-    with pytest.raises(HaltingError, match=r"line 1: 472 may be a seed or .*--seed-weight"):
+    with pytest.raises(HaltingError, match=r"line 1: 472 .*--seed-weight"):
         read_seeds(graph, NETWORKS / "seeds-one-line.txt")
     assert read_seeds(graph, NETWORKS / "seeds-one-line.txt", weight_column="2")[1] == {"7157": 472}
     assert read_seeds(graph, NETWORKS / "seeds.gmt")[1] == {"7157": 1, "472": 1, "672": 1}

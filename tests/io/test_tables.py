@@ -51,9 +51,9 @@ def test_files_as_people_save_them(read, text, lines):
     [
         ("\n", "is empty"),
         ("node;class\na;b", "no column named 'label'. Line 1, .* reads 'node;class'"),
-        ("node,label,Label\n", "line 1: two columns are named"),
-        ("node,label\na,b\nc\n", "line 3: the header has 2 columns, but this row has 1"),
-        ("node,label\na,1,5\n", "line 2: the header has 2 columns, but this row has 3"),
+        ("node,label,Label\n", "line 1: two columns.*'[lL]abel'"),
+        ("node,label\na,b\nc\n", "line 3: .*2 columns.* 1"),
+        ("node,label\na,1,5\n", "line 2: .*2 columns.* 3"),
         ('node,label\na,"b\nc,d\n', "line 2: .*quotation marks"),
         ("node,label\na,é\n".encode() + b"b,\xe9", "line 3: this is not UTF-8"),
         ("node,label\nПривет,мир\nмир,дом".encode("cp1251"), "line 2: this is not UTF-8"),

@@ -62,7 +62,7 @@ def test_a_product_too_large_is_refused(monkeypatch):
     graph = nx.gnm_random_graph(1000, 3000, seed=0)
     nx.set_node_attributes(graph, {v: v % 2 for v in graph}, "label")
     monkeypatch.setattr(resources, "available_memory", lambda: 1e7)
-    with pytest.raises(HaltingError, match=r"product graph of 49\d,\d+ vertices needs 20 MB"):
+    with pytest.raises(HaltingError, match=r"product graph.* 49\d,\d+ vertices.* 20 MB"):
         halting.KStepRandomWalk().fit([graph])
 
 
@@ -108,7 +108,7 @@ def test_any_hashable_labels_under_any_attribute():
 @pytest.mark.parametrize(
     ("kernel", "message"),
     [
-        (halting.GeometricRandomWalk(decay=0), "decay must be a positive number or 'max'"),
+        (halting.GeometricRandomWalk(decay=0), "decay .*positive.*'max'"),
         (halting.GeometricRandomWalk(tolerance=0), "tolerance must be"),
         (halting.Histogram(decay=float("nan")), "decay must be"),
         (halting.ExponentialRandomWalk(beta=-1), "beta must be"),

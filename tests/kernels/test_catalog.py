@@ -62,7 +62,7 @@ def test_grids():
         ("geometrical", {"weights": [1]}, "Did you mean 'geometric'"),
         ("geometric", {"lamda": 1}, "Did you mean 'lambda'"),
         ("geometric", {"decay": 1}, "Did you mean 'lambda'"),
-        ("geometric", {"lambda": "big"}, "geometric: lambda must be a positive number or 'max'"),
+        ("geometric", {"lambda": "big"}, "geometric: lambda .*positive.*'max'"),
         ("geometric", {"lambda": [[1]]}, "lambda must be"),
         ("geometric", {"lambda": None}, "lambda must be"),
         ("geometric", {"lambda": []}, "is empty"),

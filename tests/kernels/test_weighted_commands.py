@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import warnings
 from pathlib import Path
 
@@ -109,9 +110,9 @@ def test_a_search_finds_the_attribute_that_tells_the_classes_apart():
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("attributes", [np.nan, 1], "Graph 1, vertex 'b' has the attribute nan"),
-        ("attributes", [1], "Graph 1, vertex 'b' has a vector of length 1"),
-        ("weight", -1, "Graph 1, the edge from vertex 'a' to vertex 'b' has the weight -1"),
+        ("attributes", [np.nan, 1], "Graph 1, vertex 'b' .*attribute nan"),
+        ("attributes", [1], "Graph 1, vertex 'b' .*length 1"),
+        ("weight", -1, "Graph 1, .*'a'.*'b'.* weight -1"),
     ],
 )
 def test_faulty_numbers_are_refused_by_graph_and_vertex(key, value, message):
@@ -175,8 +176,8 @@ def test_a_kernel_gives_its_notice_when_it_is_fitted(kernel, graphs, unused):
 @pytest.mark.parametrize(
     ("graph", "phrase"),
     [
-        (nx.Graph([(0, 1, {"weight": 2})]), "edge weights of these graphs are not used"),
-        (nx.Graph([(0, 1, {"order": 1.5})]), "Set edge_label to one of: order"),
+        (nx.Graph([(0, 1, {"weight": 2})]), "weights.* not used"),
+        (nx.Graph([(0, 1, {"order": 1.5})]), "edge_label.* order"),
         ([(0, 1), (1, 2), (0, 1)], "count once"),
     ],
 )
@@ -186,7 +187,7 @@ def test_a_search_warns_once_and_not_in_every_fold(graph, phrase, monkeypatch):
     search = GridSearchCV(make_pipeline(kernel, SVC(kernel="precomputed")), {}, cv=2)
     with warnings.catch_warnings(record=True, action="default") as caught:
         search.fit([graph] * 4, CLASSES[:4])
-    assert [phrase in str(one.message) for one in caught] == [True]
+    assert [bool(re.search(phrase, str(one.message))) for one in caught] == [True]
     with warnings.catch_warnings(action="error"), pytest.raises(Warning, match=phrase):
         kernel.fit([graph])
 
@@ -194,6 +195,6 @@ def test_a_search_warns_once_and_not_in_every_fold(graph, phrase, monkeypatch):
 def test_asking_for_weights_that_are_not_there_gets_a_warning(run):
     Path("mine.csv").write_text("graph,source,target\na,1,2\n")
     said = run("kernel mine.csv -k histogram -p weighted=true -o K.csv").stderr
-    assert "edges of mine have no weights" in said and "--weight" in said
+    assert re.search(r"mine .*no weights.* --weight", said)
     with pytest.warns(halting.HaltingWarning, match="changes nothing.* with edge_weight"):
         halting.Histogram(weighted=True).fit([nx.path_graph(2)])

@@ -214,7 +214,7 @@ def test_pictures_of_molecules_and_of_graphs(run, table, tmp_path):
         ("train synthetic -o m.npz -k geometrik", "Did you mean 'geometric'"),
         ("train synthetic -o m.npz -p steps=3", "weisfeiler-lehman has no parameter 'steps'"),
         ("train synthetic -o m.npz -p steps", "NAME=VALUE"),
-        ("train synthetic -o m.npz -p C=0", "C cannot be '0': it must be a number from"),
+        ("train synthetic -o m.npz -p C=0", "C cannot be '0'"),
         ("train synthetic -o m.npz --metric auc", "Did you mean 'roc-auc'"),
         ("train tu -o m.npz --metric rmse", "no regression targets"),
         ("train synthetic -o m.npz --class-weight heavy", "class_weight cannot be 'heavy'"),

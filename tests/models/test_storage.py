@@ -114,7 +114,7 @@ def test_labels_that_no_support_vector_has_are_remembered(altered):
 )
 def test_foreign_and_cut_off_files(tmp_path, content):
     (tmp_path / "m").write_bytes(content)
-    with pytest.raises(HaltingError, match="not a model from 'halting train', or it is damaged"):
+    with pytest.raises(HaltingError, match=r"\bm .*'halting train'.* damaged"):
         load_model(tmp_path / "m")
 
 

@@ -47,7 +47,7 @@ def test_an_interrupted_run_on_edited_data_leaves_no_old_score(tmp_path, monkeyp
     assert contents(results) == before
 
     write_paths(tmp_path / "set", 7)
-    monkeypatch.setattr(runner, "_compute", interrupted)
+    monkeypatch.setattr(runner, "evaluate", interrupted)
     run(config, results, code=1)
     assert set(contents(results)) == {*mine, f"{own}/journal.jsonl"}
 

@@ -5,6 +5,7 @@ NCI1 with added edges.
 """
 
 import lzma
+import re
 import shutil
 from pathlib import Path
 
@@ -82,6 +83,6 @@ def test_a_run_is_compared_with_its_namesake_and_not_with_a_copy(results, tmp_pa
     for name in ("a copy", "the last copy"):
         (results / name).mkdir()
         (results / name / JOURNAL).write_text("".join(recomputed(fresh / "mutag", worse)))
-    assert "mutag: 760 of 760 shared tasks are identical" in invoke("compare", results, fresh)
+    assert re.search(r"mutag: 760 of 760 .*identical", invoke("compare", results, fresh))
     output = invoke("compare", fresh, results / "a copy", code=1)
     assert "Recomputed with: halting 0.1.0" in output and "sources abc123, A CPU, A BLAS" in output

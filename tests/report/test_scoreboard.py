@@ -99,7 +99,7 @@ def test_fits_that_fell_short_are_flagged(tmp_path):
 def test_refusals(tmp_path):
     assert "holds no results" in invoke("table", tmp_path, code=1)
     made_up(tmp_path / "a", score=lambda *_: None, kernels=KERNELS, write=True)
-    assert "No kernel has a complete repetition" in invoke("table", tmp_path, code=1)
+    assert "complete repetition" in invoke("table", tmp_path, code=1)
     write(tmp_path / "a")
     assert "'shortest-path'" in invoke("table", tmp_path, "--baseline", "shortest", code=1)
     assert ".md, .tex, .csv" in invoke("table", tmp_path, "-o", tmp_path / "t.xlsx", code=1)

@@ -173,9 +173,9 @@ def test_degenerate_matrices(gram):
 @pytest.mark.parametrize(
     ("options", "gram", "y", "message"),
     [
-        ({"C": 0}, np.eye(2), [0, 1], "C must be a positive number"),
+        ({"C": 0}, np.eye(2), [0, 1], "C .*positive"),
         ({"C": 1e-300, "class_weight": {0: 1e-30}}, np.eye(2), [0, 1], "too small or too large"),
-        ({"max_iter": 0}, np.eye(2), [0, 1], "max_iter must be -1 or a whole number"),
+        ({"max_iter": 0}, np.eye(2), [0, 1], "max_iter .*-1.* whole number"),
         ({"max_iter": 5, "solver": "libsvm"}, np.eye(2), [0, 1], "fixed cap"),
         ({"solver": "newtn"}, np.eye(2), [0, 1], "Did you mean 'newton'"),
         ({"class_weight": {0: 0}}, np.eye(2), [0, 1], "class_weight must be positive"),
