@@ -168,32 +168,35 @@ class SupportVectorMachine:
 
     def fit(self, train: Mask, costs: Floats) -> _Machines:
         problem = self._problem(train)
-        fits = problem.fit(train, costs)
-        for index in range(len(costs)) if self._weight == "balanced" else ():
-            self._centre(problem, fits, index, costs[index], train)
-        return _Machines(problem, fits)
-
-    def _centre(
-        self, problem: OneAgainstOne, fits: Fits, cost_index: int, cost: float, train: Mask
-    ) -> None:
-        """Where many biases are optimal, take the one nearest the middle of the classes' means.
-
-        At a small C every sample is inside the margin. Balanced classes then pull equally on the
-        bias, and rounding would send it to one end of its range, where all samples get one class.
-        """
-        functions, _ = problem.decision_function(fits, cost_index)
-        known = np.flatnonzero(train)
-        caps = 2 * cost * len(known) / len(np.unique(self._classes[known]))  # of any two classes
-        for pair in np.flatnonzero(np.isclose(abs(functions).sum(axis=1), caps, atol=0)):
-            values = (functions[[pair]] @ self._gram)[0, known]
-            first, second = (values[self._classes[known] == c] for c in fits.pairs[pair])
-            if (low := -1 - second.min()) < (high := 1 - first.max()):
-                middle = -(first.mean() + second.mean()) / 2
-                fits.biases[pair, cost_index] = np.clip(middle, low, high)
+        return _Machines(problem, problem.fit(train, costs))
 
     def _problem(self, train: Mask) -> OneAgainstOne:
         weights = class_weights(self._weight, self._classes, train)
         return OneAgainstOne(self._gram, self._classes, solver=self._solver, class_weights=weights)
+
+
+class CentredMachine(SupportVectorMachine):
+    """A balanced C-SVC that takes the middle bias where many are optimal.
+
+    At a small C every sample is inside the margin. The classes then pull equally on the bias, and
+    rounding sends it to one end of its range, where all samples get one class. A metric that only
+    ranks cannot see this, and may well choose that C.
+    """
+
+    def fit(self, train: Mask, costs: Floats) -> _Machines:
+        fitted = super().fit(train, costs)
+        members = [train & (self._classes == c) for c in range(fitted.problem.n_classes)]
+        loose = set(range(len(fitted.fits.pairs)))
+        for index in range(len(costs)):
+            functions, _ = fitted.function(index)
+            for pair in sorted(loose):
+                values = (functions[[pair]] @ self._gram)[0]
+                first, second = (values[members[c]] for c in fitted.fits.pairs[pair])
+                if (low := -1 - second.min()) < (high := 1 - first.max()):
+                    fitted.fits.biases[pair, index] = (low + high) / 2
+                else:
+                    loose.remove(pair)  # the range only narrows as C rises
+        return fitted
 
 
 class WarmMachine(SupportVectorMachine):

@@ -21,6 +21,7 @@ from halting.kernels.catalog import Setting
 from halting.selection.choice import INFINITE_VIOLATION, Predictions, Scores, best_index
 from halting.selection.folds import TEST, training_part
 from halting.selection.learners import (
+    CentredMachine,
     Final,
     Fitted,
     Goal,
@@ -84,6 +85,8 @@ def _learner(matrix: Any, truth: np.ndarray, solver: Solver, goal: Goal) -> Lear
         return (KernelRidge if goal.method == "gram" else LinearRidge)(matrix, truth)
     if goal.method != "gram":
         return LinearMachine(matrix, truth, goal.class_weight)
+    if goal.class_weight == "balanced" and goal.metric.reads == "scores":
+        return CentredMachine(matrix, truth, solver, goal.class_weight)
     machine = WarmMachine if fits_folds_at_once(solver, goal) else SupportVectorMachine
     return machine(matrix, truth, solver, goal.class_weight)
 

@@ -57,7 +57,7 @@ def test_saved_model_decides_as_libsvm_on_all_graphs(fit, tmp_path, name, classe
 def test_a_saved_model_keeps_attributes_weights_directions_and_scales(fit, name, params, directed):
     known, new = rich_graphs(40, 0, directed), rich_graphs(8, 1, directed)
     classes = known.sizes > 3
-    trained, _ = fit({name: params}, classes.astype(int), known, C=[1])
+    trained, _ = fit({name: params}, classes.astype(int), known, C=[1], normalize=False)
     kernel = Setting.create(name, params).estimator(n_jobs=1)
     svc = SVC(kernel="precomputed", tol=1e-6).fit(kernel.fit_transform(known), classes)
     assert len(trained.support) < len(known)
@@ -124,7 +124,7 @@ def test_labels_that_the_kernel_does_not_read_need_not_match(fit):
 def test_graphs_on_which_the_series_diverges_are_named(fit):
     trained, _ = fit({"geometric": {"lambda": "max"}})
     graphs = Graphs.concatenate([NEW[:2], add_edges(NEW[:1], 200, seed=0)])
-    with pytest.raises(HaltingError, match=r"diverges or overflows on these graphs: 'dense'\."):
+    with pytest.raises(HaltingError, match=r"diverges.*: 'dense'\."):
         trained.predict(graphs, ids=["a", "b", "dense"])
 
 
