@@ -128,10 +128,9 @@ def _unreadable(parts: list[_Part], options: ReadOptions) -> list[Skipped]:
                 f"{parts[1].table.header.place} has no vertex {name!r} in graph {graph!r}"
             )
     # A name in the table of vertices is one, whatever it looks like.
-    marks = missing_vertices(
-        pd.concat([listed, ends])["vertex"].unique(), options.literal or len(parts) > 1
-    )
-    position = {graph: at for at, graph in enumerate(pd.concat([listed, ends])["graph"].unique())}
+    graphs, vertices = map(pd.unique, np.vstack([listed, ends]).T)
+    marks = missing_vertices(vertices, options.literal or len(parts) > 1)
+    position = {graph: at for at, graph in enumerate(graphs)}
     skipped: dict[str, Skipped] = {}
     for (table, at, _), names, found in reversed(list(zip(parts, mentions, faults, strict=True))):
         found |= {
