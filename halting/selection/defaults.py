@@ -10,6 +10,7 @@ from halting.arrays import Indices
 from halting.datasets import Dataset
 from halting.errors import HaltingError, suggest
 from halting.graphs import Graphs
+from halting.parameters import as_float
 from halting.selection.config import Config
 from halting.selection.metrics import UNEQUAL_SHARE
 from halting.selection.splits import Splits
@@ -48,13 +49,13 @@ def coded(data: Dataset, positive: str | None) -> tuple[np.ndarray, Indices]:
 def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -> int:
     """Return the position of the class asked for, or else of the one that users would mean."""
     if asked is not None:
-        for alike in (str, str.casefold, _number):
+        for alike in (str, str.casefold, as_float):
             if len(found := [k for k in (0, 1) if alike(names[k]) == alike(asked)]) == 1:
                 return found[0]
         raise HaltingError(
             f"{place} has no class {asked!r} to be the positive one. {suggest(asked, names)}"
         )
-    first, second = map(_number, names)
+    first, second = map(as_float, names)
     if first < second or second < first:
         return int(first < second)
     words = [name.casefold() for name in names]
@@ -65,13 +66,6 @@ def _positive(names: list[str], sizes: Indices, asked: str | None, place: str) -
         for word, other in (words, words[::-1])
     ]
     return said.index(True) if sum(said) == 1 else int(sizes[1] <= sizes[0])
-
-
-def _number(name: str) -> float:
-    try:
-        return float(name)
-    except ValueError:
-        return np.nan
 
 
 def goal_keys(config: Config, data: Dataset, truth: np.ndarray) -> dict[str, Any]:

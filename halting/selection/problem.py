@@ -78,11 +78,11 @@ class Problem:
             keys |= training_keys(config, data.graphs, grids, **kind)
         self.config = config.model_copy(update=keys)
         self.folds = Folds(self.splits, self.config)
-        self.points = [
-            (one, unit) for one in self.config.settings for unit in self.config.normalizations(one)
-        ]
+        settings = self.config.settings
         if len(keys.get("kernels", ())) > 1 and not config.sets("normalize"):
-            self.points = [(one, one.kernel == ASSIGNMENT) for one in self.config.settings]
+            self.points = [(one, one.kernel == ASSIGNMENT) for one in settings]
+        else:
+            self.points = [(s, unit) for s in settings for unit in self.config.normalizations(s)]
 
     @property
     def costs(self) -> Floats:

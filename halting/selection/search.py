@@ -123,7 +123,8 @@ class Validation:
     ) -> None:
         self._truth, self._folds, self._costs, self._metric = truth, folds, costs, goal.metric
         self._learner = _learner(matrix, truth, solver, goal)
-        self._scored, self._held_out = goal.reads_scores, list[tuple[Indices, list[Answers]]]()
+        self._scored = goal.reads_scores
+        self._held_out: list[tuple[Indices, list[Answers]]] = []
         self.train: Mask = training_part(folds)
         self.tally = Tally(np.zeros(len(costs), np.int64))
         self.whole: Final | None = None
