@@ -5,6 +5,10 @@ RESULTS ?= results
 
 BIN := .venv/bin
 HALTING := $(BIN)/halting
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+EDITABLE := .venv/build
+# `$(ELSEWHERE)=FOLDER COMMAND` imports halting from that folder, not from the editable install.
+ELSEWHERE := MESONPY_EDITABLE_SKIP="$(CURDIR)/$(EDITABLE)" PYTHONSAFEPATH=1 PYTHONPATH
 PAPER := mutag enzymes dd enzymes-added-edges enzymes-replaced-edges enzymes-lambda-c \
 	nci1 nci109 nci1-added-edges nci109-added-edges nci1-lambda-c
 
@@ -29,8 +33,11 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q $(TESTS)
 
 # Compiled code does not check its indices, so a wrong one could give a wrong number in silence.
+# This build does. It runs as the portable one, which `make test` skips on a processor with AVX2.
 bounds: .venv/installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -p no:cacheprovider $(COMPILED_TESTS)
+	$(BUILD) --target build/checked -Cbuild-dir=build/checked-objects -Csetup-args=-Dchecked=true .
+	$(ELSEWHERE)="$(CURDIR)/build/checked" HALTING_PORTABLE=1 $(BIN)/pytest -q -p no:cacheprovider \
+		$(or $(TESTS),$(COMPILED_TESTS))
 
 # The tests that `bounds` leaves out.
 others: .venv/installed-dev
@@ -48,7 +55,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/cython-lint halting
+	$(ELSEWHERE)=. $(BIN)/lint-imports --no-cache
 
 install: $(INSTALLED)
 
@@ -76,11 +84,18 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+BUILD := $(PIP) --no-build-isolation --no-deps --upgrade
 
-.venv/installed: pyproject.toml | $(BIN)/pip
-	$(PIP) --editable .
+# An editable install compiles again whatever has changed, on import, so it keeps its build tools.
+.venv/tools: pyproject.toml | $(BIN)/pip
+	$(PIP) ninja $$($(BIN)/python -c 'import tomllib; \
+		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
 	@touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/pip
-	$(PIP) --editable '.[$*]'
+.venv/installed: .venv/tools
+	$(PIP) --no-build-isolation --editable . -Cbuild-dir=$(EDITABLE)
+	@touch $@
+
+.venv/installed-%: .venv/tools
+	$(PIP) --no-build-isolation --editable '.[$*]' -Cbuild-dir=$(EDITABLE)
 	@touch $@ .venv/installed

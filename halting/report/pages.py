@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from halting.errors import listed
@@ -30,7 +30,7 @@ def _as_markdown(value: Any) -> Markup:
 
 # With `autoescape`, what a macro returns is `Markup`, and so is not escaped a second time.
 _TEMPLATES = Environment(
-    loader=PackageLoader("halting.report"),
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     finalize=_as_markdown,
     undefined=StrictUndefined,

@@ -1,0 +1,3 @@
+INSTRUCTIONS: str
+
+def choose_build(name: str) -> None: ...
