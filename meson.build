@@ -13,7 +13,11 @@ checked = get_option('checked')
 modules = {
   'halting/_processor': false,
 
-  'halting/kernels/_counts': false,
+  'halting/analysis/_degrees': false,
+  'halting/kernels/_matrices': true,
+  'halting/kernels/_refinement': false,
+  'halting/kernels/_subgraphs': true,
+  'halting/laplacian/_chebyshev': true,
 
   # The paper's product
 

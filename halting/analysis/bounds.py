@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from halting.analysis._degrees import ProductDegrees
 from halting.arrays import Floats, Indices
 from halting.graphs.collection import Graphs
 from halting.graphs.statistics import degree_profiles
-from halting.jit import compiled, inlined
 from halting.kernels.threads import run_chunks
 
 # Wider than the gap at which the kernels refuse a λ, so that they accept whatever passes here.
@@ -43,7 +43,7 @@ def relative_bound(reach: Floats, mean_reach: Floats) -> Floats:
     return tail_bound(1 / (1 + mean_reach), reach, 2)
 
 
-class _Profiles(NamedTuple):
+class Profiles(NamedTuple):
     """Degree profiles as sparse rows, in one block per graph and label, by falling norm."""
 
     block_offsets: Indices  # of each graph
@@ -76,51 +76,12 @@ def product_degrees(graphs: Graphs, pairs: Indices, n_jobs: int | None = None) -
         matrix.indices,
         matrix.data,
     )
-    profiles = _Profiles(*(array.astype(np.int64) for array in arrays))
+    profiles = Profiles(*(array.astype(np.int64) for array in arrays))
     pairs, degrees = np.ascontiguousarray(pairs, np.int64), np.empty(len(pairs), np.int64)
 
     def work(chunk: slice) -> None:
-        _fill(profiles, pairs[chunk], np.zeros(matrix.shape[1], np.int64), degrees[chunk])
+        search = ProductDegrees(profiles, np.zeros(matrix.shape[1], np.int64))
+        search.fill(pairs[chunk], degrees[chunk])
 
     run_chunks(work, graphs.sizes[pairs[:, 0]] * graphs.sizes[pairs[:, 1]], n_jobs)
     return degrees
-
-
-@compiled
-def _fill(profiles: _Profiles, pairs: Indices, dense: Indices, degrees: Indices) -> None:
-    """Join each pair's blocks by label."""
-    offsets, labels = profiles.block_offsets, profiles.labels
-    for pair in range(len(pairs)):
-        first, second = pairs[pair, 0], pairs[pair, 1]
-        best, other = 0, offsets[second]
-        for block in range(offsets[first], offsets[first + 1]):
-            while other < offsets[second + 1] and labels[other] < labels[block]:
-                other += 1
-            if other < offsets[second + 1] and labels[other] == labels[block]:
-                best = _largest_dot(profiles, block, other, best, dense)
-        degrees[pair] = best
-
-
-@inlined
-def _largest_dot(profiles: _Profiles, block: int, other: int, best: int, dense: Indices) -> int:
-    """Return the largest dot product between two blocks, or `best` if none is larger.
-
-    By Cauchy–Schwarz no later row can win once the norms' product is down to `best`. `dense` is
-    zero before and after.
-    """
-    _, _, rows, norms, entries, columns, counts = profiles
-    for u in range(rows[block], rows[block + 1]):
-        if float(norms[u]) * norms[rows[other]] <= float(best) ** 2:
-            break
-        for entry in range(entries[u], entries[u + 1]):
-            dense[columns[entry]] = counts[entry]
-        for v in range(rows[other], rows[other + 1]):
-            if float(norms[u]) * norms[v] <= float(best) ** 2:
-                break
-            dot = 0
-            for entry in range(entries[v], entries[v + 1]):
-                dot += dense[columns[entry]] * counts[entry]
-            best = max(best, dot)
-        for entry in range(entries[u], entries[u + 1]):
-            dense[columns[entry]] = 0
-    return best

@@ -4,7 +4,7 @@ import numpy as np
 
 from halting.arrays import Indices
 from halting.graphs.collection import Graphs
-from halting.kernels._counts import number_signatures
+from halting.kernels._refinement import number_signatures
 from halting.kernels.numbering import pack_tuples
 
 

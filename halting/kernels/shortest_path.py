@@ -1,60 +1,16 @@
 """The shortest-path kernel."""
 
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
-from halting.arrays import Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.jit import compiled
+from halting.kernels._subgraphs import tally_paths
 from halting.kernels.features import Counts, FeatureKernel, tally
-from halting.kernels.numbering import LARGEST_KEY
+from halting.kernels.numbering import number_tuples
 from halting.kernels.parameters import check_edges, option
 from halting.kernels.threads import run_chunks
-
-
-@compiled
-def _search(
-    offsets: Indices, targets: Indices, source: int, first: int, distances: Indices, queue: Indices
-) -> int:
-    """Search breadth first, counting vertices from `first`. Return how many were reached."""
-    distances[:] = -1
-    distances[source], queue[0] = 0, source
-    head, reached = 0, 1
-    while head < reached:
-        v = queue[head]
-        head += 1
-        for arc in range(offsets[first + v], offsets[first + v + 1]):
-            u = targets[arc] - first
-            if distances[u] < 0:
-                distances[u], queue[reached] = distances[v] + 1, u
-                reached += 1
-    return reached
-
-
-@compiled
-def _count_paths(
-    vertex_offsets: Indices, offsets: Indices, targets: Indices, labels: Indices, shape: tuple
-) -> Indices:
-    """Return rows of (graph, flat index of (label, label, distance) in `shape`, count)."""
-    rows = []
-    for graph in range(len(vertex_offsets) - 1):
-        first, size = vertex_offsets[graph], vertex_offsets[graph + 1] - vertex_offsets[graph]
-        distances, queue = np.empty(size, np.int64), np.empty(size, np.int64)
-        counts: dict[int, int] = {}
-        for source in range(size):
-            for k in range(1, _search(offsets, targets, source, first, distances, queue)):
-                ends = labels[first + source] * shape[1] + labels[first + queue[k]]
-                key = ends * shape[2] + distances[queue[k]]
-                counts[key] = counts[key] + 1 if key in counts else 1
-        for key, count in counts.items():
-            rows.append((graph, key, count))
-    table = np.empty((len(rows), 3), np.int64)
-    for k in range(len(rows)):
-        table[k, 0], table[k, 1], table[k, 2] = rows[k]
-    return table
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -83,26 +39,17 @@ class ShortestPath(FeatureKernel):
     def _count(self, graphs: Graphs) -> Counts:
         used, labels = np.unique(graphs.vertex_labels, return_inverse=True)
         alphabet = [graphs.vertex_alphabet[code] for code in used.tolist()]
-        shape = (len(used), len(used), int(graphs.sizes.max()))
-        if prod(shape) > LARGEST_KEY:
-            raise HaltingError(
-                f"{len(used):,} vertex labels are too many for shortest paths in a graph of "
-                f"{shape[2]:,} vertices. Use vertices=degree or vertices=unlabelled."
-            )
-        arrays = (graphs.arc_offsets, graphs.targets, labels)
-        parts = []
+        parts, cancel = [], np.zeros(1, bool)
 
         def work(chunk: slice) -> None:
-            rows = _count_paths(graphs.vertex_offsets[chunk.start : chunk.stop + 1], *arrays, shape)
-            rows[:, 0] += chunk.start
-            parts.append(rows)
+            parts.append(tally_paths(graphs, labels, chunk.start, chunk.stop, cancel))
 
-        run_chunks(work, graphs.sizes**2, self.n_jobs)
-        owners, keys, counts = np.concatenate(parts).T
-        kinds, columns = np.unique(keys, return_inverse=True)
+        run_chunks(work, graphs.sizes**2, self.n_jobs, cancel=cancel)
+        owners, *kinds, counts = np.concatenate(parts).T
+        columns, firsts = number_tuples(*kinds)
+        examples = [field[firsts].tolist() for field in kinds]
 
         def names() -> list[str]:
-            found = zip(*np.unravel_index(kinds, shape), strict=True)
-            return [repr((alphabet[u], int(d), alphabet[v])) for u, v, d in found]
+            return [repr((alphabet[u], d, alphabet[v])) for u, v, d in zip(*examples, strict=True)]
 
         return Counts(tally(len(graphs), owners, columns, counts.astype(float)), names)

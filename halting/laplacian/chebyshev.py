@@ -8,28 +8,20 @@ precision, or 16 in single. Each lane is computed on its own, so no result depen
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import models, register_model
 from scipy import fft, sparse
 
 from halting.errors import HaltingError
-from halting.jit import compiled, intrinsic
+from halting.laplacian._chebyshev import add_rows, next_term
 
 _EPSILON = np.finfo(float).eps
 _SAMPLES = [2**power for power in range(12, 21, 2)]
-_LOOKAHEAD = 32  # matrix entries; enough to cover the latency of main memory
 # The vertices that the rows of a block stand for. A slice takes them all.
 Rows = np.ndarray | slice
 EVERY = slice(None)
 
 _LINE_BYTES = 64
-_ALIGNMENT = _LINE_BYTES // 2  # of the half lines
-_INT = ir.IntType(32)
 
 
 def coefficients(
@@ -86,7 +78,11 @@ class Recurrence:
     ) -> None:
         self.size, self.dtype, self.jobs = laplacian.shape[0], dtype, jobs
         twice = laplacian * (4 / bound) - 2 * sparse.eye_array(self.size, format="csr")
-        self._twice = (twice.indptr, twice.indices, twice.data.astype(dtype, copy=False))
+        self._twice = (
+            twice.indptr.astype(np.int64),
+            twice.indices.astype(np.int32, copy=False),
+            twice.data.astype(dtype, copy=False),
+        )
 
     def apply(
         self,
@@ -112,7 +108,7 @@ class Recurrence:
             columns = block[:, start : start + width]
             count = columns.shape[1]
             current, previous = (_zero_lines(self.size, self.dtype, count) for _ in range(2))
-            _first_lanes(current, count)[sources] = columns
+            current[sources, :count] = columns
             totals = [_zero_lines(len(wanted), self.dtype, count) for _ in series]
             for k in range(degree + 1):
                 if abandoned.is_set():
@@ -121,15 +117,15 @@ class Recurrence:
                     reach = min(
                         np.inf if sources is EVERY else k, np.inf if rows is EVERY else degree - k
                     )
-                    _next_term(self._twice, current, previous, near <= reach)
+                    next_term(*self._twice, current, previous, near <= reach)
                     current, previous = previous, current
                 if k == 1:
                     current /= 2  # T₁ = AT₀
                 for terms, total in zip(series, totals, strict=True):
                     if k < len(terms):
-                        _add_rows(total, terms[k], current, wanted)
+                        add_rows(total, terms[k], current, wanted)
             for part, total in zip(result, totals, strict=True):
-                part[:, start : start + width] = _first_lanes(total, count)
+                part[:, start : start + width] = total[:, :count]
 
         starts = range(0, block.shape[1], width)
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -140,35 +136,6 @@ class Recurrence:
         return result
 
 
-@compiled
-def _next_term(
-    matrix: tuple[np.ndarray, ...], current: np.ndarray, previous: np.ndarray, needed: np.ndarray
-) -> None:
-    """Overwrite the `needed` rows of `previous` with M·current − previous. Both are `_zero_lines`.
-
-    `matrix` holds M's three arrays in CSR form.
-    """
-    indptr, indices, data = matrix
-    # Unsigned positions spare the test for a negative index.
-    ahead, last = np.uintp(_LOOKAHEAD), np.uintp(len(indices) - 1)
-    for row in range(len(previous)):
-        if not needed[row]:
-            continue
-        total = _negated(_load(previous, row))
-        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
-            # Neighbours are scattered in memory, and waiting for them would dominate the time.
-            _prefetch(current, indices[min(entry + ahead, last)])
-            total = _add_scaled(total, data[entry], _load(current, indices[entry]))
-        _store(previous, row, total)
-
-
-@compiled
-def _add_rows(total: np.ndarray, factor: float, term: np.ndarray, rows: np.ndarray) -> None:
-    """Add factor·term[rows] to `total`. Both are `_zero_lines`."""
-    for place, row in enumerate(rows):
-        _store(total, place, _add_scaled(_load(total, place), factor, _load(term, row)))
-
-
 def _lanes(dtype: type) -> int:
     """Return how many numbers fill a line."""
     return _LINE_BYTES // np.dtype(dtype).itemsize
@@ -177,97 +144,10 @@ def _lanes(dtype: type) -> int:
 def _zero_lines(count: int, dtype: type, columns: int) -> np.ndarray:
     """Return zeros of shape (count, lanes), with each row on a cache line of its own.
 
-    If half a line holds the `columns`, the shape is (count, 1, lanes / 2), and twice as many rows
-    stay in the cache. A loop is compiled for a number of axes, so the extra one tells it the width.
+    If half a line holds the `columns`, rows are that long, and twice as many stay in the cache.
     """
-    row = (_lanes(dtype),) if 2 * columns > _lanes(dtype) else (1, _lanes(dtype) // 2)
-    size = count * row[-1] * np.dtype(dtype).itemsize
+    width = _lanes(dtype) if 2 * columns > _lanes(dtype) else _lanes(dtype) // 2
+    size = count * width * np.dtype(dtype).itemsize
     spare = np.zeros(size + _LINE_BYTES, np.uint8)
     start = -spare.ctypes.data % _LINE_BYTES
-    return spare[start : start + size].view(dtype).reshape(count, *row)
-
-
-def _first_lanes(lines: np.ndarray, columns: int) -> np.ndarray:
-    """Return a view of `_zero_lines`, of shape (count, columns)."""
-    return lines.reshape(len(lines), lines.shape[-1])[:, :columns]
-
-
-class _Line(types.Type):
-    """One row of `_zero_lines`, held in registers."""
-
-    def __init__(self, lines: Any) -> None:
-        self.number = lines.dtype
-        self.width = 8 * _LINE_BYTES // self.number.bitwidth // (1 if lines.ndim == 2 else 2)
-        super().__init__(f"Line({self.number}, {self.width})")
-
-
-@register_model(_Line)
-class _LineModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, line: _Line) -> None:
-        number = manager.lookup(line.number).get_value_type()
-        super().__init__(manager, line, ir.VectorType(number, line.width))
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Emit the address of the row that an intrinsic's first two arguments name."""
-    kind = signature.args[0]
-    array, place = context.make_array(kind)(context, builder, arguments[0]), arguments[1]
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, place, builder.extract_value(array.shape, 0))
-    pointer = context.get_value_type(_Line(kind)).as_pointer()
-    return builder.gep(builder.bitcast(array.data, pointer), [place])
-
-
-@intrinsic
-def _load(_context: Any, lines: Any, row: Any) -> Any:
-    """Return lines[row]."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=_ALIGNMENT)
-
-    return _Line(lines)(lines, types.intp), emit
-
-
-@intrinsic
-def _store(_context: Any, lines: Any, row: Any, line: Any) -> Any:
-    """Set lines[row]."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], address, align=_ALIGNMENT)
-
-    return types.void(lines, types.intp, line), emit
-
-
-@intrinsic
-def _prefetch(_context: Any, lines: Any, row: Any) -> Any:
-    """Ask the processor to start loading lines[row]."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.VoidType(), [pointer, _INT, _INT, _INT])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
-        read, keep, data = _INT(0), _INT(3), _INT(1)
-        builder.call(function, [address, read, keep, data])
-
-    return types.void(lines, types.intp), emit
-
-
-@intrinsic
-def _negated(_context: Any, line: Any) -> Any:
-    """Return −line."""
-    return line(line), lambda _context, builder, _signature, arguments: builder.fneg(*arguments)
-
-
-@intrinsic
-def _add_scaled(_context: Any, total: Any, factor: Any, line: Any) -> Any:
-    """Return total + factor·line."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        total, factor, line = arguments
-        first = builder.insert_element(line.type(None), factor, _INT(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(_INT, line.type.count)(None))
-        return builder.fadd(total, builder.fmul(spread, line))
-
-    return total(total, total.number, total), emit
+    return spare[start : start + size].view(dtype).reshape(count, width)

@@ -1,4 +1,4 @@
-"""The loops of the kernels that count: colours, distances, cycles and products of features."""
+"""Numbering the signatures of colour refinement."""
 
 from libc.stdint cimport int64_t, uint64_t
 

@@ -1,0 +1,6 @@
+from halting.analysis.bounds import Profiles
+from halting.arrays import Indices
+
+class ProductDegrees:
+    def __init__(self, profiles: Profiles, dense: Indices) -> None: ...
+    def fill(self, pairs: Indices, degrees: Indices) -> None: ...
