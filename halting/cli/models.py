@@ -129,8 +129,8 @@ def _search(
     if kernel:
         keys["kernels"] = {kernel: grids}
     config = read_config(path) if path else Config(dataset="")
-    if config.added_edges or config.replace_edges:
-        message = f"{path}: random edges are for experiments. The model is trained without them."
+    if config.is_random(sum(config.added_edges)) or config.orient_edges:
+        message = f"{path}: the model is trained on the graphs as they are. Only run changes them."
         warnings.warn(message, HaltingWarning, stacklevel=2)
     return config.overridden(keys), grids
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from halting.analysis.survey import require_survey_memory
 from halting.arrays import Indices
 from halting.datasets import data_directory, load_dataset
-from halting.errors import HaltingError, HaltingWarning
+from halting.errors import HaltingError, HaltingWarning, listed
 from halting.experiments.journal import DatasetFacts, RunEntry, Series
 from halting.experiments.provenance import library_versions, provenance
 from halting.graphs import Graphs
-from halting.graphs.generators import add_edges, replace_edges
+from halting.graphs.generators import add_edges, orient_edges, renumber_vertices, replace_edges
 from halting.graphs.statistics import statistics
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import Setting
@@ -43,10 +43,11 @@ class Draw(NamedTuple):
     repetition: int | None
 
     def graphs(self, original: Graphs, config: Config) -> Graphs:
-        """Return the graphs with this draw's edges."""
+        """Return the graphs with this draw's edges and numbering, not yet oriented."""
         seed, draw = config.seed, self.repetition or 0
         graphs = replace_edges(original, seed, draw) if config.replace_edges else original
-        return add_edges(graphs, self.added_edges, seed, draw)
+        graphs = add_edges(graphs, self.added_edges, seed, draw)
+        return renumber_vertices(graphs, seed, draw) if config.renumber_vertices else graphs
 
     def settings(self, graphs: Graphs, config: Config) -> list[Setting]:
         """Return the config's settings, less each λ that random edges have put above ``max``.
@@ -66,8 +67,10 @@ class Draw(NamedTuple):
         """Return what follows the dataset's name in a message."""
         changes = ["replaced edges"] * config.replace_edges
         changes += [f"{self.added_edges:g} added edges"] * bool(self.added_edges)
+        changes += ["renumbered vertices"] * config.renumber_vertices
+        changes += ["oriented edges"] * config.orient_edges
         repetition = "" if self.repetition is None else f" in repetition {self.repetition + 1}"
-        return f" with {' and '.join(changes)}{repetition}" if changes else ""
+        return f" with {listed(changes)}{repetition}" if changes else ""
 
 
 def draws_of(config: Config) -> list[Draw]:
@@ -76,9 +79,7 @@ def draws_of(config: Config) -> list[Draw]:
         Draw(mean, repetition)
         for mean in sorted({0.0, *config.added_edges})
         for repetition in (
-            range(config.repetitions)
-            if config.redraw_edges and (mean or config.replace_edges)
-            else [None]
+            range(config.repetitions) if config.redraw_edges and config.is_random(mean) else [None]
         )
     ]
 
@@ -141,10 +142,11 @@ class Experiment:
     def _series_of(self, draw: Draw) -> Iterator[Series]:
         config = self.config
         try:
-            matrices = self.matrices(draw)
-            graphs = matrices.cache.graphs
-            methods = {one: self.problem.method(one) for one in draw.settings(graphs, config)}
-            matrices.check(methods)
+            drawn = draw.graphs(self.dataset.graphs, config)
+            methods = {one: self.problem.method(one) for one in draw.settings(drawn, config)}
+            decays = {one: one.decay(drawn) for one in methods}
+            matrices = self.matrices(draw, drawn)
+            matrices.check({self._computed(one, decays[one]): methods[one] for one in methods})
         except HaltingError as error:
             raise HaltingError(f"{self.dataset.name}{draw.describe(config)}: {error}") from None
         shared = self._protocol(draw)
@@ -152,23 +154,33 @@ class Experiment:
             method, protocol = methods[setting], shared | {"normalize": normalize}
             if method != "gram":
                 protocol["method"] = [method, config.landmarks if method == "landmarks" else None]
-            digest = graphs.digest_with(setting.uses)
+            digest = matrices.cache.graphs.digest_with(setting.uses)
             content = (_METHOD, self.dataset.digest, draw.added_edges, digest, protocol)
             yield Series(
                 key=_hash(content, setting.kernel, setting.params),
                 kernel=setting.kernel,
                 params=setting.params,
-                decay=setting.decay(graphs),
+                decay=decays[setting],
                 normalize=None if normalize == config.normalize else normalize,
                 method=None if method == "gram" else method,
                 **draw._asdict(),
             )
+
+    def _computed(self, setting: Setting, decay: float | None) -> Setting:
+        """Return the setting to compute. Orienting leaves ``max`` the number that it was before."""
+        if not self.config.orient_edges:
+            return setting
+        if setting.params.get("edges") == "unlabelled":
+            raise HaltingError(f"{setting} would not see the orientation, which is in edge labels.")
+        return setting.with_decay(decay)
 
     def _protocol(self, draw: Draw) -> dict[str, Any]:
         """Return what all of a draw's keys hash. An option at its default must add nothing."""
         problem, protocol = self.problem, self.config.model_dump(include=_PROTOCOL)
         if draw.repetition:  # the first repetition's draw is the one that all others would share
             protocol["draw"] = draw.repetition
+        if self.config.orient_edges:  # it changes what ``max`` means
+            protocol["oriented"] = True
         if not problem.is_papers:
             weight = problem.class_weight
             if problem.is_reversed and isinstance(weight, tuple):  # keys list classes as sorted
@@ -179,15 +191,16 @@ class Experiment:
             protocol["positive"] = 0
         return protocol
 
-    def matrices(self, draw: Draw) -> Matrices:
+    def matrices(self, draw: Draw, drawn: Graphs | None = None) -> Matrices:
         """Return the source of a draw's Gram matrices or features."""
-        return Matrices(self.grams(draw), self.config.landmarks, self.config.seed)
+        return Matrices(self.grams(draw, drawn), self.config.landmarks, self.config.seed)
 
-    def grams(self, draw: Draw) -> GramCache:
+    def grams(self, draw: Draw, drawn: Graphs | None = None) -> GramCache:
         """Return the Gram matrices of a draw. One that serves a single repetition is not held."""
         if draw in self._caches:
             return self._caches[draw]
-        graphs = draw.graphs(self.dataset.graphs, self.config)
+        graphs = draw.graphs(self.dataset.graphs, self.config) if drawn is None else drawn
+        graphs = orient_edges(graphs) if self.config.orient_edges else graphs
         if draw.repetition is not None:
             return GramCache(graphs, self._cache_dir / "draws", self.n_jobs)
         return self._caches.setdefault(draw, GramCache(graphs, self._cache_dir, self.n_jobs))
@@ -266,8 +279,8 @@ class Experiment:
     def setting(self, key: str, resolved: bool = False) -> Setting:
         """Return a series' kernel setting; if `resolved`, with a number in place of ``max``."""
         series = self.series[key]
-        number = {"lambda": series.decay} if resolved and series.decay else {}
-        return Setting(series.kernel, series.params | number)
+        setting = self._computed(Setting(series.kernel, series.params), series.decay)
+        return setting.with_decay(series.decay) if resolved else setting
 
     def draw(self, key: str) -> Draw:
         """Return the draw that a series is computed on."""
@@ -309,5 +322,6 @@ class Experiment:
             matrices = self.prepare(draw, keys, compute) if passing else self.matrices(draw)
             for key, own in by_key:
                 yield own, self.matrix(matrices, key)
-            for setting in self.config.settings if passing else []:
-                matrices.cache.path(setting).unlink(missing_ok=True)
+            for key in self.series if passing else []:
+                if self.draw(key) == draw:
+                    matrices.cache.path(self.setting(key)).unlink(missing_ok=True)

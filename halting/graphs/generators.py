@@ -1,11 +1,12 @@
-"""Random graphs that are the same on every platform.
+"""Random graphs, and changes to given ones, that are the same on every platform.
 
 Results are stored under the digest of their graphs, so all draws come from `RandomState`, whose
 streams NumPy has frozen; those of `Generator` may change between releases.
 """
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from halting.errors import HaltingError
 from halting.graphs.collection import EXTRAS, Graphs
 
 # Streams of one seed that are independent of each other, and of those that split the folds.
-_ADDING, _REPLACING = (0, 0), (0, 1)
+_ADDING, _REPLACING, _RENUMBERING = (0, 0), (0, 1), (0, 2)
+_DIRECTIONS = ("down", "loop", "up")
 
 
 def _random_state(seed: int, stream: tuple[int, ...] = ()) -> np.random.RandomState:
@@ -87,6 +89,46 @@ def replace_edges(graphs: Graphs, seed: int, draw: int = 0) -> Graphs:
     edges = _random_edges(random, bare, np.bincount(owners, minlength=len(graphs)))
     shuffled = np.lexsort([random.random_sample(len(owners)), owners])
     return _with_edges(bare, edges, graphs.arc_labels[moved][shuffled])
+
+
+def renumber_vertices(graphs: Graphs, seed: int, draw: int = 0) -> Graphs:
+    """Return the same graphs, with the vertices of each in a random order."""
+    random = _random_state(seed, (*_RENUMBERING, draw))
+    old = np.lexsort([random.random_sample(len(graphs.vertex_labels)), graphs.owners])
+    new = np.argsort(old)
+    arcs = np.lexsort([new[graphs.targets], new[graphs.sources]])
+    extras: dict[str, Any] = {
+        name: getattr(graphs, name)[old if name == "vertex_attributes" else arcs]
+        for name in graphs.extras
+    }
+    return replace(
+        graphs,
+        arc_offsets=np.concatenate([[0], np.cumsum(graphs.degrees[old])]),
+        targets=new[graphs.targets[arcs]],
+        vertex_labels=graphs.vertex_labels[old],
+        arc_labels=graphs.arc_labels[arcs],
+        **extras,
+    )
+
+
+def orient_edges(graphs: Graphs) -> Graphs:
+    """Return directed graphs in which an arc's label also says if it leads up or down in number.
+
+    For edges a < b and c < d, their product joins (a, c) to (b, d), but not (a, d) to (b, c). So a
+    kernel on them depends on how the vertices are numbered. A self loop matches only self loops.
+
+    >>> orient_edges(Graphs.from_edges([2], [(0, 1)], None, "x"))[0].to_networkx().edges[1, 0]
+    {'label': ('x', 'down')}
+    """
+    if graphs.directed:
+        raise HaltingError("orient_edges is for undirected graphs, and these are directed.")
+    direction = np.sign(graphs.targets - graphs.sources) + 1
+    return replace(
+        graphs,
+        arc_labels=len(_DIRECTIONS) * graphs.arc_labels + direction,
+        edge_alphabet=tuple(product(graphs.edge_alphabet, _DIRECTIONS)),
+        directed=True,
+    )
 
 
 def _random_edges(random: np.random.RandomState, graphs: Graphs, counts: np.ndarray) -> Indices:

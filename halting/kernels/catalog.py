@@ -164,6 +164,10 @@ class Setting:
         decay = self.params.get("lambda")
         return self.settled(graphs).params["lambda"] if decay == "max" else decay
 
+    def with_decay(self, decay: float | None) -> "Setting":
+        """Return this setting with a number that `decay` gave in place of its λ."""
+        return Setting(self.kernel, self.params | {"lambda": decay}) if decay else self
+
     def __hash__(self) -> int:
         return hash((self.kernel, json.dumps(self.params, sort_keys=True)))
 

@@ -80,6 +80,8 @@ class Config(BaseModel):
     solver: Solver = "auto"
     added_edges: Annotated[tuple[_Mean, ...], _Listed] = Field(default=(), max_length=MAX_LISTED)
     replace_edges: bool = False
+    renumber_vertices: bool = False
+    orient_edges: bool = False
     redraw_edges: bool = False
     pair_survey: bool = False
 
@@ -156,6 +158,10 @@ class Config(BaseModel):
             return (True,)
         return self.normalize if isinstance(self.normalize, tuple) else (self.normalize,)
 
+    def is_random(self, added_edges: float) -> bool:
+        """Return whether the graphs are drawn at random, at this number of added edges."""
+        return bool(added_edges) or self.replace_edges or self.renumber_vertices
+
     @property
     def splits_file(self) -> Path | None:
         """The JSON file of folds, if `splits` names one."""
@@ -204,8 +210,9 @@ def read_config(path: Path) -> Config:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
     except ValidationError as errors:
         raise refuse(*_explain(errors.errors()[0], values)) from None
-    if config.redraw_edges and not (any(config.added_edges) or config.replace_edges):
-        raise refuse(("redraw_edges",), "redraw_edges needs added_edges or replace_edges.")
+    if config.redraw_edges and not config.is_random(max(config.added_edges, default=0)):
+        cause = "redraw_edges needs added_edges, replace_edges or renumber_vertices."
+        raise refuse(("redraw_edges",), cause)
     for name, grid in config.kernels.items():
         try:
             expand_grid(name, grid)

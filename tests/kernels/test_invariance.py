@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from halting import Graphs, KStepRandomWalk
 from halting.analysis.bounds import product_degrees
+from halting.graphs.generators import renumber_vertices
 from halting.kernels.catalog import KERNELS, Setting, expand_grid
 
 # Scales that are measured would depend on the other graphs.
@@ -135,9 +136,9 @@ def test_any_selection_gives_its_block(name, data):
 @given(data=st.data(), seed=st.integers(0, 1000))
 def test_relabelling_changes_nothing(name, data, seed):
     kernel, graphs = fixed_kernel(name), data.draw(collections_for(name))
-    assert_allclose(
-        kernel.fit_transform(relabelled(graphs, seed)), kernel.fit_transform(graphs), RTOL
-    )
+    expected = kernel.fit_transform(graphs)
+    assert_allclose(kernel.fit_transform(relabelled(graphs, seed)), expected, RTOL)
+    assert_allclose(kernel.fit_transform(renumber_vertices(graphs, seed)), expected, RTOL)
 
 
 @seeded
