@@ -11,4 +11,4 @@ kernels:
   weisfeiler-lehman: {iterations: [2, 4, 6, 8]}
 C: [0.125, 0.5, 2, 8, 32, 128, 512, 2048]
 normalize: true
-repetitions: 1
+repetitions: 10
