@@ -10,7 +10,8 @@ import click
 from halting.cli.interrupts import stop_at_once
 from halting.cli.options import Loader, dataset_options, jobs_option
 from halting.cli.outputs import output_option, require_new_output
-from halting.errors import HaltingError, HaltingWarning
+from halting.cli.search import search_config, search_options
+from halting.errors import HaltingWarning
 
 model_argument = click.argument(
     "model", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -19,66 +20,13 @@ model_argument = click.argument(
 
 @click.command("train")
 @output_option("The model file to write, such as model.npz.")
-@click.option(
-    "--kernel",
-    "-k",
-    metavar="NAME",
-    help="See 'halting kernel --help'.  [default: Weisfeiler-Lehman kernels]",
-)
-@click.option(
-    "--param",
-    "-p",
-    multiple=True,
-    metavar="NAME=VALUES",
-    help="Values to try for a kernel's parameter, for C or for normalize, as in steps=1,2,3. "
-    "Repeat for several.",
-)
 @click.option("--config", metavar="FILE", help="Take the search from this config. Flags win.")
-@click.option("--normalize/--no-normalize", default=None, help="Scale kernels to a unit diagonal.")
-@click.option(
-    "--metric",
-    metavar="NAME",
-    help="accuracy, balanced-accuracy, roc-auc or average-precision for classes; rmse, mae or r2 "
-    "for targets.  [default: accuracy; roc-auc if one class holds 80 %; or rmse]",
-)
-@click.option(
-    "--class-weight",
-    metavar="WEIGHTS",
-    help="balanced, none, or a factor for some classes, as in active=10,unsure=0.5.  "
-    "[default: balanced if one class holds 80 %]",
-)
-@click.option(
-    "--positive",
-    metavar="CLASS",
-    help="The one of two classes that scores speak for.  [default: the larger number; true, yes, "
-    "positive or active; or else the rarer]",
-)
-@click.option(
-    "--splits",
-    metavar="RULE",
-    help="random, scaffold, groups=COLUMN, folds=COLUMN or a JSON file of folds.  "
-    "[default: at random, with identical graphs in one fold]",
-)
-@click.option(
-    "--folds",
-    "inner_folds",
-    type=click.IntRange(min=2),
-    help="[default: 5; 3 for a large set; or the config's inner_folds]",
-)
-@click.option("--seed", type=click.IntRange(min=0), help="Seed of the folds.  [default: 0]")
-@click.option(
-    "--method",
-    metavar="NAME",
-    help="gram, or for large sets features or landmarks.  [default: auto, by the set's size]",
-)
-@click.option("--landmarks", metavar="N", help="The number of landmarks.  [default: 1000]")
+@search_options
 @jobs_option
 @dataset_options
 def train_command(
     load: Loader,
     output: Path,
-    kernel: str | None,
-    param: tuple[str, ...],
     config: str | None,
     jobs: int | None,
     **flags: Any,
@@ -94,7 +42,10 @@ def train_command(
     from halting.selection.problem import Problem
 
     path = find_config(config) if config else None
-    search, grids = _search(path, kernel, param, flags | {"edition": load.given.get("edition")})
+    search, grids = search_config(path, flags | {"edition": load.given.get("edition")})
+    if search.changes_graphs:
+        message = f"{path}: the model is trained on the graphs as they are. Only run changes them."
+        warnings.warn(message, HaltingWarning, stacklevel=2)
     require_new_output(output, path, search.read_options.class_file, search.splits_file)
     data = load(edition=search.edition, **asdict(search.read_options))
     problem = Problem(data, search, None if path else grids)
@@ -108,31 +59,6 @@ def train_command(
     click.echo("\n".join(summarise(problem, model, candidates)))
     setting = f"{model.setting}{', normalised' * model.normalize}"
     click.echo(f"Wrote {shown(output)}: {setting}, C={model.training['C']:g}")
-
-
-def _search(
-    path: Path | None, kernel: str | None, param: tuple[str, ...], flags: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    """Return the config with the flags on top, and the grids given for the kernel's parameters."""
-    from halting.kernels.catalog import assigned_grids, expand_grid
-    from halting.parameters import parse_assignments
-    from halting.selection.config import Config, read_config
-    from halting.selection.defaults import DEFAULT_KERNEL
-
-    given, keys = parse_assignments(param), {k: v for k, v in flags.items() if v is not None}
-    for name in {"C", "normalize"} & given.keys():
-        keys[name] = [value for values in given.pop(name) for value in values]
-    if path and given and not kernel:
-        raise HaltingError("With --config, --param needs --kernel. Or put the grid in the config.")
-    grids = assigned_grids(kernel or DEFAULT_KERNEL, given)
-    expand_grid(kernel or DEFAULT_KERNEL, grids)  # checks them, before anything is downloaded
-    if kernel:
-        keys["kernels"] = {kernel: grids}
-    config = read_config(path) if path else Config(dataset="")
-    if config.is_random(sum(config.added_edges)) or config.orient_edges:
-        message = f"{path}: the model is trained on the graphs as they are. Only run changes them."
-        warnings.warn(message, HaltingWarning, stacklevel=2)
-    return config.overridden(keys), grids
 
 
 @click.command("predict")

@@ -87,20 +87,21 @@ class Loader:
     def __call__(self, **defaults: Any) -> "Dataset":
         from halting.datasets import load_dataset
 
-        return load_dataset(self.source, **self._keywords(defaults))
+        return load_dataset(self.source, **self.keywords(defaults))
 
     def batches(self, **defaults: Any) -> Iterator["Dataset"]:
         """Yield the dataset as `load_batches` does."""
         from halting.datasets import load_batches
 
-        return load_batches(self.source, **self._keywords(defaults))
+        return load_batches(self.source, **self.keywords(defaults))
 
-    def _keywords(self, defaults: dict[str, Any]) -> dict[str, Any]:
+    def keywords(self, defaults: dict[str, Any]) -> dict[str, Any]:
+        """Return the flags that were given, on top of the `defaults`."""
         overruled = {_RIVALS.get(key) for key in self.given}
         return {key: value for key, value in defaults.items() if key not in overruled} | self.given
 
 
-def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def dataset_options(command: Callable[..., Any], required: bool = True) -> Callable[..., Any]:
     """Add DATASET and the options that read it. The command receives `load`, a `Loader`."""
 
     @wraps(command)
@@ -116,7 +117,8 @@ def dataset_options(command: Callable[..., Any]) -> Callable[..., Any]:
         for key, (metavar, text) in _READER_FLAGS.items()
     ]
     decorated: Callable[..., Any] = with_loader
-    shared = [click.argument("dataset"), edition_option, data_dir_option, mirror_option]
+    source = click.argument("dataset", required=required)
+    shared = [source, edition_option, data_dir_option, mirror_option]
     for option in reversed([*shared, *flags, header_option, decimal_option]):
         decorated = option(decorated)
     return decorated

@@ -163,6 +163,11 @@ class Config(BaseModel):
         return bool(added_edges) or self.replace_edges or self.renumber_vertices
 
     @property
+    def changes_graphs(self) -> bool:
+        """Whether a run scores any other graphs than those that were read."""
+        return self.is_random(sum(self.added_edges)) or self.orient_edges
+
+    @property
     def splits_file(self) -> Path | None:
         """The JSON file of folds, if `splits` names one."""
         named = isinstance(self.splits, str) and self.splits not in (RANDOM, SCAFFOLD)
