@@ -1,15 +1,16 @@
-"""Writing a Gram matrix as .npy, .csv or in LIBSVM's precomputed format."""
+"""Writing and reading a Gram matrix as .npy, .csv or in LIBSVM's precomputed format."""
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from halting.datasets.dataset import Dataset
-from halting.errors import HaltingWarning
+from halting.errors import HaltingError, HaltingWarning
+from halting.io.archive import open_file
 from halting.io.files import atomic_path, output_format, save_array
 
 FORMATS = (".csv", ".npy", ".libsvm")
@@ -65,3 +66,54 @@ def _libsvm_lines(matrix: NDArray, data: Dataset) -> Iterator[str]:
         # LIBSVM's reader rejects a line with a subnormal number, which Gaussian kernels produce.
         values = np.where(row < np.finfo(float).smallest_normal, 0.0, row)
         yield f"{label_of[str(name)]} 0:{serial} {cells % tuple(values.tolist())}"
+
+
+def read_matrix(path: Path, place: str) -> tuple[NDArray, NDArray | None]:
+    """Return the matrix in a file that messages call `place`, and any labels that LIBSVM's has."""
+    format_, labels = path.suffix.lower(), None
+    if format_ not in FORMATS:
+        raise HaltingError(f"{place}: the name of a Gram matrix ends in {', '.join(FORMATS)}.")
+    if not path.is_file():
+        raise HaltingError(f"There is no Gram matrix {place}.")
+    if format_ == ".npy":
+        try:
+            matrix = np.lib.format.open_memmap(path, "r")
+        except ValueError as error:
+            raise HaltingError(f"{place} is not a whole .npy file of numbers: {error}.") from None
+    elif format_ == ".csv":
+        matrix = _read_rows(path, lambda line: line.split(","))
+    else:
+        rows = _read_rows(path, _libsvm_cells)
+        labels, matrix = rows[:, 0], rows[:, 2:]
+        if not np.array_equal(rows[:, 1:2].ravel(), np.arange(1, len(rows) + 1)):
+            raise HaltingError(f"{place}: the lines must have 0:1, 0:2 and so on, in order.")
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise HaltingError(
+            f"{place} is not a matrix of real numbers, but {matrix.dtype} of shape {matrix.shape}."
+        )
+    return np.asarray(matrix, np.float64), labels
+
+
+def _libsvm_cells(line: str) -> list[str]:
+    label, *cells = line.split()
+    return [label, *(cell.removeprefix(f"{column}:") for column, cell in enumerate(cells))]
+
+
+def _read_rows(path: Path, split: Callable[[str], list[str]]) -> NDArray:
+    rows: list[NDArray] = []
+    for number, line in open_file(path, 0).filled_lines():
+        try:
+            rows.append(np.array(split(line), np.float64))
+        except ValueError as error:
+            raise HaltingError(
+                f"{path}, line {number}: {str(error):.80}. Give the numbers as `halting kernel` "
+                "writes them, with no header, row names or gaps."
+            ) from None
+        if len(rows[-1]) != len(rows[0]):
+            raise HaltingError(
+                f"{path}, line {number}: {len(rows[-1]):,} values, but the first line has "
+                f"{len(rows[0]):,}."
+            )
+    if not rows:
+        raise HaltingError(f"{path} is empty.")
+    return np.array(rows)

@@ -52,7 +52,7 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
     draw, keys = sorted(groups.items(), key=lambda item: item[0].added_edges)[len(groups) // 2]
     grams = experiment.grams(draw)
     # The sample's own `max` may be larger than the dataset's, and diverge.
-    settings = [experiment.setting(key, resolved=True) for key in keys]
+    methods = experiment.methods(keys, resolved=True)
     sizes = [size for power in range(20) if 1.5 * (size := _FIRST_SAMPLE << power) < n] + [n]
     problem = experiment.problem
     strata = np.zeros(n, np.int64) if problem.metric.regression else experiment.truth
@@ -61,15 +61,13 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
             started, chosen = process_time(), _stratified_sample(strata, size)
             cache = GramCache(grams.graphs[chosen], f"{scratch}/{step}", n_jobs=1)
             small = Matrices(cache, experiment.config.landmarks, experiment.config.seed)
-            small.prepare(dict(zip(settings, map(experiment.method, keys), strict=True)))
+            small.prepare(methods)
             kernel_seconds, times, uncached = process_time() - started, {}, []
             for index in Random(0).sample(range(len(keys)), len(keys) if step else 1):
                 key, before = keys[index], process_time()
-                matrix = small.get(
-                    settings[index], experiment.normalize(key), experiment.method(key)
-                )
+                matrix = _sampled(experiment, key, small, chosen)
                 uncached.append(process_time() - before)
-                times[experiment.setting(key)] = _time_task(experiment, key, matrix.values, chosen)
+                times[experiment.setting(key)] = _time_task(experiment, key, matrix, chosen)
                 if process_time() - started - kernel_seconds > 2 * _SAMPLE_SECONDS:
                     break
             if step and process_time() - started > _SAMPLE_SECONDS:
@@ -80,21 +78,28 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
         matrix_seconds = fmean(uncached) * missing * growth
         return Estimate(matrix_seconds, fit_seconds * growth**_LINEAR_GROWTH, len(chosen), 0)
     return Estimate(
-        kernel_seconds * missing / len(keys) * growth**2,
+        kernel_seconds * missing / max(len(methods), 1) * growth**2,
         fit_seconds * growth ** (_RIDGE_GROWTH if problem.metric.regression else _SVC_GROWTH),
         len(chosen),
         4 * n**2 * on_disk,  # a triangle of doubles
     )
 
 
+def _sampled(experiment: Experiment, key: str, small: Matrices, chosen: Indices) -> Any:
+    if experiment.is_given(key):
+        return experiment.matrix(small, key)[np.ix_(chosen, chosen)]
+    setting = experiment.setting(key, resolved=True)
+    return small.get(setting, experiment.normalize(key), experiment.method(key)).values
+
+
 def _missing_matrices(experiment: Experiment, groups: dict[Draw, list[str]]) -> tuple[int, int]:
     """Return how many Gram matrices are to be computed, and the most of them on disk at once."""
     passing = [len(keys) for draw, keys in groups.items() if draw.repetition is not None]
     kept = sum(
-        not experiment.grams(draw).is_cached(experiment.setting(key))
+        not experiment.grams(draw).is_cached(setting)
         for draw, keys in groups.items()
         if draw.repetition is None
-        for key in keys
+        for setting in experiment.methods(keys)
     )
     return kept + sum(passing), kept + max(passing, default=0)
 

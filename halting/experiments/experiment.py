@@ -3,16 +3,17 @@
 import json
 import platform
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
 from itertools import groupby
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from halting.analysis.survey import require_survey_memory
 from halting.arrays import Indices
-from halting.datasets import data_directory, load_dataset
+from halting.datasets import Dataset, data_directory, load_dataset
 from halting.errors import HaltingError, HaltingWarning, listed
 from halting.experiments.journal import DatasetFacts, RunEntry, Series
 from halting.experiments.provenance import library_versions, provenance
@@ -20,13 +21,14 @@ from halting.graphs import Graphs
 from halting.graphs.generators import add_edges, orient_edges, renumber_vertices, replace_edges
 from halting.graphs.statistics import statistics
 from halting.kernels.cache import GramCache
-from halting.kernels.catalog import Setting
+from halting.kernels.catalog import KERNELS, Setting
 from halting.kernels.sharing import Compute, compute_here
 from halting.kernels.unused import notice_unused
-from halting.selection.config import Config
+from halting.selection.config import Config, Point
 from halting.selection.folds import fold_seeds
 from halting.selection.learners import Goal, Method
 from halting.selection.matrices import Matrices
+from halting.selection.precomputed import GivenMatrix, Precomputed
 from halting.selection.problem import Problem
 from halting.svm.libsvm import require_single_precision
 
@@ -49,19 +51,19 @@ class Draw(NamedTuple):
         graphs = add_edges(graphs, self.added_edges, seed, draw)
         return renumber_vertices(graphs, seed, draw) if config.renumber_vertices else graphs
 
-    def settings(self, graphs: Graphs, config: Config) -> list[Setting]:
-        """Return the config's settings, less each λ that random edges have put above ``max``.
+    def decays(self, graphs: Graphs, points: list[Point], config: Config) -> dict[Point, Any]:
+        """Return each point's λ, if any, less the points that random edges have put above ``max``.
 
         Only grids that hold ``max`` are trimmed. In others, a λ that diverges is refused.
         """
-        settings = config.settings
+        decays = {point: point.setting.decay(graphs) for point in points}
 
-        def too_large(setting: Setting) -> bool:
-            top = Setting(setting.kernel, setting.params | {"lambda": "max"})
-            return top in settings and (setting.decay(graphs) or 0) > (top.decay(graphs) or 0)
+        def too_large(point: Point) -> bool:
+            setting = Setting(point.setting.kernel, point.setting.params | {"lambda": "max"})
+            return (decays[point] or 0) > (decays.get(point._replace(setting=setting)) or inf)
 
         random = self.added_edges or config.replace_edges
-        return [setting for setting in settings if not (random and too_large(setting))]
+        return {point: decays[point] for point in points if not (random and too_large(point))}
 
     def describe(self, config: Config) -> str:
         """Return what follows the dataset's name in a message."""
@@ -101,33 +103,49 @@ def _hash(*content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def load_data(config: Config, data_dir: Path | None = None, mirror: str | None = None) -> Dataset:
+    """Read a config's dataset."""
+    assert isinstance(config.dataset, str), "a list of datasets is one experiment for each"
+    options = asdict(config.read_options)
+    return load_dataset(
+        config.dataset, edition=config.edition, data_dir=data_dir, mirror=mirror, **options
+    )
+
+
 class Experiment:
-    """Loads a config's dataset, and refuses at once what cannot be run on it."""
+    """Refuses at once what cannot be run on a config's dataset.
+
+    Parameters
+    ----------
+    data : Dataset, optional
+        The config's dataset, if it has been read.
+    grids : dict, optional
+        See `Problem`.
+    checked : container of str
+        The keys of series that an earlier run has found to neither diverge nor overflow.
+    """
 
     def __init__(
         self,
         config: Config,
+        data: Dataset | None = None,
+        grids: dict[str, Any] | None = None,
         *,
         data_dir: Path | None = None,
-        mirror: str | None = None,
         n_jobs: int | None = None,
+        checked: Container[str] = (),
     ) -> None:
-        assert isinstance(config.dataset, str), "a list of datasets is one experiment for each"
-        loaded = load_dataset(
-            config.dataset,
-            edition=config.edition,
-            data_dir=data_dir,
-            mirror=mirror,
-            **asdict(config.read_options),
-        )
-        self.problem, self.n_jobs = Problem(loaded, config), n_jobs
+        loaded = data or load_data(config, data_dir)
+        self.problem, self.n_jobs = Problem(loaded, config, grids, nested=True), n_jobs
         self.dataset, self.truth, self.costs = (
             self.problem.data,
             self.problem.truth,
             self.problem.costs,
         )
-        if self.problem.splits.given and config.repetitions > 1 and config.sets("repetitions"):
-            message = f"{self.problem.splits.name}: given folds make one repetition, not more."
+        made = self.problem.config.repetitions
+        if config.repetitions > made and config.sets("repetitions"):
+            count = "one repetition" if made == 1 else f"{made} repetitions"
+            message = f"{self.problem.splits.name}: given folds make {count}, not more."
             warnings.warn(message, HaltingWarning, stacklevel=2)
         self.config = config = self.problem.config
         self.problem.folds.check_nested()
@@ -135,36 +153,71 @@ class Experiment:
             require_survey_memory(len(self.truth))
         self._cache_dir = data_directory(data_dir) / "cache"
         self._caches: dict[Draw, GramCache] = {}
-        self.series = {one.key: one for draw in draws_of(config) for one in self._series_of(draw)}
-        kernels = (setting.estimator() for setting in config.settings)
-        notice_unused(self.dataset.graphs, kernels, self.dataset.name)
+        points = config.points
+        self._files = self._open_files(points, loaded)
+        self._given: dict[str, GivenMatrix] = {}
+        self._rows = [s for draw in draws_of(config) for s in self._series(draw, points, checked)]
+        self.series = {one.key: one for one in self._rows}
+        if not self._files:  # which may have read anything
+            kernels = (point.setting.estimator() for point in points)
+            notice_unused(self.dataset.graphs, kernels, self.dataset.name)
 
-    def _series_of(self, draw: Draw) -> Iterator[Series]:
-        config = self.config
+    def _open_files(self, points: list[Point], loaded: Dataset) -> dict[Setting, GivenMatrix]:
+        files: dict[Setting, GivenMatrix] = {}
+        for _, setting, normalize in points:
+            if isinstance(setting, Precomputed):
+                if self.config.changes_graphs:
+                    raise HaltingError(
+                        f"{setting} is computed already, so its graphs cannot get other edges or "
+                        "numbers. Run it in a config of its own."
+                    )
+                if setting not in files:
+                    files[setting] = GivenMatrix(setting, self.dataset, loaded)
+                if normalize:
+                    files[setting].require_scalable()
+        return files
+
+    def _series(self, draw: Draw, points: list[Point], checked: Container[str]) -> list[Series]:
+        """Return a draw's series, having refused any that diverges or overflows."""
+        config, found, new = self.config, [], {}
         try:
             drawn = draw.graphs(self.dataset.graphs, config)
-            methods = {one: self.problem.method(one) for one in draw.settings(drawn, config)}
-            decays = {one: one.decay(drawn) for one in methods}
-            matrices = self.matrices(draw, drawn)
-            matrices.check({self._computed(one, decays[one]): methods[one] for one in methods})
+            matrices, protocol = self.matrices(draw, drawn), self._protocol(draw)
+            for point, decay in draw.decays(drawn, points, config).items():
+                name, setting, normalize = point
+                key, method = self._key(point, draw, protocol, matrices), self.problem.method(setting)
+                if file := self._files.get(setting):
+                    self._given[key] = file
+                elif key not in checked:
+                    new[self._computed(setting, decay)] = method
+                series = Series(
+                    key=key,
+                    kernel=name,
+                    base=None if name in KERNELS else setting.kernel,
+                    params=setting.params,
+                    decay=decay,
+                    normalize=None if normalize == config.normalize else normalize,
+                    method=None if method == "gram" else method,
+                    indefinite=bool(file and file.is_indefinite),
+                    **draw._asdict(),
+                )
+                found.append(series)
+            matrices.check(new)
         except HaltingError as error:
             raise HaltingError(f"{self.dataset.name}{draw.describe(config)}: {error}") from None
-        shared = self._protocol(draw)
-        for setting, normalize in ((s, n) for s in methods for n in config.normalizations(s)):
-            method, protocol = methods[setting], shared | {"normalize": normalize}
-            if method != "gram":
-                protocol["method"] = [method, config.landmarks if method == "landmarks" else None]
-            digest = matrices.cache.graphs.digest_with(setting.uses)
-            content = (_METHOD, self.dataset.digest, draw.added_edges, digest, protocol)
-            yield Series(
-                key=_hash(content, setting.kernel, setting.params),
-                kernel=setting.kernel,
-                params=setting.params,
-                decay=decays[setting],
-                normalize=None if normalize == config.normalize else normalize,
-                method=None if method == "gram" else method,
-                **draw._asdict(),
-            )
+        return found
+
+    def _key(self, point: Point, draw: Draw, shared: dict[str, Any], matrices: Matrices) -> str:
+        """Hash all that affects a point's records, which the names of rows and files do not."""
+        setting, protocol = point.setting, shared | {"normalize": point.normalize}
+        if (method := self.problem.method(setting)) != "gram":
+            protocol["method"] = [method, self.config.landmarks if method == "landmarks" else None]
+        if file := self._files.get(setting):
+            digest, params = file.digest, {}
+        else:
+            digest, params = matrices.cache.graphs.digest_with(setting.uses), setting.params
+        content = (_METHOD, self.dataset.digest, draw.added_edges, digest, protocol)
+        return _hash(content, setting.kernel, params)
 
     def _computed(self, setting: Setting, decay: float | None) -> Setting:
         """Return the setting to compute. Orienting leaves ``max`` the number that it was before."""
@@ -228,7 +281,7 @@ class Experiment:
             id=_hash(config, list(self.series), versions, made.model_dump(), facts.classes)[:8],
             config=config,
             dataset=facts,
-            series=tuple(self.series.values()),
+            series=tuple(self._rows),
             versions=versions,
             provenance=made,
             folds=None if self.problem.splits.is_plain else self.problem.folds.digest[:16],
@@ -279,8 +332,17 @@ class Experiment:
     def setting(self, key: str, resolved: bool = False) -> Setting:
         """Return a series' kernel setting; if `resolved`, with a number in place of ``max``."""
         series = self.series[key]
-        setting = self._computed(Setting(series.kernel, series.params), series.decay)
+        setting = self._computed(Setting(series.base or series.kernel, series.params), series.decay)
         return setting.with_decay(series.decay) if resolved else setting
+
+    def is_given(self, key: str) -> bool:
+        """Return whether a series' matrix is a user's file."""
+        return key in self._given
+
+    def methods(self, keys: Iterable[str], resolved: bool = False) -> dict[Setting, Method]:
+        """Return the settings that we compute for some series, each with its method."""
+        own = (key for key in keys if not self.is_given(key))
+        return {self.setting(key, resolved): self.method(key) for key in own}
 
     def draw(self, key: str) -> Draw:
         """Return the draw that a series is computed on."""
@@ -296,9 +358,7 @@ class Experiment:
     def prepare(self, draw: Draw, keys: list[str], compute: Compute = compute_here) -> Matrices:
         """Compute the matrices of some series of one draw, and check that the solver takes them."""
         matrices = self.matrices(draw)
-        matrices.prepare(
-            {self.setting(key): self.method(key) for key in keys}, progress=True, compute=compute
-        )
+        matrices.prepare(self.methods(keys), progress=True, compute=compute)
         libsvm = self.config.solver == "libsvm" and not self.problem.metric.regression
         for key in keys if libsvm and not self.problem.is_large else []:
             require_single_precision(self.matrix(matrices, key), str(self.setting(key)))
@@ -306,6 +366,8 @@ class Experiment:
 
     def matrix(self, matrices: Matrices, key: str) -> Any:
         """Return a series' Gram matrix or features."""
+        if self.is_given(key):
+            return self._given[key].get(self.normalize(key))
         return matrices.get(self.setting(key), self.normalize(key), self.method(key)).values
 
     def with_matrices(

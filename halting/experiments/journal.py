@@ -21,6 +21,7 @@ from halting.selection.choice import Scores
 FORMAT = 3
 JOURNAL = "journal.jsonl"
 _FORMAT = re.compile(rb'\{\s*"format":\s*(\d+)')
+_KEY = re.compile(rb'"key":"(\w+)"')
 
 
 class _Stored(BaseModel):
@@ -28,10 +29,13 @@ class _Stored(BaseModel):
 
 
 class Series(_Stored):
-    """One Gram matrix under one protocol. `key` hashes everything that affects its records."""
+    """One Gram matrix under one protocol. `key` hashes everything that affects its records.
+
+    Rows whose grids overlap have series with the same key, and so share those records.
+    """
 
     key: str
-    kernel: str
+    kernel: str  # the name of its row in tables
     params: dict[str, Any]
     added_edges: float
     decay: float | None  # λ as a number, for the kernels that have one
@@ -39,6 +43,8 @@ class Series(_Stored):
     normalize: bool | None = None  # set if the config searches it, or leaves it to the kernel
     # Set if the dense Gram matrix was not used. Features are exact, and landmarks approximate.
     method: Literal["features", "landmarks"] | None = None
+    base: str | None = None  # set if the user named the row: one of our kernels, or "precomputed"
+    indefinite: bool = False  # said only of precomputed matrices
 
     def serves(self, repetition: int) -> bool:
         """Return whether a repetition has tasks of this series."""
@@ -159,6 +165,12 @@ def read_journal(folder: Path) -> list[Entry]:
             stacklevel=2,
         )
     return entries
+
+
+def keys_in(folder: Path) -> set[str]:
+    """Return the key of every series that was ever asked for in a folder, without parsing it."""
+    path = folder / JOURNAL
+    return set(map(bytes.decode, set(_KEY.findall(path.read_bytes())))) if path.exists() else set()
 
 
 @contextmanager

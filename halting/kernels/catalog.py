@@ -33,6 +33,7 @@ class KernelSpec:
     source: str
     symbol: str
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    normalize: bool = False  # in a search, unless the user says otherwise
 
     @property
     def estimator(self) -> "type[GraphKernel]":
@@ -88,7 +89,8 @@ KERNELS = _PAPER | {
     ),
     "shortest-path": KernelSpec("shortest_path:ShortestPath", r"K_\mathrm{SP}"),
     "graphlet": KernelSpec("graphlet:Graphlet", r"K_\mathrm{GL}", {"size": (3, 4)}),
-    "marginalized": KernelSpec("random_walk:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS),
+    # Its values are so small that no usual C would fit them.
+    "marginalized": KernelSpec("random_walk:MarginalizedWalk", r"K_\mathrm{MG}", _STOPS, True),
     "node-centric": KernelSpec("random_walk:NodeCentricWalk", r"K_\mathrm{NC}", _CENTRIC),
 }
 

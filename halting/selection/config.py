@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
@@ -10,9 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from halting.datasets import ReadOptions
 from halting.datasets.load import SYNTHETIC, is_built_in
 from halting.errors import HaltingError, suggest
-from halting.kernels.catalog import PAPER_KERNELS, Setting, expand_grid
+from halting.kernels.catalog import KERNELS, PAPER_KERNELS, Setting, expand_grid, find_kernel
+from halting.parameters import flag
 from halting.selection.choice import PAPER_COSTS
 from halting.selection.metrics import MetricName
+from halting.selection.precomputed import Precomputed
 from halting.svm.options import Solver
 
 COST_RANGE = (1e-30, 1e30)
@@ -39,7 +41,13 @@ _FORMS = {
     "class_weight": "balanced, none, or a positive factor for some classes, such as {active: 10}",
     "splits": "random, scaffold, a JSON file of folds, {folds: COLUMN} or {groups: COLUMN}",
 }
-_Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_Listed = BeforeValidator(_as_list)
 _Cost = Annotated[float, Field(ge=COST_RANGE[0], le=COST_RANGE[1])]
 _Column = Annotated[dict[Literal["folds", "groups"], str], Field(min_length=1, max_length=1)]
 _Mean = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -49,6 +57,14 @@ MAX_VALUES = 100_000
 MAX_BYTES = 200_000
 
 Keys = tuple[str, ...]
+
+
+class Point(NamedTuple):
+    """One matrix to try, and the name of the row whose grid it belongs to."""
+
+    name: str
+    setting: Setting
+    normalize: bool
 
 
 class Config(BaseModel):
@@ -151,13 +167,6 @@ class Config(BaseModel):
             configs[folder / name] = self.model_copy(update=own)
         return configs
 
-    def normalizations(self, setting: Setting) -> tuple[bool, ...]:
-        """Return the values of `normalize` to search with a setting."""
-        # Its values are so small that no usual C would fit them.
-        if setting.kernel == "marginalized" and not self.sets("normalize"):
-            return (True,)
-        return self.normalize if isinstance(self.normalize, tuple) else (self.normalize,)
-
     def is_random(self, added_edges: float) -> bool:
         """Return whether the graphs are drawn at random, at this number of added edges."""
         return bool(added_edges) or self.replace_edges or self.renumber_vertices
@@ -174,9 +183,42 @@ class Config(BaseModel):
         return Path(str(self.splits)) if named else None
 
     @property
+    def points(self) -> list[Point]:
+        """All that is searched, in the config's order."""
+        return [point for name in self.kernels for point in self.points_of(name)]
+
+    @property
     def settings(self) -> list[Setting]:
-        """Every kernel setting, in the config's order."""
-        return [one for name, grid in self.kernels.items() for one in expand_grid(name, grid)]
+        """The settings of our own kernels among the `points`."""
+        every = dict.fromkeys(point.setting for point in self.points)
+        return [one for one in every if not isinstance(one, Precomputed)]
+
+    def points_of(self, name: str) -> list[Point]:
+        """Return the grid of one entry of `kernels`: a kernel, a variant of one, or some files."""
+        grid = dict(self.kernels[name])
+        normalize, kernel = grid.pop("normalize", None), grid.pop("kernel", name)
+        if name in KERNELS and (kernel != name or "gram" in grid):
+            raise HaltingError(f"{name} is the name of one of our kernels. Give yours another.")
+        if not name.strip() or name == "baseline":
+            raise HaltingError(f"{name!r} cannot be the name of a row in tables. Give another.")
+        if "gram" in grid:
+            settings, usual = _in_files(name, self.kernels[name]), False
+        else:
+            usual = find_kernel(str(kernel)).normalize
+            settings = expand_grid(kernel, grid)
+        if normalize in (None, []):
+            normalize = self.normalize if self.sets("normalize") else usual
+        units = dict.fromkeys(flag("normalize", one) for one in _as_list(normalize))
+        return [Point(name, setting, unit) for setting in settings for unit in units]
+
+
+def _in_files(name: str, entry: dict[str, Any]) -> list[Setting]:
+    for key in sorted(entry.keys() - {"gram", "normalize"}):
+        raise HaltingError(f"{name} is given by its files, so it takes no {key!r}.")
+    files = _as_list(entry["gram"])
+    if not (files and all(isinstance(one, str | Precomputed) for one in files)):
+        raise HaltingError(f"{name}: give gram as a file or a list of files, as in 'gram: K.npy'.")
+    return [Precomputed.in_file(f) if isinstance(f, str) else f for f in dict.fromkeys(files)]
 
 
 _READER_KEYS = [field.name for field in fields(ReadOptions)]
@@ -210,6 +252,9 @@ def read_config(path: Path) -> Config:
             key == "splits" and value not in (RANDOM, SCAFFOLD)
         ):
             values[key] = _locate(value, path.parent)
+    for entry in kernels.values() if isinstance(kernels := values.get("kernels"), dict) else ():
+        if isinstance(entry, dict) and "gram" in entry:
+            entry["gram"] = _locate(entry["gram"], path.parent)
     reader = {key: values.pop(key) for key in _READER_KEYS if key in values}
     try:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
@@ -218,9 +263,9 @@ def read_config(path: Path) -> Config:
     if config.redraw_edges and not config.is_random(max(config.added_edges, default=0)):
         cause = "redraw_edges needs added_edges, replace_edges or renumber_vertices."
         raise refuse(("redraw_edges",), cause)
-    for name, grid in config.kernels.items():
+    for name in config.kernels:
         try:
-            expand_grid(name, grid)
+            config.points_of(name)
         except HaltingError as error:
             raise refuse(("kernels", name), str(error)) from None
     return config

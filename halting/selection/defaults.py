@@ -87,7 +87,10 @@ def goal_keys(config: Config, data: Dataset, truth: np.ndarray) -> dict[str, Any
 def fold_keys(config: Config, splits: Splits) -> dict[str, Any]:
     """Return the numbers of folds that given folds imply, or that a rare class can fill."""
     if splits.given:
-        return {"outer_folds": len(splits.given), "repetitions": 1}
+        repetitions = 1 + len(splits.later)
+        if config.sets("repetitions"):
+            repetitions = min(repetitions, config.repetitions)
+        return {"outer_folds": len(splits.given), "repetitions": repetitions}
     if splits.metric.reads != "scores":  # only these need two classes in every fold
         return {}
     rare = int(np.sort(splits.class_spread)[-2])
@@ -113,7 +116,8 @@ def training_keys(
             "inner_folds": _LARGE_FOLDS,
         }
     else:
-        kernels = [ASSIGNMENT] if regression else [DEFAULT_KERNEL, ASSIGNMENT]
         grids = {"iterations": _ROUNDS, "edges": edges} | grids
-        keys = {"kernels": dict.fromkeys(kernels, grids), "inner_folds": _FOLDS}
+        scaled = grids if config.sets("normalize") else grids | {"normalize": True}
+        kernels = {ASSIGNMENT: grids} if regression else {DEFAULT_KERNEL: grids, ASSIGNMENT: scaled}
+        keys = {"kernels": kernels, "inner_folds": _FOLDS}
     return {key: value for key, value in keys.items() if not config.sets(key)}

@@ -4,9 +4,11 @@ Each fold becomes one mark per graph: `TEST`, `UNUSED`, `KEPT`, or the number of
 part that holds the graph out.
 """
 
+import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from pydantic import (
@@ -21,7 +23,8 @@ from pydantic import (
 
 from halting.arrays import Indices
 from halting.errors import HaltingError, HaltingWarning
-from halting.selection.folds import KEPT, TEST, UNUSED
+from halting.io.files import atomic_path
+from halting.selection.folds import KEPT, TEST, UNUSED, training_part
 
 _VALIDATION = ("validation", "valid", "val")
 _MARK_OF = {"train": KEPT, "training": KEPT, "test": TEST} | dict.fromkeys(_VALIDATION, 0)
@@ -40,39 +43,73 @@ class _Selection(BaseModel):
 class _Fold(_Selection):
     """`model_selection` is the layout of Errica et al., ICLR 2020."""
 
+    repetition: Annotated[StrictInt, Field(ge=0)] = 0
+    fold: StrictInt | None = None
     test: list[StrictInt]
     model_selection: list[_Selection] = []
 
 
-def read_folds(path: Path, n_rows: int) -> list[Indices]:
-    """Read a JSON file of folds, whose positions count a dataset's `n_rows` rows from 0."""
+def write_folds(path: Path, folds: Iterable[tuple[int, int, Indices]], positions: Indices) -> None:
+    """Write each (repetition, fold, marks) as a line of the file that `read_folds` reads."""
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        for count, (repetition, fold, marks) in enumerate(folds):
+            train = training_part(marks)
+            inner = [
+                {"train": positions[train & (marks != k)], "validation": positions[marks == k]}
+                for k in range(marks.max() + 1)
+            ]
+            parts = {"test": positions[marks == TEST], "train": positions[train]}
+            entry = {"repetition": repetition, "fold": fold, **parts, "model_selection": inner}
+            file.write((",\n" if count else "[\n") + json.dumps(entry, default=np.ndarray.tolist))
+        file.write("\n]\n")
+
+
+def read_folds(path: Path, n_rows: int) -> list[list[Indices]]:
+    """Read each repetition's folds, whose positions count a dataset's `n_rows` rows from 0."""
     text = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
     try:
         listed = b"[%b]" % text if text.startswith(b"{") else text
         folds = TypeAdapter(list[_Fold]).validate_json(listed)
     except ValidationError as errors:
         error = errors.errors()[0]
-        place = [f"fold {at + 1}" for at in error["loc"][:1] if isinstance(at, int)]
+        place = [f"fold {at}" for at in error["loc"][:1] if isinstance(at, int)]
         place += [at for at in error["loc"] if isinstance(at, str)]
         raise HaltingError(f"{', '.join([str(path), *place])}: {error['msg']}. {_LAYOUT}") from None
     if not folds:
         raise HaltingError(f"{path} has no folds. {_LAYOUT}")
-    marks = [_marks(fold, n_rows, f"{path}, fold {k}") for k, fold in enumerate(folds, 1)]
-    tested = np.array(marks) == TEST
-    for row in np.flatnonzero(tested.sum(axis=0) > 1)[:1]:
-        first, second = np.flatnonzero(tested[:, row])[:2] + 1
+    numbers = sorted({fold.repetition for fold in folds})
+    repetitions = [[fold for fold in folds if fold.repetition == number] for number in numbers]
+    if numbers[-1] >= len(numbers) or len(set(map(len, repetitions))) > 1:
         raise HaltingError(
-            f"{path}: the test parts of folds {first} and {second} overlap, at position {row}."
+            f"{path}: repetitions must count from 0 without gaps, and have equally many folds."
         )
-    if unused := int((np.array(marks) == UNUSED).all(axis=0).sum()):
+    places = [f"{path}, repetition {number}" if numbers[-1] else str(path) for number in numbers]
+    marks = [_repetition(own, n_rows, at) for own, at in zip(repetitions, places, strict=True)]
+    if unused := int((np.array(marks[0]) == UNUSED).all(axis=0).sum()):
         message = f"{path} leaves out {unused:,} of the {n_rows:,} graphs. Is it for this dataset?"
         warnings.warn(message, HaltingWarning, stacklevel=2)
     return marks
 
 
+def _repetition(folds: list[_Fold], n_rows: int, place: str) -> list[Indices]:
+    marks = []
+    for number, fold in enumerate(folds):
+        if fold.fold not in (None, number):
+            raise HaltingError(
+                f"{place}: fold {fold.fold} stands where fold {number} should. List them in order, "
+                "from 0."
+            )
+        marks.append(_marks(fold, n_rows, f"{place}, fold {number}"))
+    tested = np.array(marks) == TEST
+    for row in np.flatnonzero(tested.sum(axis=0) > 1)[:1]:
+        first, second = np.flatnonzero(tested[:, row])[:2]
+        raise HaltingError(
+            f"{place}: the test parts of folds {first} and {second} overlap, at position {row}."
+        )
+    return marks
+
+
 def _marks(fold: _Fold, n_rows: int, place: str) -> Indices:
-    if fold.model_selection and (fold.train or fold.validation):
-        raise HaltingError(f"{place} has training graphs both inside and outside model_selection.")
     marks = None
     for number, selection in enumerate(fold.model_selection or [fold]):
         own = np.full(n_rows, UNUSED)
@@ -90,6 +127,9 @@ def _marks(fold: _Fold, n_rows: int, place: str) -> Indices:
             )
         marks[own == number] = number
     assert marks is not None
+    train = np.flatnonzero(training_part(marks)).tolist()
+    if fold.model_selection and (fold.validation or sorted(fold.train or train) != train):
+        raise HaltingError(f"{place} has other training graphs inside model_selection than outside.")
     return marks
 
 

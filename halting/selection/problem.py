@@ -11,10 +11,11 @@ from halting.errors import HaltingError, suggest
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
 from halting.selection.config import RANDOM, Config
-from halting.selection.defaults import ASSIGNMENT, coded, fold_keys, goal_keys, training_keys
+from halting.selection.defaults import coded, fold_keys, goal_keys, training_keys
 from halting.selection.learners import ClassWeight, Goal, Method
 from halting.selection.matrices import sparse_features
 from halting.selection.metrics import METRICS
+from halting.selection.precomputed import Precomputed
 from halting.selection.splits import Folds, make_splits
 
 # The most graphs for which the method "auto" takes the Gram matrix. Past these, one C-SVC search
@@ -39,6 +40,8 @@ _REORDERED = {"MUTAG"}
 class Problem:
     """Refuses at once a metric, class weights or splits that do not suit the dataset.
 
+    It is `nested` if the search is repeated inside outer folds, and makes no model.
+
     Attributes
     ----------
     data : Dataset
@@ -57,10 +60,16 @@ class Problem:
         Whether the search goes without Gram matrices.
     """
 
-    def __init__(self, data: Dataset, config: Config, grids: dict[str, Any] | None = None) -> None:
+    def __init__(self, data: Dataset, config: Config, grids: dict[str, Any] | None = None, *, nested: bool = False) -> None:
         asked = METRICS[config.metric].regression if config.metric else None
         self.data = data = data.supervised(asked)
-        _require_edition(data, config)
+        files = [one.setting for one in config.points if isinstance(one.setting, Precomputed)]
+        if files and not nested:
+            raise HaltingError(
+                f"{files[0]} has no values for new graphs, so no model can be made of it. Name one "
+                "of our kernels with --kernel."
+            )
+        _require_edition(data, config, [one for one in files if "gram" in one.params])
         if data.targets is None:
             self.classes, self.truth = coded(data, config.positive)
         elif config.positive is not None:
@@ -75,14 +84,15 @@ class Problem:
         keys |= fold_keys(config, self.splits)
         if grids is not None:
             kind = {"regression": metric.regression, "large": self.is_large}
+            fillable = keys.get("inner_folds", config.inner_folds)
             keys |= training_keys(config, data.graphs, grids, **kind)
+            if nested and not config.sets("inner_folds"):
+                keys["inner_folds"] = min(keys["inner_folds"], fillable)
+            if nested and not (config.sets("repetitions") or self.splits.given):
+                keys["repetitions"] = 1
         self.config = config.model_copy(update=keys)
         self.folds = Folds(self.splits, self.config)
-        settings = self.config.settings
-        if len(keys.get("kernels", ())) > 1 and not config.sets("normalize"):
-            self.points = [(one, one.kernel == ASSIGNMENT) for one in settings]
-        else:
-            self.points = [(s, unit) for s in settings for unit in self.config.normalizations(s)]
+        self.points = list(dict.fromkeys(point[1:] for point in self.config.points))
 
     @property
     def costs(self) -> Floats:
@@ -105,7 +115,7 @@ class Problem:
 
     def method(self, setting: Setting) -> Method:
         """Return how a kernel setting reaches the learner."""
-        if not self.is_large:
+        if not self.is_large or isinstance(setting, Precomputed):
             return "gram"
         asked, explicit = self.config.method, setting.estimator().has_features
         if asked == "features" and not explicit:
@@ -118,7 +128,7 @@ class Problem:
 
     def memory(self, jobs: int, matrices: float) -> float:
         """Return the peak bytes of `jobs` threads that fit, while so many `matrices` are held."""
-        methods = set(map(self.method, self.config.settings))
+        methods = {self.method(setting) for setting, _ in self.points}
         return max(self._memory(self.config, method, jobs, matrices) for method in methods)
 
     def _memory(self, config: Config, method: Method, jobs: int, matrices: float) -> float:
@@ -170,9 +180,9 @@ class Problem:
         return tuple(given.get(name, 1.0) for name in names)
 
 
-def _require_edition(data: Dataset, config: Config) -> None:
+def _require_edition(data: Dataset, config: Config, matrices: list[Precomputed]) -> None:
     """Refuse a file that names graphs by position, unless the user says in which order."""
-    file = config.splits_file or data.options.class_file
+    file = config.splits_file or data.options.class_file or next(iter(matrices), None)
     if file and data.edition and data.name in _REORDERED and not config.edition:
         raise HaltingError(
             f"The editions of {data.name} list their graphs in different orders, so {file} fits "

@@ -50,6 +50,8 @@ class Splits:
         Graphs of one group stay together in every fold that is drawn.
     given : tuple of ndarray
         The marks of each fold that the user gave: see `halting.selection.given`.
+    later : tuple
+        The same for each further repetition that the user gave.
     parts : ndarray of shape (n_graphs,), or None
         The given fold that a column names. The others serve as each one's inner folds.
     repeats : Repeats or None
@@ -62,6 +64,7 @@ class Splits:
     metric: Metric
     groups: Indices | None = None
     given: tuple[Indices, ...] = ()
+    later: tuple[tuple[Indices, ...], ...] = ()
     parts: Indices | None = None
     repeats: Repeats | None = None
     remedy: str = ""
@@ -77,6 +80,11 @@ class Splits:
         return not (self.given or self.deals_groups)
 
     @property
+    def all_given(self) -> list[Indices]:
+        """The given folds of every repetition."""
+        return [*self.given, *(marks for folds in self.later for marks in folds)]
+
+    @property
     def class_spread(self) -> Indices:
         """How many folds each class can be in: the number of its graphs, or of their groups."""
         units = np.arange(len(self.truth)) if self.groups is None else self.groups
@@ -85,13 +93,13 @@ class Splits:
     @property
     def digest(self) -> str:
         """SHA-256 of the groups and the given folds."""
-        arrays = [np.empty(0) if self.groups is None else self.groups, *self.given]
+        arrays = [np.empty(0) if self.groups is None else self.groups, *self.all_given]
         return sha256(b"|".join(array.astype("<i8").tobytes() for array in arrays)).hexdigest()
 
-    def outer(self, n_folds: int, seed: int) -> list[Indices]:
-        """Return the marks of each outer fold. Given folds ignore both arguments."""
+    def outer(self, n_folds: int, seed: int, repetition: int = 0) -> list[Indices]:
+        """Return the marks of each outer fold: those drawn, or those given for a repetition."""
         if self.given:
-            return list(self.given)
+            return list((self.given, *self.later)[repetition])
         folds = self._draw(np.ones(len(self.truth), bool), n_folds, seed)
         return [np.where(folds == fold, TEST, KEPT) for fold in range(n_folds)]
 
@@ -193,21 +201,22 @@ class Folds:
         """
         splits, seed = self.splits, fold_seeds(self._config.seed, 0, 0)[0]
         if len(splits.given) == 1:
-            return splits.nested(splits.given[0], self._config.inner_folds, seed, "fold 1")
+            return splits.nested(splits.given[0], self._config.inner_folds, seed, "fold 0")
         outer = splits.outer(self._fillable(classes), seed)
         folds = np.where((np.array(outer) == UNUSED).all(axis=0), UNUSED, KEPT)
         for fold, marks in enumerate(outer):
-            splits.check(training_part(marks), marks == TEST, f"fold {fold + 1}", "test")
+            splits.check(training_part(marks), marks == TEST, f"fold {fold}", "test")
             folds[marks == TEST] = fold
         return folds
 
     def _repetition(self, repetition: int) -> list[np.ndarray]:
         if repetition not in self._drawn:
             config, splits, drawn = self._config, self.splits, []
-            outer = splits.outer(config.outer_folds, fold_seeds(config.seed, repetition, 0)[0])
+            seed = fold_seeds(config.seed, repetition, 0)[0]
+            outer = splits.outer(config.outer_folds, seed, repetition)
             for fold, marks in enumerate(tqdm(outer, "Folds", leave=False, disable=None, delay=2)):
                 seed = fold_seeds(config.seed, repetition, fold)[1]
-                folds = splits.nested(marks, config.inner_folds, seed, f"fold {fold + 1}")
+                folds = splits.nested(marks, config.inner_folds, seed, f"fold {fold}")
                 drawn.append(folds.astype(np.min_scalar_type(-len(folds))))
             self._drawn[repetition] = drawn
         return self._drawn[repetition]
@@ -274,10 +283,10 @@ def make_splits(config: Config, data: Dataset, truth: np.ndarray, metric: Metric
         return replace(splits, repeats=repeats.model_copy(update={"parted": repeats.sets}))
     if splits.given:
         parted = np.any(
-            [_varying(m[m != UNUSED], same[m != UNUSED], len(sizes)) for m in splits.given], 0
+            [_varying(m[m != UNUSED], same[m != UNUSED], len(sizes)) for m in splits.all_given], 0
         )
         repeats = repeats.model_copy(update={"parted": int(parted.sum())})
-        if all(marks.max() >= 0 for marks in splits.given):  # nothing is left to draw
+        if all(marks.max() >= 0 for marks in splits.all_given):  # nothing is left to draw
             return replace(splits, repeats=repeats)
     if splits.groups is None:
         remedy = " Identical graphs stay in one fold; to part them, give the splits as random."
@@ -309,7 +318,8 @@ def _as_asked(config: Config, data: Dataset, truth: np.ndarray, metric: Metric) 
                 "or a column of folds or groups."
             )
         marks = read_folds(Path(rule), len(data.ids) + len(data.skipped))
-        return Splits(rule, truth, metric, given=tuple(one[data.positions] for one in marks))
+        given, *later = (tuple(one[data.positions] for one in own) for own in marks)
+        return Splits(rule, truth, metric, given=given, later=tuple(later))
     [(kind, column)] = rule.items()
     name, cells = f"{data.name}, column {column!r}", data.column(column)
     if kind == "groups":
