@@ -26,6 +26,7 @@ COMMANDS = {
     "kernel": "kernel",
     "diagnose": "diagnose",
     "run": "run",
+    "folds": "run",
     "plot": "results",
     "table": "results",
     "compare": "results",

@@ -1,17 +1,20 @@
-"""``halting run``."""
+"""``halting run``, and ``halting folds``, which writes the folds that it uses."""
 
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr
-from dataclasses import replace
+from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from halting.cli.interrupts import stop_at_once
-from halting.cli.options import data_dir_option, jobs_option, mirror_option, results_dir_option
+from halting.cli.options import Loader, dataset_options, jobs_option, results_dir_option
+from halting.cli.outputs import output_option, require_new_output
+from halting.cli.search import search_config, search_options
 from halting.errors import HaltingError
 
 if TYPE_CHECKING:
@@ -19,20 +22,23 @@ if TYPE_CHECKING:
     from halting.experiments.results import StoredRun
     from halting.selection.config import Config
 
+_CONFIG = "A path, or a name in configs/ or among the shipped configs."
+_outer_folds_option = click.option(
+    "--outer-folds",
+    type=click.IntRange(min=2),
+    help="The folds that are tested.  [default: 10, or the config's]",
+)
+_repetitions_option = click.option(
+    "--repetitions", type=click.IntRange(1, 1000), help="[default: 1, or the config's]"
+)
+_optional_dataset = partial(dataset_options, required=False)
+
 
 @click.command("run")
 @click.option(
-    "--config",
-    "names",
-    metavar="FILE",
-    required=True,
-    multiple=True,
-    help="A path, or a name in configs/ or among the shipped configs. May be repeated.",
+    "--config", "names", metavar="FILE", multiple=True, help=f"{_CONFIG} May be repeated."
 )
-@click.option("--repetitions", type=click.IntRange(1, 1000), help="Override the config's number.")
-@click.option(
-    "--skip-invalid", is_flag=True, help="Leave out rows that cannot be read, or have no class."
-)
+@_repetitions_option
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster.")
 @results_dir_option
@@ -40,32 +46,45 @@ if TYPE_CHECKING:
 @click.option(
     "--sample", type=click.IntRange(min=1), help="Compute only this many tasks, drawn at random."
 )
-@data_dir_option
-@mirror_option
+@click.option(
+    "--predictions", is_flag=True, default=None, help="Write every out-of-fold prediction."
+)
+@_outer_folds_option
+@search_options
+@_optional_dataset
 def run_command(
+    load: Loader,
     names: tuple[str, ...],
-    repetitions: int | None,
-    skip_invalid: bool,
     jobs: int | None,
     scheduler: str | None,
     results_dir: Path,
     dry_run: bool,
     sample: int | None,
-    data_dir: Path | None,
-    mirror: str | None,
+    **flags: Any,
 ) -> None:
-    """Run nested cross-validation, or resume it, and write tables of scores."""
-    # A mistake in a config need not wait for the imports below.
-    configs = _read_configs(names, results_dir, repetitions, skip_invalid)
+    """Run nested cross-validation, or resume it, and write tables of scores.
 
-    from halting.experiments.experiment import Experiment
+    Give a config, or a DATASET to test on it the search that 'halting train' makes. DATASET and
+    the flags overrule a config.
+    """
+    # A mistake in a config need not wait for the imports below.
+    configs, grids = _read_configs(load, names, flags, results_dir)
+
+    from halting.experiments.experiment import Experiment, load_data
     from halting.experiments.progress import format_duration
     from halting.report.tables import write_scores_csv
     from halting.resources import job_count
 
     # All are checked before the first starts.
+    read = cache(partial(load_data, data_dir=load.data_dir, mirror=load.given.get("mirror")))
     experiments = {
-        folder: Experiment(config, data_dir=data_dir, mirror=mirror, n_jobs=jobs)
+        folder: Experiment(
+            config,
+            read(config.source),
+            grids,
+            data_dir=load.data_dir,
+            n_jobs=jobs,
+        )
         for folder, config in configs.items()
     }
     if dry_run:
@@ -79,32 +98,80 @@ def run_command(
         _run(experiment, folder, scheduler, sample) for folder, experiment in experiments.items()
     ]
     for folder in dict.fromkeys(run.folder.parent for run in runs):
-        if folder != results_dir:  # that of a config which lists datasets
+        if folder != results_dir and not load.source:  # that of a config which lists datasets
             write_scores_csv(folder / "scores.csv", [r for r in runs if r.folder.parent == folder])
             click.echo(f"For one table of all datasets: halting table {folder} -o table.md")
     click.echo(f"For figures: halting plot --results-dir {results_dir}")
 
 
-def _read_configs(
-    names: tuple[str, ...], results_dir: Path, repetitions: int | None, skip_invalid: bool
-) -> dict[Path, "Config"]:
-    """Return the configs by their results folders."""
-    from halting.selection.config import find_config, read_config
+@click.command("folds")
+@output_option("The JSON file to write.")
+@click.option("--config", "name", metavar="FILE", help=_CONFIG)
+@_repetitions_option
+@_outer_folds_option
+@search_options
+@_optional_dataset
+def folds_command(load: Loader, output: Path, name: str | None, **flags: Any) -> None:
+    """Write the outer and inner folds that 'halting run' uses with the same arguments.
 
-    overrides = {"repetitions": repetitions} if repetitions else {}
-    paths: dict[Path, Path] = {}
-    for path in map(find_config, names):
-        if (other := paths.setdefault(results_dir / path.stem, path)) != path:
-            raise HaltingError(f"{other} and {path} would share one results folder. Rename one.")
+    Repetitions, folds and the graphs' positions all count from 0.
+    """
+    from halting.experiments.experiment import load_data
+    from halting.io.files import shown
+    from halting.selection.config import find_config
+    from halting.selection.given import write_folds
+    from halting.selection.problem import Problem, require_edition
+
+    configs, grids = _read_configs(load, (name,) if name else (), flags, Path())
+    config, *others = configs.values()
+    if others:
+        raise HaltingError(
+            f"{name} lists {len(configs)} datasets, and a file holds the folds of one. Name it, "
+            f"as in: halting folds {config.dataset} --config {name} -o {output}"
+        )
+    inputs = str(config.dataset), config.read_options.class_file, config.splits_file
+    require_new_output(output, name and find_config(name), *inputs)
+    data = load_data(config.source, load.data_dir, load.given.get("mirror"))
+    require_edition(data, config, "a file of folds")
+    problem = Problem(data, config, grids, nested=True)
+    problem.folds.check_nested()
+    write_folds(output, problem.folds.all_nested(), problem.data.positions)
+    count = problem.config.repetitions
+    click.echo(
+        f"Wrote {shown(output)}: {count} repetition{'s' * (count > 1)} of "
+        f"{problem.config.outer_folds} outer folds of {data.name}, each with its inner folds. "
+        "Repetitions, folds and the graphs' positions count from 0."
+    )
+
+
+def _read_configs(
+    load: Loader, names: tuple[str, ...], flags: dict[str, Any], results_dir: Path
+) -> tuple[dict[Path, "Config"], dict[str, Any] | None]:
+    """Return the configs by their results folders, and the grids that `Problem` takes."""
+    from halting.datasets import ReadOptions
+    from halting.selection.config import find_config
+
+    if load.source is None and not names:
+        raise click.UsageError("Give a DATASET, or a config with --config.")
+    if load.source and load.source.lower().endswith((".yaml", ".yml")):
+        raise click.UsageError(f"Give a config as --config {load.source}.")
+    paths: dict[Path, Path | None] = {} if names else {results_dir: None}
+    for one in map(find_config, names):
+        if (other := paths.setdefault(results_dir / one.stem, one)) != one:
+            raise HaltingError(f"{other} and {one} would share one results folder. Rename one.")
     configs: dict[Path, Config] = {}
     for folder, path in paths.items():
-        config = read_config(path)
-        if skip_invalid:
-            config = config.overridden(
-                {"read_options": replace(config.read_options, skip_invalid=True)}
-            )
-        configs |= config.overridden(overrides).by_folder(folder)
-    return configs
+        config, grids = search_config(path, flags)
+        keys = load.keywords(asdict(config.read_options))
+        own = {key: keys.pop(key) for key in ("edition", "data_dir", "mirror") if key in keys}
+        changes = {
+            "read_options": ReadOptions(**keys),
+            "edition": own.get("edition", config.edition),
+        }
+        if load.source is not None:  # as a list, so that the folder is named after it
+            changes["dataset"] = [load.source]
+        configs |= config.overridden(changes).by_folder(folder)
+    return configs, None if names else grids
 
 
 def _describe(experiment: "Experiment", folder: Path, jobs: int) -> float:

@@ -57,7 +57,8 @@ _FLAGS = (
         "--folds",
         "inner_folds",
         type=click.IntRange(min=2),
-        help="[default: 5; 3 for a large set; or the config's inner_folds]",
+        help="The folds that choose the setting.  [default: 5; 3 for a large set; or the config's "
+        "inner_folds]",
     ),
     click.option("--seed", type=click.IntRange(min=0), help="Seed of the folds.  [default: 0]"),
     click.option(

@@ -106,7 +106,7 @@ def _read_rows(path: Path, split: Callable[[str], list[str]]) -> NDArray:
             rows.append(np.array(split(line), np.float64))
         except ValueError as error:
             raise HaltingError(
-                f"{path}, line {number}: {str(error):.80}. Give the numbers as `halting kernel` "
+                f"{path}, line {number}: {error!s:.80}. Give the numbers as `halting kernel` "
                 "writes them, with no header, row names or gaps."
             ) from None
         if len(rows[-1]) != len(rows[0]):

@@ -24,7 +24,7 @@ from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, Setting
 from halting.kernels.sharing import Compute, compute_here
 from halting.kernels.unused import notice_unused
-from halting.selection.config import Config, Point
+from halting.selection.config import Config, Point, Source
 from halting.selection.folds import fold_seeds
 from halting.selection.learners import Goal, Method
 from halting.selection.matrices import Matrices
@@ -71,7 +71,7 @@ class Draw(NamedTuple):
         changes += [f"{self.added_edges:g} added edges"] * bool(self.added_edges)
         changes += ["renumbered vertices"] * config.renumber_vertices
         changes += ["oriented edges"] * config.orient_edges
-        repetition = "" if self.repetition is None else f" in repetition {self.repetition + 1}"
+        repetition = "" if self.repetition is None else f" in repetition {self.repetition}"
         return f" with {listed(changes)}{repetition}" if changes else ""
 
 
@@ -103,13 +103,10 @@ def _hash(*content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def load_data(config: Config, data_dir: Path | None = None, mirror: str | None = None) -> Dataset:
+def load_data(source: Source, data_dir: Path | None = None, mirror: str | None = None) -> Dataset:
     """Read a config's dataset."""
-    assert isinstance(config.dataset, str), "a list of datasets is one experiment for each"
-    options = asdict(config.read_options)
-    return load_dataset(
-        config.dataset, edition=config.edition, data_dir=data_dir, mirror=mirror, **options
-    )
+    name, edition, options = source
+    return load_dataset(name, edition=edition, data_dir=data_dir, mirror=mirror, **asdict(options))
 
 
 class Experiment:
@@ -135,7 +132,7 @@ class Experiment:
         n_jobs: int | None = None,
         checked: Container[str] = (),
     ) -> None:
-        loaded = data or load_data(config, data_dir)
+        loaded = data or load_data(config.source, data_dir)
         self.problem, self.n_jobs = Problem(loaded, config, grids, nested=True), n_jobs
         self.dataset, self.truth, self.costs = (
             self.problem.data,
@@ -185,7 +182,10 @@ class Experiment:
             matrices, protocol = self.matrices(draw, drawn), self._protocol(draw)
             for point, decay in draw.decays(drawn, points, config).items():
                 name, setting, normalize = point
-                key, method = self._key(point, draw, protocol, matrices), self.problem.method(setting)
+                key, method = (
+                    self._key(point, draw, protocol, matrices),
+                    self.problem.method(setting),
+                )
                 if file := self._files.get(setting):
                     self._given[key] = file
                 elif key not in checked:

@@ -21,7 +21,6 @@ from halting.selection.choice import Scores
 FORMAT = 3
 JOURNAL = "journal.jsonl"
 _FORMAT = re.compile(rb'\{\s*"format":\s*(\d+)')
-_KEY = re.compile(rb'"key":"(\w+)"')
 
 
 class _Stored(BaseModel):
@@ -165,12 +164,6 @@ def read_journal(folder: Path) -> list[Entry]:
             stacklevel=2,
         )
     return entries
-
-
-def keys_in(folder: Path) -> set[str]:
-    """Return the key of every series that was ever asked for in a folder, without parsing it."""
-    path = folder / JOURNAL
-    return set(map(bytes.decode, set(_KEY.findall(path.read_bytes())))) if path.exists() else set()
 
 
 @contextmanager

@@ -1,11 +1,20 @@
 """An experiment's config: finding it, reading it, and checking each key."""
 
+import json
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    field_validator,
+)
 
 from halting.datasets import ReadOptions
 from halting.datasets.load import SYNTHETIC, is_built_in
@@ -65,6 +74,14 @@ class Point(NamedTuple):
     name: str
     setting: Setting
     normalize: bool
+
+
+class Source(NamedTuple):
+    """Which dataset to read, and how."""
+
+    dataset: str
+    edition: str | None
+    options: ReadOptions
 
 
 class Config(BaseModel):
@@ -137,6 +154,10 @@ class Config(BaseModel):
         kind, equals, column = value.partition("=") if isinstance(value, str) else ("", "", "")
         return {kind: column} if equals and kind in ("folds", "groups") else value
 
+    @field_serializer("kernels", when_used="json")
+    def _files_by_name(self, kernels: dict[str, dict[str, Any]]) -> Any:
+        return json.loads(json.dumps(kernels, default=str))
+
     def sets(self, key: str) -> bool:
         """Return whether the user gave a key, and did not leave it to its default."""
         return key in self.model_fields_set
@@ -166,6 +187,11 @@ class Config(BaseModel):
             own = {"dataset": source, "edition": None if local else self.edition}
             configs[folder / name] = self.model_copy(update=own)
         return configs
+
+    @property
+    def source(self) -> Source:
+        assert isinstance(self.dataset, str), "a list of datasets is one experiment for each"
+        return Source(self.dataset, self.edition, self.read_options)
 
     def is_random(self, added_edges: float) -> bool:
         """Return whether the graphs are drawn at random, at this number of added edges."""
@@ -203,6 +229,11 @@ class Config(BaseModel):
             raise HaltingError(f"{name!r} cannot be the name of a row in tables. Give another.")
         if "gram" in grid:
             settings, usual = _in_files(name, self.kernels[name]), False
+        elif "kernel" not in self.kernels[name] and name not in KERNELS:
+            raise HaltingError(
+                f"There is no kernel {name!r}. {suggest(name, KERNELS)} A row with a name of your "
+                "own needs the key kernel or gram."
+            )
         else:
             usual = find_kernel(str(kernel)).normalize
             settings = expand_grid(kernel, grid)

@@ -129,7 +129,7 @@ def _marks(fold: _Fold, n_rows: int, place: str) -> Indices:
     assert marks is not None
     train = np.flatnonzero(training_part(marks)).tolist()
     if fold.model_selection and (fold.validation or sorted(fold.train or train) != train):
-        raise HaltingError(f"{place} has other training graphs inside model_selection than outside.")
+        raise HaltingError(f"{place} trains on other graphs inside model_selection than outside.")
     return marks
 
 

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigvalsh, lapack
@@ -32,6 +33,9 @@ class Precomputed(Setting):
     @classmethod
     def in_file(cls, path: str) -> "Precomputed":
         return cls(PRECOMPUTED, {"gram": path}, Path(path), path)
+
+    def decay(self, graphs: Any) -> None:
+        return None
 
     def __hash__(self) -> int:
         return hash(self.path)

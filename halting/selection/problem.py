@@ -60,7 +60,14 @@ class Problem:
         Whether the search goes without Gram matrices.
     """
 
-    def __init__(self, data: Dataset, config: Config, grids: dict[str, Any] | None = None, *, nested: bool = False) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        config: Config,
+        grids: dict[str, Any] | None = None,
+        *,
+        nested: bool = False,
+    ) -> None:
         asked = METRICS[config.metric].regression if config.metric else None
         self.data = data = data.supervised(asked)
         files = [one.setting for one in config.points if isinstance(one.setting, Precomputed)]
@@ -69,7 +76,9 @@ class Problem:
                 f"{files[0]} has no values for new graphs, so no model can be made of it. Name one "
                 "of our kernels with --kernel."
             )
-        _require_edition(data, config, [one for one in files if "gram" in one.params])
+        on_disk = next((one for one in files if "gram" in one.params), None)
+        if file := config.splits_file or data.options.class_file or on_disk:
+            require_edition(data, config, str(file))
         if data.targets is None:
             self.classes, self.truth = coded(data, config.positive)
         elif config.positive is not None:
@@ -180,10 +189,9 @@ class Problem:
         return tuple(given.get(name, 1.0) for name in names)
 
 
-def _require_edition(data: Dataset, config: Config, matrices: list[Precomputed]) -> None:
+def require_edition(data: Dataset, config: Config, file: str) -> None:
     """Refuse a file that names graphs by position, unless the user says in which order."""
-    file = config.splits_file or data.options.class_file or next(iter(matrices), None)
-    if file and data.edition and data.name in _REORDERED and not config.edition:
+    if data.edition and data.name in _REORDERED and not config.edition:
         raise HaltingError(
             f"The editions of {data.name} list their graphs in different orders, so {file} fits "
             "only one. Name it with the key edition or with --edition: tu for the order of the TU "

@@ -1,9 +1,11 @@
 """Dividing a dataset into folds: at random, by groups or scaffolds, or as a user gives them."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import product
 from math import ceil
 from pathlib import Path
 
@@ -174,6 +176,11 @@ class Folds:
     def nested(self, repetition: int, fold: int) -> Indices:
         """Return each graph's inner fold within an outer one, or a mark such as `TEST`."""
         return self._repetition(repetition)[fold].astype(np.int64)
+
+    def all_nested(self) -> Iterator[tuple[int, int, Indices]]:
+        """Yield each repetition and outer fold, with its `nested` folds."""
+        for task in product(range(self._config.repetitions), range(self._config.outer_folds)):
+            yield *task, self.nested(*task)
 
     def check_nested(self) -> None:
         """Refuse, before any work, nested folds that cannot be fitted or scored."""

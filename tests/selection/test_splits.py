@@ -84,13 +84,13 @@ def test_positions_count_the_rows_that_were_skipped(folding):
 def test_layouts_of_a_file(tmp_path, fold, marks):
     for content in (json.dumps([fold]), "\ufeff" + json.dumps(fold, indent=1)):
         (tmp_path / "f.json").write_text(content, "utf-8")
-        assert read_folds(tmp_path / "f.json", 4)[0].tolist() == marks
+        assert read_folds(tmp_path / "f.json", 4)[0][0].tolist() == marks
 
 
 def test_a_file_for_a_smaller_dataset_is_pointed_out(tmp_path):
     (tmp_path / "f.json").write_text('[{"test": [0], "train": [1]}]')
     with pytest.warns(HaltingWarning, match="leaves out 1 of the 3 graphs"):
-        assert read_folds(tmp_path / "f.json", 3)[0].tolist() == [TEST, KEPT, UNUSED]
+        assert read_folds(tmp_path / "f.json", 3)[0][0].tolist() == [TEST, KEPT, UNUSED]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_scaffolds_need_molecules():
 
 def test_the_published_folds(shared):
     path = shared / "datasets" / "splits" / "ENZYMES_splits.json"
-    for marks, fold in zip(read_folds(path, 600), json.loads(path.read_text()), strict=True):
+    for marks, fold in zip(read_folds(path, 600)[0], json.loads(path.read_text()), strict=True):
         assert set(np.flatnonzero(marks == TEST)) == set(fold["test"])
         assert set(np.flatnonzero(marks == 0)) == set(fold["model_selection"][0]["validation"])
         assert UNUSED not in marks
