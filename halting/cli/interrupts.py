@@ -17,8 +17,8 @@ import click
 from halting.io.files import remove_temporaries
 
 _SIGNALS = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-# How long a command may take to end by itself. Compiled code hears no signal until it returns.
-_GRACE_SECONDS = 3
+# How long a command may take to end by itself. Other libraries' compiled code may hear no signal.
+_GRACE_SECONDS = 1.5
 _received: list[int] = []
 
 
@@ -48,7 +48,7 @@ def interruptible() -> Iterator[None]:
         try:
             yield
         except BaseException as error:
-            # An import or a compilation that is interrupted may raise something else.
+            # An import that is interrupted may raise something else.
             if _received or isinstance(error, KeyboardInterrupt):
                 raise SystemExit(_farewell()) from None
             raise

@@ -10,16 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that compiled code calls)
-from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_info
 
 from halting import __version__
+from halting._processor import INSTRUCTIONS
 from halting.experiments.journal import Provenance
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Whole packages, not the imports of one module: the kernels and solvers are imported lazily.
 _NUMERICAL = ("analysis", "graphs", "kernels", "selection", "svm")
-_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "libsvm-official")
+_SOURCES = (".py", ".pyx", ".pxd", ".pxi")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "libsvm-official")
 _CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -32,10 +33,10 @@ def library_versions() -> dict[str, str]:
 @cache
 def numerical_sources(package: Path = _PACKAGE) -> str:
     """Return a hash of the source files that compute scores, whatever their line ends."""
-    paths = [path for name in _NUMERICAL for path in (package / name).rglob("*.py")]
+    paths = [path for name in _NUMERICAL for path in (package / name).rglob("*")]
+    paths = [*(path for path in paths if path.suffix in _SOURCES), *package.glob("lanes.*")]
     sources = sorted(
-        (path.relative_to(package).as_posix(), path.read_text("utf-8"))
-        for path in (*paths, package / "jit.py")
+        (path.relative_to(package).as_posix(), path.read_text("utf-8")) for path in paths
     )
     return sha256(repr(sources).encode()).hexdigest()[:16]
 
@@ -52,10 +53,10 @@ def provenance(*, on_cluster: bool = False) -> Provenance:
 
 
 def _processor() -> str:
-    """Return the processor's name, and the target that the loops are compiled for."""
+    """Return the processor's name, and the build of the compiled loops that it runs."""
     listing = _CPU_INFO.read_text() if _CPU_INFO.exists() else ""
     model = re.search(r"^model name\s*: (.+)", listing, re.MULTILINE)
-    return f"{model[1] if model else platform.machine()} ({get_host_cpu_name()})"
+    return f"{model[1] if model else platform.machine()} ({INSTRUCTIONS})"
 
 
 def _blas() -> str:

@@ -1,6 +1,6 @@
 """Kernels between graphs, as scikit-learn transformers.
 
-The names in ``__init__.pyi`` load on first use, so that `catalog` can be read without numba.
+The names in ``__init__.pyi`` load on first use, so that `catalog` loads quickly.
 """
 
 import lazy_loader

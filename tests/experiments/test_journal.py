@@ -62,7 +62,9 @@ def test_the_hash_of_sources_follows_the_numerical_code_only(tmp_path):
             file.write("# edited")
         return numerical_sources(copy)
 
-    assert after_editing("cli/plot.py") == numerical_sources() != after_editing("svm/options.py")
+    assert after_editing("cli/run.py") == numerical_sources()
+    for name in ("svm/options.py", "kernels/_matrices.pyx", "lanes.h"):
+        assert after_editing(name) != numerical_sources()
 
 
 def test_an_upgrade_keeps_tables_and_figures(done, monkeypatch):

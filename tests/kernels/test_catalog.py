@@ -40,10 +40,10 @@ def test_default_grids_are_canonical(name):
     assert list(map(str, unchecked)) == list(map(str, checked))
 
 
-def test_names_and_default_grids_need_no_numba():
+def test_names_and_default_grids_need_no_scikit_learn():
     program = (
         "import sys; from halting.kernels import catalog; catalog.expand_grid('k-step');"
-        "sys.exit('numba' in sys.modules)"
+        "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
