@@ -20,6 +20,7 @@ modules = {
   # The weighted product
 
   # The C-SVC
+  'halting/svm/_solver': true,
 }
 
 cython = [py, '-m', 'cython', '--fast-fail', '-3']
@@ -30,6 +31,8 @@ directives = [
 ]
 # No fast-math, and no multiply-add but where a loop asks for one: sums keep their written order.
 flags = ['-ffp-contract=off', '-fno-math-errno', '-Wno-psabi', '-DHALTING_CHECKED=@0@'.format(checked.to_int())]
+# For modules that leave their loops to the compiler's vectoriser. Neither flag changes a value.
+vectorised = {'halting/svm/_solver': ['-O3', '-fno-trapping-math']}
 builds = {'': []}
 if host_machine.cpu_family() == 'x86_64'
   builds += {'_avx2': ['-mavx2', '-mfma']}
@@ -56,7 +59,7 @@ foreach path, wide : modules
     py.extension_module(
       name + suffix,
       source,
-      c_args: [flags, builds[suffix], '-DPyInit_@0@=PyInit_@0@@1@'.format(name, suffix)],
+      c_args: [flags, vectorised.get(path, []), builds[suffix], '-DPyInit_@0@=PyInit_@0@@1@'.format(name, suffix)],
       include_directories: 'halting',
       subdir: import('fs').parent(path),
       install: true,

@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import Future
 from numbers import Integral, Real
-from threading import Thread
 from typing import Any, Self
 
 import numpy as np
@@ -140,7 +138,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             tolerance=self.tol,
             max_steps=None if self.max_iter == -1 else self.max_iter,
         )
-        fits = _interruptible_fit(problem, self.C)
+        fits = problem.fit(codes >= 0, np.array([self.C]))
         self._store(problem.classes, fits)
         self.violation_ = float(fits.violations.max())
         self.converged_ = self.violation_ <= self.tol
@@ -242,23 +240,6 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             pair_decisions(self._net[None], own, pairs, gram[block, self.support_])[0] + biases
             for block in blocks(len(gram), max(len(pairs), len(own)))
         )
-
-
-def _interruptible_fit(problem: OneAgainstOne, cost: float) -> Fits:
-    """Fit all samples on another thread, because compiled code does not hear Ctrl-C."""
-    future: Future[Fits] = Future()
-
-    def fit() -> None:
-        try:
-            future.set_result(problem.fit(problem.classes >= 0, np.array([cost])))
-        except BaseException as error:
-            future.set_exception(error)
-
-    try:
-        Thread(target=fit, daemon=True).start()  # LIBSVM cannot be stopped, only left behind
-        return future.result()
-    finally:
-        problem.cancel()
 
 
 def _symmetric(gram: Floats) -> Floats:

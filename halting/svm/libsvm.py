@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 
 from halting.arrays import Floats
 from halting.errors import HaltingError
+from halting.svm._solver import judge
 from halting.svm.fits import Fits, Job, empty_fits
-from halting.svm.problem import Problem, at_zero, intercept, kkt_violation, moved_to
 
 ITERATION_CAP = 10_000_000
 _FINISHED = b"\noptimization finished, #iter = "
@@ -79,8 +79,7 @@ def fit_pairs(job: Job) -> Fits:
     for p, (first, second) in enumerate(job.pairs):
         own = np.flatnonzero(np.isin(job.classes, (first, second)) & (job.weights[0] > 0))
         gram = job.gram if len(own) == len(job.gram) else job.gram[np.ix_(own, own)]
-        nodes, diagonal = NodeTable(gram), gram.diagonal().copy()
-        y = np.where(job.classes[own] == first, 1.0, -1.0)
+        nodes, y = NodeTable(gram), np.where(job.classes[own] == first, 1.0, -1.0)
         for (s, weights), (c, cost) in product(enumerate(job.weights), enumerate(job.costs)):
             low, high = (side(cost * y * weights[own], 0.0) for side in (np.minimum, np.maximum))
             if not (low.any() and high.any() and job.max_steps[0]):
@@ -88,9 +87,5 @@ def fit_pairs(job: Job) -> Fits:
             beta, fits.steps[s, p, c] = nodes.solve(low, high, job.tolerance)
             fits.coefficients[s, c, np.where(y > 0, second, first), own] = beta
             # LIBSVM rounds the kernel to single precision, so its own verdict is not taken.
-            steps = np.zeros(1, np.int64)
-            problem = Problem(gram, diagonal, y, low, high, job.tolerance, steps, job.max_steps)
-            gradient = moved_to(gram, at_zero(y), beta).gradient
-            fits.biases[s, p, c] = intercept(problem, beta, gradient)
-            fits.violations[s, p, c] = kkt_violation(problem, beta, gradient)
+            fits.biases[s, p, c], fits.violations[s, p, c] = judge(gram, y, low, high, beta)
     return fits

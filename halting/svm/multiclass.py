@@ -1,15 +1,17 @@
 """One-against-one C-SVC, with LIBSVM's order of pairs and its tie rule."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from threading import Thread, current_thread, main_thread
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from halting.arrays import Floats, Indices, Mask
-from halting.svm.fits import UNLIMITED, Fits, Job
+from halting.svm._solver import fit_pairs
+from halting.svm.fits import UNLIMITED, Fits, Job, empty_fits
 from halting.svm.options import TOLERANCE, Solver
-from halting.svm.path import fit_pairs
 
 # Decision values held at once: 17 MB. Three hundred classes have 44,850 for each sample and C.
 _BLOCK = 2**21
@@ -73,6 +75,33 @@ def blocks(n_rows: int, values_per_row: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
 
 
+def _solve(job: Job, solver: Solver) -> Fits:
+    if solver == "libsvm":
+        from halting.svm import libsvm  # its library is loaded only for those who use it
+
+        return libsvm.fit_pairs(job)
+    fits = empty_fits(job)
+    fit_pairs(job, fits)
+    return fits
+
+
+def _interruptibly(job: Job, solver: Solver) -> Fits:
+    """Solve on another thread, because compiled code does not hear Ctrl-C."""
+    future: Future[Fits] = Future()
+
+    def solve() -> None:
+        try:
+            future.set_result(_solve(job, solver))
+        except BaseException as error:
+            future.set_exception(error)
+
+    try:
+        Thread(target=solve, daemon=True).start()  # LIBSVM cannot be stopped, only left behind
+        return future.result()
+    finally:
+        job.max_steps[0] = 0
+
+
 class OneAgainstOne:
     """C-SVC on subsets of one symmetric Gram matrix, whose samples have classes 0, 1, …"""
 
@@ -86,11 +115,11 @@ class OneAgainstOne:
         tolerance: float = TOLERANCE,
         max_steps: int | None = None,
     ) -> None:
-        self.gram = np.require(gram, np.float64, ["C", "W"])  # one compiled signature
+        self.gram = np.ascontiguousarray(gram, np.float64)
         self.classes, self.n_classes = np.array(classes, np.int64), int(classes.max()) + 1
         self._weights = np.ones(len(classes)) if class_weights is None else class_weights[classes]
         self._solver, self._tolerance = solver, float(tolerance)
-        self._max_steps = np.array([min(max_steps or UNLIMITED, UNLIMITED)], np.int64)
+        self._max_steps = min(max_steps or UNLIMITED, UNLIMITED)
 
     def fit(self, train: Mask, costs: Floats) -> Fits:
         """Fit the rising `costs` on a subset with at least two classes."""
@@ -101,18 +130,11 @@ class OneAgainstOne:
         assert (np.diff(costs) >= 0).all(), "a solution is feasible only at higher costs"
         pairs = pairs_of(np.unique(self.classes[trains[0]]))
         weights, costs = np.array(trains) * self._weights.astype(float), np.array(costs, float)
-        job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, self._max_steps)
-        if self._solver != "libsvm":
-            fits = fit_pairs(job)
-        else:
-            from halting.svm import libsvm  # its library is loaded only for those who use it
-
-            fits = libsvm.fit_pairs(job)
+        max_steps = np.array([self._max_steps], np.int64)
+        job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, max_steps)
+        solve = _interruptibly if current_thread() is main_thread() else _solve
+        fits = solve(job, self._solver)
         return [fits.of_set(number, self.classes[row > 0]) for number, row in enumerate(weights)]
-
-    def cancel(self) -> None:
-        """End the fits that another thread is making. Their results must be thrown away."""
-        self._max_steps[0] = 0
 
     def decision_function(self, fits: Fits, cost_index: int) -> tuple[csr_array, Floats]:
         """Return coefficients (n_pairs, n_samples) and biases (n_pairs,) at one cost."""

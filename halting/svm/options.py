@@ -1,4 +1,4 @@
-"""The solvers' names and their tolerance. Reading these loads no compiler."""
+"""The solvers' names and their tolerance. Reading these loads no solver."""
 
 from typing import Literal, get_args
 
