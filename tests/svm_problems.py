@@ -4,8 +4,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from halting.svm.problem import Problem
-
 KINDS = ("plain", "low-rank", "conflicts", "all-bound", "unequal", "huge", "spread", "polynomial")
 
 
@@ -31,11 +29,6 @@ def random_problem(kind, seed, n=None):
     elif kind == "polynomial":
         return (x[:, :4] @ x[:, :4].T + 1) ** 3, y, cost
     return x @ x.T, y, cost
-
-
-def problem_of(gram, y):
-    low, high, steps, limit = np.minimum(y, 0), np.maximum(y, 0), np.array([0]), np.array([10**9])
-    return Problem(gram, gram.diagonal().copy(), y, low, high, 1e-3, steps, limit)
 
 
 def exact_gradient(gram, y, beta):

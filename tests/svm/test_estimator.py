@@ -111,28 +111,35 @@ def test_any_scale_ends_with_an_answer_or_a_warning(kind, power):
         )
 
 
-def test_ctrl_c_reaches_the_caller_and_cancels_the_fit(monkeypatch):
-    returned, ended, fit, steps = threading.Event(), threading.Event(), OneAgainstOne.fit, []
+@pytest.mark.parametrize("solver", ["auto", "libsvm"])
+def test_ctrl_c_reaches_the_caller_and_ends_the_fit(solver):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(1500, 100)), np.arange(1500) % (2 if solver == "auto" else 30)
+    others, solvers = set(threading.enumerate()), set()
 
-    def interrupted_fit(*arguments):
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        returned.wait(60)
-        steps.append(fit(*arguments).steps.sum())
-        ended.set()
+    def interrupt_the_solver(*_):
+        solvers.update(thread for thread in threading.enumerate() if thread.is_alive())
+        if solvers - others:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(OneAgainstOne, "fit", interrupted_fit)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job is deaf
-    with pytest.raises(KeyboardInterrupt):
-        KernelSVC().fit(*blobs(4)[:2])
-    signal.signal(signal.SIGINT, before)
-    returned.set()
-    assert ended.wait(300) and steps == [0]
+    before = signal.signal(signal.SIGALRM, interrupt_the_solver)
+    signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+    svc = KernelSVC(C=100, solver=solver)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            svc.fit(x @ x.T, y)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    [thread] = solvers - others
+    thread.join(60)
+    assert not thread.is_alive() and not hasattr(svc, "support_")
 
 
 def test_memory_does_not_grow_as_pairs_times_samples():
     x, y = np.random.default_rng(0).normal(size=(600, 20)), np.arange(600) % 150
     gram = x @ x.T
-    KernelSVC().fit(gram[:3, :3], y[:3])  # the compiler's memory is not counted
     tracemalloc.start()
     svc = KernelSVC().fit(gram, y)
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from dataset_files import BUNDLED
@@ -133,3 +137,17 @@ def test_a_fold_may_hold_out_every_support_vector_of_a_class():
     trains = [classes >= 0, np.arange(60) >= 30, np.arange(60) < 30]
     for fits in OneAgainstOne(x @ x.T, classes).fit_nested(trains, COSTS):
         assert (fits.violations <= 1e-3).all()
+
+
+def test_the_portable_build_gives_the_same_decisions(tmp_path):
+    gram, y, _ = random_problem("spread", 0, n=300)
+    np.savez(tmp_path / "problem.npz", gram=gram, y=y)
+    program = (
+        "import numpy as np, halting; gram, y = np.load('problem.npz').values();"
+        "svc = halting.KernelSVC(tol=1e-7).fit(gram, y);"
+        "np.save('decisions.npy', svc.decision_function(gram))"
+    )
+    environment = os.environ | {"HALTING_PORTABLE": "1"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    ours = halting.KernelSVC(tol=1e-7).fit(gram, y).decision_function(gram)
+    np.testing.assert_allclose(np.load(tmp_path / "decisions.npy"), ours, atol=1e-5)
