@@ -196,8 +196,9 @@ cdef void aim(Newton newton, Origin origin, Start start) noexcept nogil:
         else:
             path[i], excess[i] = gradient_gap, beta_gap
         if excess[i] != 0 and newton.wanted[i] == origin.basic[i]:
-            newton.ranks[count], newton.changes[0, count], newton.changes[1, count] = i, excess[i], 0
-            excess[i], count = 0, count + 1
+            newton.changes[0, count], newton.changes[1, count] = excess[i], 0
+            newton.ranks[count], excess[i] = i, 0
+            count += 1
         total += start.near_beta[i]
     path[n], excess[n] = total, 0  # the gradient of the bias is −Σβ
     respond(origin, newton.ranks, count, newton.changes, newton.response)

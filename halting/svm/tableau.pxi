@@ -170,8 +170,9 @@ cdef void carry(
 cdef void flush_side(Tableau tableau, index side) noexcept nogil:
     cdef index count = tableau.queued[side]
     cdef double *rows = tableau.waiting(side, 0, count)
+    cdef double sign = 2 * side - 1
     if count:
-        add_outer_products(tableau.corner(), tableau.stride, rows, count, tableau.size, 2 * side - 1)
+        add_outer_products(tableau.corner(), tableau.stride, rows, count, tableau.size, sign)
     tableau.queued[side] = 0
 
 
