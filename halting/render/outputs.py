@@ -32,7 +32,8 @@ _HEADERS = {
     "predictions": "graph,kernel,repetition,fold,true,predicted(,score)?",
     "table-1": "Dataset,Source,Size,Classes,.*,Degree",
 }
-_STUDY_HEADER = r"(\w+,)+mean,sd,repetitions,unconverged"
+# Of a figure's data, or of a study's in a stored report.
+_OTHER_HEADER = r"dataset,panel,series,x,y(,\w+)*|(\w+,)+mean,sd,repetitions,unconverged"
 
 
 def is_ours(path: Path) -> bool:
@@ -46,7 +47,7 @@ def is_ours(path: Path) -> bool:
     if path.name in _PAGES:
         return REPORT_MARKER in first
     if path.suffix == ".csv":
-        return bool(re.fullmatch(_HEADERS.get(path.stem, _STUDY_HEADER), first))
+        return bool(re.fullmatch(_HEADERS.get(path.stem, _OTHER_HEADER), first))
     return SIGNATURE in first
 
 
@@ -56,8 +57,8 @@ def link(root: Path, path: Path) -> str:
 
 
 def remove_figure(stem: Path) -> None:
-    """Remove a figure that is no longer current, if it is ours."""
-    _remove(*map(stem.with_suffix, (".pdf", ".png")))
+    """Remove a figure that is no longer current, with its data, if it is ours."""
+    _remove(*map(stem.with_suffix, (".pdf", ".png", ".csv")))
 
 
 def remove_table(stem: Path) -> None:

@@ -11,9 +11,11 @@ from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import write_rows, write_text
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.outputs import DETAILS, FIGURES, REPORTS, is_ours, remove_figure, remove_table
+from halting.render.plotted import write_data
 from halting.render.style import rare_collections, save_all
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.claims import judge
+from halting.report.comparison import gap_table
 from halting.report.figures import (
     deviation_figure,
     figure_1,
@@ -23,8 +25,8 @@ from halting.report.figures import (
 )
 from halting.report.pages import pages
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction, survey_of
-from halting.report.studies import STUDIES
-from halting.report.study import Findings
+from halting.report.studies import KINDS, STUDIES, studied, studies_in
+from halting.report.study import Evidence
 from halting.report.summary import overview_table, table_1, verdict_table
 from halting.report.tables import write_accuracy_csv, write_tables
 from halting.report.wording import dataset_name
@@ -38,11 +40,10 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
     """Write every table and figure, and the report. Return a summary for the terminal."""
     runs = load_runs(root)
     paper, target = Reproduction.of(runs), _report_path(root)
-    claims = judge(paper)
-    studies = {study.name: found for study in STUDIES if (found := study.find(runs, paper))}
+    claims, evidence = judge(paper), Evidence(runs, paper, KINDS)
 
     def write_pages() -> None:
-        for path, text in pages(target, runs, paper, claims, studies).items():
+        for path, text in pages(target, runs, paper, claims, evidence).items():
             write_text(path, text)
 
     for run in runs:
@@ -51,10 +52,9 @@ def build_report(root: Path, n_jobs: int | None = None) -> str:
     write_pages()
     if _is_nested(root, runs):
         _write_overview(root, list(paper.plain.values()))
-    _write_study_tables(root, studies)
-    _write_table_1(root, paper)
+    _write_shared_tables(root, paper, evidence)
     processes = max(1, min(job_count(n_jobs), len(runs) // _RUNS_PER_PROCESS))
-    save_all(_figures(root, runs, paper, studies), processes)
+    save_all(_figures(root, runs, paper, evidence), processes)
     write_pages()
     lines = [verdict_table(claims, by_dataset=False).terminal()] if paper.any else []
     lines += [
@@ -97,16 +97,16 @@ def _is_nested(root: Path, runs: Sequence[StoredRun]) -> bool:
 
 
 def _figures(
-    root: Path, runs: Sequence[StoredRun], paper: Reproduction, studies: Mapping[str, Findings]
+    root: Path, runs: Sequence[StoredRun], paper: Reproduction, evidence: Evidence
 ) -> Iterator[tuple[Figure, Path]]:
     """Yield each figure with the stem of its files, and remove those that no longer apply."""
     if nested := _is_nested(root, runs):
         yield from _replacing(root, FIGURES, _paper_figures(paper))
-    drawn = {name: found.figure() for name, found in studies.items()}
+    drawn = {name: study.figure(evidence) for name, study in studies_in(evidence).items()}
     yield from _replacing(root, (study.name for study in STUDIES), drawn)
-    studied = {subject.run.folder for found in studies.values() for subject in found.subjects}
+    shown = studied(evidence)
     for run in runs:
-        figures = {} if run.folder in studied else _own_figures(run, nested and paper.uses(run))
+        figures = {} if run.folder in shown else _own_figures(run, nested and paper.uses(run))
         yield from _replacing(run.folder, FIGURES, figures)
 
 
@@ -143,28 +143,22 @@ def _replacing(
 ) -> Iterator[tuple[Figure, Path]]:
     for name in names:
         if name in figures:
+            write_data(figures[name], folder / name)
             yield figures[name], folder / name
         else:
             remove_figure(folder / name)
 
 
-def _write_table_1(root: Path, paper: Reproduction) -> None:
+def _write_shared_tables(root: Path, paper: Reproduction, evidence: Evidence) -> None:
+    tables = {name: study.table(evidence) for name, study in studies_in(evidence).items()}
     if paper.any:
-        table = table_1(paper)
-        table.write(root / "table-1")
-        write_rows(root / "table-1.csv", table.header, table.rows)
-    else:
-        remove_table(root / "table-1")
-
-
-def _write_study_tables(root: Path, studies: Mapping[str, Findings]) -> None:
-    for study in STUDIES:
-        if found := studies.get(study.name):
-            found.table().write(root / study.name)
-            if study.numbers:
-                write_rows(root / f"{study.name}.csv", *study.numbers.of(found.subjects))
+        tables |= {"table-1": (sizes := table_1(paper)), "differences": gap_table(evidence)}
+        write_rows(root / "table-1.csv", sizes.header, sizes.rows)
+    for name in ("table-1", "differences", *(study.name for study in STUDIES)):
+        if name in tables:
+            tables[name].write(root / name)
         else:
-            remove_table(root / study.name)
+            remove_table(root / name)
 
 
 def _write_overview(root: Path, runs: Sequence[StoredRun]) -> None:

@@ -236,7 +236,7 @@ def _compared(statement: str, rule: str, comparisons: Iterator[Comparison]) -> C
     return Claim(statement, rule, [one.check(len(every)) for one in every])
 
 
-def accuracy_of(run: StoredRun | None, kernel: str, value: Any = None, level: int = 0) -> Accuracy:
+def _accuracy(run: StoredRun | None, kernel: str, value: Any = None, level: int = 0) -> Accuracy:
     """Return a kernel's accuracy with its parameter selected, or fixed at `value`."""
     if run is None:
         return Accuracy({})
@@ -285,7 +285,7 @@ def _beats(
     paper: Reproduction, winners: tuple[str, ...], losers: tuple[str, ...]
 ) -> Iterator[Comparison]:
     for name in MAIN:
-        of = {kernel: accuracy_of(paper.plain.get(name), kernel) for kernel in winners + losers}
+        of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in winners + losers}
         for winner in winners:
             for loser in losers:
                 yield _above(name, f"{symbol(winner)} > {symbol(loser)}", of[winner], of[loser])
@@ -296,19 +296,19 @@ def _gaussian(paper: Reproduction) -> Iterator[Comparison]:
     run = paper.plain.get("ENZYMES")
     for walk in _WALKS:
         label = f"{symbol(_GAUSSIAN)} ≈ {symbol(walk)}"
-        yield _near("ENZYMES", label, accuracy_of(run, _GAUSSIAN), accuracy_of(run, walk))
+        yield _near("ENZYMES", label, _accuracy(run, _GAUSSIAN), _accuracy(run, walk))
 
 
 def _halting(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.plain.get(name)
         for decay in (1e-5, 1e-4, 1e-3):
-            both = accuracy_of(run, "geometric", decay), accuracy_of(run, "histogram", decay)
+            both = _accuracy(run, "geometric", decay), _accuracy(run, "histogram", decay)
             yield _near(name, f"K_GR ≈ K_H at λ = {decay:g}", *both)
         terms = (
-            (1.0, accuracy_of(run, "geometric", "max")),
-            (-0.5, accuracy_of(run, "geometric", 1e-3)),
-            (-0.5, accuracy_of(run, _WL)),
+            (1.0, _accuracy(run, "geometric", "max")),
+            (-0.5, _accuracy(run, "geometric", 1e-3)),
+            (-0.5, _accuracy(run, _WL)),
         )
         yield Comparison(name, "K_GR at max > the midpoint", terms)
 
@@ -317,9 +317,9 @@ def _steps(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.plain.get(name)
         for k in (2, 3, 4):
-            both = accuracy_of(run, "k-step", k), accuracy_of(run, "k-step", k - 1)
+            both = _accuracy(run, "k-step", k), _accuracy(run, "k-step", k - 1)
             yield _above(name, f"k = {k} > k = {k - 1}", *both)
-        both = accuracy_of(run, "k-step"), accuracy_of(run, "geometric", "max")
+        both = _accuracy(run, "k-step"), _accuracy(run, "geometric", "max")
         yield _near(name, "K×ᵏ ≈ K_GR at max", *both)
 
 
@@ -336,10 +336,8 @@ def _bound(paper: Reproduction) -> Iterator[Check]:
 def _added_edges(paper: Reproduction) -> Iterator[Comparison]:
     for name in MAIN:
         run = paper.added.get(name)
-        walks, edges = (
-            accuracy_of(run, kernel, level=100) for kernel in ("geometric", "histogram")
-        )
-        yield _above(name, "K_GR with none > with 100", accuracy_of(run, "geometric"), walks)
+        walks, edges = (_accuracy(run, kernel, level=100) for kernel in ("geometric", "histogram"))
+        yield _above(name, "K_GR with none > with 100", _accuracy(run, "geometric"), walks)
         yield _near(name, "K_GR ≈ K_H with 100", walks, edges)
         majority = 100 * run.entry.dataset.majority_share if run else 0
         for label, accuracy in (("K_GR", walks), ("K_H", edges)):
@@ -349,7 +347,7 @@ def _added_edges(paper: Reproduction) -> Iterator[Comparison]:
 
 def _no_difference(paper: Reproduction, name: str) -> Check:
     label = "Pairs of kernels that differ"
-    of = {kernel: accuracy_of(paper.plain.get(name), kernel) for kernel in PAPER_KERNELS}
+    of = {kernel: _accuracy(paper.plain.get(name), kernel) for kernel in PAPER_KERNELS}
     pairs = list(combinations(PAPER_KERNELS, 2))
     found = {(a, b): one for a, b in pairs if (one := contrast((1, of[a]), (-1, of[b])))}
     if not found:

@@ -1,11 +1,13 @@
 """The figures of runs: of their scores, their surveys of pairs and their predictions."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, cycle, groupby
 from math import ceil, floor
 from statistics import fmean
 from textwrap import fill
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +19,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from halting.arrays import Floats
 from halting.experiments.journal import Series
 from halting.experiments.results import StoredRun
+from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
+from halting.render.plotted import Panel
 from halting.render.style import BLACK, BLUE, GREY, LINES, WIDTH, footnote, literal, short
 from halting.report import wording
 from halting.report.accuracy import (
@@ -30,7 +34,16 @@ from halting.report.accuracy import (
     metric_of,
     select,
 )
-from halting.report.paper import FIGURE_1_AXES, FIGURE_2_AXES, FIGURE_3_AXES, setup_departure
+from halting.report.paper import (
+    FIGURE_1_AXES,
+    FIGURE_2_AXES,
+    FIGURE_3_AXES,
+    FIGURE_3_LEVELS,
+    Published,
+    changes,
+    departure,
+    published,
+)
 from halting.selection.choice import Predictions
 
 # What the figures share: lines with error bars, labels, axes and footnotes.
@@ -40,20 +53,33 @@ Curve = Mapping[float, Accuracy]
 
 # The paper's three kernels of Figure 3 keep their lines in every figure.
 OWN_LINES = {"geometric": LINES[0], "histogram": LINES[1], "vertex-histogram": LINES[2]}
+PAPERS_LINE: Line = {"color": GREY, "linestyle": "-", "marker": "x", "lw": 0.5, "mew": 0.8}
 _AXIS_STEP = 5  # of the paper's accuracy axes, in points
 
 
 def run_title(run: StoredRun) -> str:
     """Return the dataset's name, with what sets the run apart."""
     normalised = " (normalised)" * (run.entry.config["normalize"] in (True, [True]))
-    replaced = ", edges replaced" * run.entry.config.get("replace_edges", False)
-    return literal(short(wording.dataset_name(run))) + normalised + replaced
+    name = literal(short(wording.dataset_name(run))) + normalised
+    return ", ".join([name, *wording.graph_changes(run)])
 
 
 def kernel_label(kernel: str) -> str:
     """Return a kernel's symbol for Matplotlib."""
     symbol = wording.symbol(kernel)
     return f"${symbol.latex}$" if isinstance(symbol, Formula) else literal(symbol)
+
+
+def typeset(text: str) -> str:
+    r"""Return a label of our own for Matplotlib, with its symbols and powers as mathematics.
+
+    >>> print(typeset("K_GR, C ≤ 2⁻⁷"))
+    $K_\mathrm{GR}$, C ≤ 2$^{−7}$
+    """
+    symbols = {wording.symbol(kernel): kernel_label(kernel) for kernel in KERNELS}
+    text = re.sub(r"K(×ᵏ|_[A-Z]+)", lambda found: symbols[found[0]], text)
+    # Beside mathematics, Matplotlib has no font to fall back on for ⁷ and the like.
+    return re.sub("[⁻⁰¹²³⁴-⁹]+", lambda found: f"$^{{{normalize('NFKC', found[0])}}}$", text)
 
 
 def lines_of(kernels: Iterable[str]) -> dict[str, Line]:
@@ -65,18 +91,24 @@ def lines_of(kernels: Iterable[str]) -> dict[str, Line]:
     return {kernel: OWN_LINES.get(kernel) or next(spare, free[0]) for kernel in names}
 
 
-def draw_curves(axes: Axes, curves: Mapping[str, Curve]) -> list[Line2D]:
+def draw_curves(panel: Panel, curves: Mapping[str, Curve]) -> list[Line2D]:
     """Draw a line per kernel, and return handles for a legend."""
     lines = lines_of(curves)
-    return [draw(axes, curves[kernel], lines[kernel], kernel_label(kernel)) for kernel in curves]
+    for kernel, curve in curves.items():
+        draw(panel, kernel, curve, lines[kernel])
+    return [Line2D([], [], label=kernel_label(kernel), **lines[kernel]) for kernel in curves]
 
 
-def draw(axes: Axes, points: Curve, line: Line, label: str = "") -> Line2D:
-    """Draw means with their SD, and return a handle for a legend.
+def draw(panel: Panel, series: str, points: Curve, line: Line, ticks: Sequence[Any] = ()) -> None:
+    """Draw means with their SD. What is undefined is left out, and flagged points are hollow.
 
-    What is undefined is left out, and flagged points are hollow.
+    If the axis is one of categories, `ticks` has the one at each place.
     """
-    x = np.array(list(points))
+    axes, x = panel.axes, np.array(list(points))
+    for place, one in points.items():
+        if one.repetitions:
+            facts = {"sd": one.sd, "repetitions": one.repetitions, "flagged": one.flagged}
+            panel.note(series, ticks[round(place)] if ticks else place, one.mean, **facts)
     means, sds = np.array([(one.mean, one.sd) for one in points.values()], float).T
     flagged = np.array([one.flagged for one in points.values()])
     # Circles go on top of the larger squares, so that both show where two kernels agree.
@@ -87,14 +119,45 @@ def draw(axes: Axes, points: Curve, line: Line, label: str = "") -> Line2D:
     [hollow] = axes.plot(x[flagged], means[flagged], **style)
     hollow.set(linestyle="none", mfc="white", markersize=5, mew=0.8, zorder=layer + 0.5)
     axes.grid(axis="y", color="0.92", lw=0.5)
-    return Line2D([], [], label=label, **line)
 
 
-def fit_to_paper(axes: Axes, printed: tuple[int, int], shown: Iterable[Accuracy]) -> None:
-    """Give an axis the paper's range, widened in steps of five points if ours do not fit."""
-    ends = [
-        one.mean + side * (one.sd or 0) for one in shown if one.mean is not None for side in (-1, 1)
-    ]
+def draw_published(
+    panel: Panel, points: Mapping[float, Published], line: Line, ticks: Sequence[Any] = ()
+) -> list[Line2D]:
+    """Draw the paper's accuracies of one kernel, and return a handle for a legend if it has any."""
+    if not points:
+        return []
+    means, sds = zip(*((one.mean, one.sd) for one in points.values()), strict=True)
+    style = PAPERS_LINE | line
+    panel.axes.errorbar(list(points), means, sds, elinewidth=0.5, zorder=1.9, **style)
+    for place, one in points.items():
+        x = ticks[round(place)] if ticks else place
+        panel.note(f"{one.kernel} (paper)", x, one.mean, sd=one.sd)
+    return [Line2D([], [], label="Paper", **PAPERS_LINE)]
+
+
+def _published(run: StoredRun, **fields: Any) -> list[Published]:
+    """Return accuracies of the paper that a run can be compared with."""
+    return [] if departure(run) else published(dataset=run.entry.dataset.name, **fields)
+
+
+def _draw_papers_curves(
+    panel: Panel, run: StoredRun, kernels: Iterable[str], **fields: Any
+) -> list[Line2D]:
+    """Draw the paper's curve of each kernel, in the colour of ours."""
+    handles: list[Line2D] = []
+    for kernel, line in lines_of(kernels).items():
+        points = {
+            _place(one.value, grid(run, kernel)[-1:]): one  # its grid of λ ends in `max`
+            for one in _published(run, kernel=kernel, **fields)
+        }
+        handles += draw_published(panel, points, {"color": line["color"], "alpha": 0.6})
+    return handles[:1]
+
+
+def fit_to_paper(axes: Axes, printed: tuple[int, int]) -> None:
+    """Give an axis the paper's range, widened in steps of five points to hold what is drawn."""
+    ends = [end for end in axes.dataLim.intervaly if np.isfinite(end)]
     low = min([printed[0], *(_AXIS_STEP * floor(end / _AXIS_STEP) for end in ends)])
     high = max([printed[1], *(_AXIS_STEP * ceil(end / _AXIS_STEP) for end in ends)])
     axes.set(ylim=(low, high), yticks=range(low, high + 1, _AXIS_STEP))
@@ -109,6 +172,8 @@ def explain(figure: Figure, shown: Sequence[Accuracy], selection: str) -> None:
         "Means ± SD over repetitions." * (max(counts) > 1),
         "With one repetition the SD is undefined, so there is no bar." * (1 in counts),
         selection,
+        "Crosses are the paper's values, as read from its figures."
+        * any(line.get_marker() == "x" for axes in figure.axes for line in axes.lines),
         "Hollow markers rest on fits that fell short." * any(one.flagged for one in shown),
         "Points without a complete repetition are left out." * (0 in counts),
     ]
@@ -153,16 +218,19 @@ def figure_1(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     return figure
 
 
-def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str], same_axis: bool = False) -> Figure:
+def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     """Draw a panel per run: accuracy against the number of added edges."""
     figure = Figure((WIDTH, 3.1), layout="constrained")
-    panels = figure.subplots(1, len(runs), squeeze=False)[0]
-    shown: list[list[Accuracy]] = []
-    for axes, run in zip(panels, runs, strict=True):
-        levels = levels_of(run)
+    shown: list[Accuracy] = []
+    for axes, run in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs, strict=True):
+        panel, levels = Panel(axes, run.entry.dataset.name, "added_edges"), levels_of(run)
         curves = {k: {level: kernel_accuracy(run, k, level) for level in levels} for k in kernels}
         own = [one for curve in curves.values() for one in curve.values()]
-        handles = draw_curves(axes, curves)
+        handles = draw_curves(panel, curves)
+        handles += _draw_papers_curves(panel, run, kernels, parameter="added_edges")
+        for flat in _published(run, figure="3", parameter=""):  # K_VH reads no edge
+            line = {"color": OWN_LINES[flat.kernel]["color"], "alpha": 0.6}
+            draw_published(panel, dict.fromkeys(FIGURE_3_LEVELS, flat), line)
         facts = "\n".join(fill(part, 125 // len(runs)) for part in _facts(own, own))
         axes.text(0.5, 1.02, facts, transform=axes.transAxes, ha="center", va="bottom", size=6.5)
         above = 7 + _SMALL_LINE * len(facts.splitlines())
@@ -170,20 +238,18 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str], same_axis: bool 
         axes.set(xlabel="Number of added edges", ylabel=wording.measure(metric_of(run)))
         if min(np.diff(levels), default=np.inf) >= 0.08 * levels[-1]:
             axes.set_xticks(levels, [f"{level:g}" for level in levels])
-        shown.append(own)
-    every = [one for own in shown for one in own]
-    for axes, run, own in zip(panels, runs, shown, strict=True):
         if printed := _printed_range(run, FIGURE_3_AXES):
-            fit_to_paper(axes, printed, every if same_axis else own)
+            fit_to_paper(axes, printed)
         elif (baseline := max(own, key=lambda one: one.repetitions).baseline) is not None:
             axes.axhline(baseline, color=GREY, lw=0.7, ls=":")
+        shown += own
     figure.legend(handles=handles, loc="outside upper center", ncols=min(len(handles), 7))
-    explain(figure, every, "Edges are added at random; each kernel's setting is selected.")
+    explain(figure, shown, "Edges are added at random; each kernel's setting is selected.")
     return figure
 
 
 def _printed_range(run: StoredRun, ranges: Mapping[str, tuple[int, int]]) -> tuple[int, int] | None:
-    return None if setup_departure(run) else ranges.get(run.entry.dataset.name)
+    return None if changes(run) else ranges.get(run.entry.dataset.name)
 
 
 def _facts(shown: Sequence[Accuracy], fitted: Sequence[Accuracy]) -> list[str]:
@@ -211,20 +277,21 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
         wspace=0.17 if printed else 0.08,
     )
     first, *others = np.ravel(layout.subplots(sharey=not printed, squeeze=False))
-    _draw_kernels(first, accuracies)
+    dataset, shown = run.entry.dataset.name, list(accuracies.values())
+    _draw_kernels(Panel(first, dataset, "kernel"), accuracies, _published(run, figure="1i"))
     first.set_ylabel(wording.measure(metric_of(run)))
-    points = [list(accuracies.values())]
     for axes, numeral, name in zip(others, ("ii", "iii"), panels, strict=False):
-        curves = swept[name]
+        panel, curves = Panel(axes, dataset, name), swept[name]
+        handles = draw_curves(panel, curves)
+        handles += _draw_papers_curves(panel, run, curves, parameter=name)
         # Above the panel, the legend can hide no point.
-        axes.legend(handles=draw_curves(axes, curves), ncols=len(curves), **_ABOVE)
+        axes.legend(handles=handles, ncols=len(handles), **_ABOVE)
         axes.set_title(f"({numeral})", loc="left", y=1)
         _parameter_axis(axes, run, name, [x for curve in curves.values() for x in curve])
-        points.append([one for curve in curves.values() for one in curve.values()])
-    for axes, own in zip((first, *others), points, strict=True):
-        if printed:
-            fit_to_paper(axes, printed, own)
-    shown = [one for own in points for one in own]
+        shown += [one for curve in curves.values() for one in curve.values()]
+    if printed:
+        for axes in (first, *others):
+            fit_to_paper(axes, printed)
     # Counted by setting, since a curve may be partly there before its kernel is complete.
     fitted = [select(run, [one]) for kernel in kernels for one in grid(run, kernel)]
     figure.text(0.01, top - 0.18 * inch, run_title(run), size=8.5, weight="bold")
@@ -274,12 +341,16 @@ def _family(kernel: str) -> str:
     return "Random walk" if walks else "Label histogram" if kernel.endswith("histogram") else ""
 
 
-def _draw_kernels(axes: Axes, accuracies: Mapping[str, Accuracy]) -> None:
+def _draw_kernels(
+    panel: Panel, accuracies: Mapping[str, Accuracy], papers: Sequence[Published]
+) -> None:
+    axes = panel.axes
     kernels = sorted(accuracies, key=lambda kernel: list(_FAMILIES).index(_family(kernel)))
     start = 0
     for family, members in groupby(kernels, _family):
         points = {float(x): accuracies[kernel] for x, kernel in enumerate(members, start)}
-        draw(axes, points, _FAMILIES[family] | {"linestyle": "none"})
+        for x, one in points.items():
+            draw(panel, kernels[int(x)], {x: one}, _FAMILIES[family], kernels)
         if start:
             axes.axvline(start - 0.5, color="0.8", lw=0.6)
         axes.annotate(
@@ -292,6 +363,8 @@ def _draw_kernels(axes: Axes, accuracies: Mapping[str, Accuracy]) -> None:
             va="top",
         )
         start += len(points)
+    beside = {kernels.index(one.kernel) + 0.27: one for one in papers if one.kernel in kernels}
+    draw_published(panel, beside, {"linestyle": "none"}, kernels)
     axes.set_xticks(range(len(kernels)), map(kernel_label, kernels), size=7 if start <= 8 else 6)
     if start > 8:
         axes.tick_params("x", labelrotation=35, pad=0)
@@ -310,9 +383,10 @@ def figure_2(surveys: _Surveys) -> Figure:
     figure = _survey_figure(surveys)
     (left, right), (_, top) = FIGURE_2_AXES
     low, high = _bin_limits([survey["histogram"] for survey in surveys.values()], 0)
-    for axes, survey in _survey_panels(figure, surveys, "histogram"):
+    for panel, survey in _survey_panels(figure, surveys, "histogram"):
         shares = 100 * np.array(survey["histogram"]["counts"]) / survey["pairs"]
-        edges = _bin_edges(survey["histogram"], 0)
+        axes, edges = panel.axes, _bin_edges(survey["histogram"], 0)
+        panel.note("pairs", edges[:-1], shares, width=survey["histogram"]["width"])
         axes.bar(edges[:-1], shares, np.diff(edges), align="edge", color=BLUE, ec="white", lw=0.3)
         axes.set(ylabel="Pairs (%)", xlim=(min(left, low), max(right, high)))
         axes.set_ylim(0, max(top, 10 * ceil(shares.max() / 10)))
@@ -331,10 +405,12 @@ def deviation_figure(surveys: _Surveys) -> Figure:
     joints = [survey["joint"] for survey in surveys.values()]
     norm = LogNorm(1, max([10, *(np.max(joint["counts"]) for joint in joints if joint)]))
     mesh = None
-    for axes, survey in _survey_panels(figure, surveys, "joint"):
-        joint = survey["joint"]
+    for panel, survey in _survey_panels(figure, surveys, "joint"):
+        axes, joint = panel.axes, survey["joint"]
         counts = np.ma.masked_equal(joint["counts"], 0).T
         edges = _bin_edges(joint, 0), _bin_edges(joint, 1)
+        y, x = counts.nonzero()
+        panel.note("pairs", edges[0][x], edges[1][y], width=joint["width"], pairs=counts[y, x])
         mesh = axes.pcolormesh(*edges, counts, norm=norm, cmap="viridis", rasterized=True)
         axes.axline((0, 0), slope=1, color=BLACK, lw=0.8, ls="--")
         axes.set(xlim=_bin_limits(joints, 0), ylim=_bin_limits(joints, 1))
@@ -357,7 +433,7 @@ def _survey_figure(surveys: _Surveys) -> Figure:
 
 def _survey_panels(
     figure: Figure, surveys: _Surveys, key: str
-) -> Iterator[tuple[Axes, dict[str, Any]]]:
+) -> Iterator[tuple[Panel, dict[str, Any]]]:
     """Lay out a panel per dataset, and yield those that have something under `key`."""
     for index, (name, survey) in enumerate(surveys.items(), 1):
         axes = figure.add_subplot(ceil(len(surveys) / 3), min(len(surveys), 3), index)
@@ -369,7 +445,7 @@ def _survey_panels(
         if survey[key]:
             axes.set_xlabel(_BOUND)
             axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-            yield axes, survey
+            yield Panel(axes, name), survey
         else:
             diverges = key == "joint" and survey["checks"] is None
             cause = "The series diverges at max" if diverges else "No ε′ is positive and finite"
@@ -447,10 +523,12 @@ def mean_roc(folds: Sequence[Predictions]) -> tuple[Floats, float]:
 def _roc_figure(run: StoredRun, folds: _Folds) -> Figure:
     figure = Figure((0.7 * WIDTH, 3.5), layout="constrained")
     axes = figure.add_subplot()
+    panel = Panel(axes, run.entry.dataset.name)
     for kernel, line in lines_of(folds).items():
         rates, area = mean_roc(_said(run, folds[kernel]))
         label = f"{kernel_label(kernel)} ({area:.3f})"
         axes.plot([0, *_RATES], [0, *rates], **line, markevery=(40, 100), label=label)
+        panel.note(kernel, [0, *_RATES], [0, *rates])
     axes.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=":", label="Chance (0.500)")
     axes.set(
         xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.01)
@@ -479,6 +557,7 @@ def _predicted_figure(run: StoredRun, folds: _Folds) -> Figure:
         first = first or axes
         truth = [value for fold in _said(run, choices) for value in fold.truth]
         predicted = [value for fold in _said(run, choices) for value in fold.predicted]
+        Panel(axes, run.entry.dataset.name).note(kernel, truth, predicted)
         size = 2.5 if len(truth) > _CROWD else 5
         axes.plot(truth, predicted, ".", color=BLUE, ms=size, mew=0, alpha=0.6, rasterized=True)
         ends = [min(truth + predicted), max(truth + predicted)]

@@ -12,10 +12,10 @@ from halting.errors import listed
 from halting.experiments.results import StoredRun
 from halting.render.markup import Table, markdown
 from halting.render.outputs import DETAILS, REPORT_MARKER, STUDY_MARKER, is_ours, link
-from halting.report import summary, wording
+from halting.report import comparison, studies, summary, wording
 from halting.report.claims import MARGIN, Claim
 from halting.report.paper import Reproduction, departure, is_papers_dataset
-from halting.report.study import Findings
+from halting.report.study import Evidence, difference_table
 from halting.report.tables import added_edges_table, main_table_path, run_tables
 
 
@@ -42,10 +42,13 @@ _TEMPLATES.globals.update(
     marker=Markup(REPORT_MARKER),
     study_marker=Markup(STUDY_MARKER).format,
     margin=MARGIN,
+    comparison=comparison,
+    studies=studies,
     summary=summary,
     wording=wording,
     added_edges_table=added_edges_table,
     departure=departure,
+    difference_table=difference_table,
     is_ours=is_ours,
     is_papers_dataset=is_papers_dataset,
     main_table_path=main_table_path,
@@ -58,24 +61,26 @@ def pages(
     runs: Sequence[StoredRun],
     paper: Reproduction,
     claims: Sequence[Claim],
-    studies: Mapping[str, Findings],
+    evidence: Evidence,
 ) -> dict[Path, str]:
     """Return the Markdown of `report` and of its details. They link the pictures that exist."""
     root = report.parent
-    studied = [subject.run for found in studies.values() for subject in found.subjects]
-    counted = [*paper.plain.values(), *paper.added.values(), *studied]
-    folders, named = {run.folder for run in counted}, {_name(root, run): run for run in runs}
+    studied = studies.studied(evidence)
+    counted = {run.folder: run for run in runs if paper.uses(run) or run.folder in studied}
+    named = {_name(root, run): run for run in runs}
     context = {
         "root": root,
         "report": report,
         "details": root / DETAILS,
         "link": lambda path: Markup(link(root, path)),
         "runs": named,
-        "others": {name: run for name, run in named.items() if run.folder not in folders},
+        "others": {name: run for name, run in named.items() if run.folder not in counted},
         "paper": paper,
         "claims": claims,
-        "studies": studies,
-        "origins": summary.origins(counted),
+        "evidence": evidence,
+        "found": studies.studies_in(evidence),
+        "unfinished": summary.unfinished(counted.values()),
+        "origins": summary.origins(counted.values()),
         "laplacian": sorted((root / "laplacian").glob("*.png")),
     }
     return {report: _render("report", context), root / DETAILS: _render("details", context)}

@@ -1,16 +1,25 @@
-"""What the paper printed, and which runs follow its protocol."""
+"""What the paper printed and drew, and which runs follow its protocol.
 
+The paper prints no accuracies. ``paper-figures.csv`` has those of its Figures 1 and 3, read to
+about 0.1 from the coordinates of the bars, markers and error bars in the authors' vector drawings:
+``files/Sugiyama_NIPS2015_poster.pdf`` and ``files/nips15supp.pdf`` in the GitHub repository
+mahito-sugiyama/mahito-sugiyama.github.com.
+"""
+
+import csv
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from halting.analysis import SURVEY_FORMAT
 from halting.errors import HaltingError
 from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS, expand_grid
 from halting.report.accuracy import grid, has_own_folds, levels_of, metric_of
-from halting.report.wording import is_normalised
+from halting.report.wording import REPETITIONS, is_normalised
 from halting.selection.choice import PAPER_COSTS
 
 MAIN, SUPPLEMENT = ("ENZYMES", "NCI1", "NCI109"), ("MUTAG", "DD")
@@ -19,10 +28,9 @@ DATASETS = MAIN + SUPPLEMENT
 EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}
 FIGURE_3_KERNELS = ("geometric", "histogram", "vertex-histogram")
 FIGURE_3_LEVELS = (0, 10, 20, 50, 100)
-REPETITIONS = 10
 HALTING_DECAY = 1e-3  # the largest λ at which the paper finds K_GR as accurate as K_H
 
-# The ranges of the paper's axes. It prints no accuracies, so these are the only check of ours.
+# The ranges of the paper's axes.
 FIGURE_1_AXES = {"ENZYMES": (20, 50), "NCI1": (65, 85), "NCI109": (65, 85)}
 FIGURE_2_AXES = (-4, 2), (0, 50)
 FIGURE_3_AXES = {"ENZYMES": (25, 50), "NCI1": (65, 80), "NCI109": (65, 80)}
@@ -49,6 +57,46 @@ TABLE_1 = {
 AVERAGE_DEGREES = {"ENZYMES": 18.17, "NCI1": 7.93, "NCI109": 5.60, "MUTAG": 6.21, "DD": 13.31}
 
 
+class Published(NamedTuple):
+    """An accuracy that the paper draws, in percent. `parameter` is what its axis fixes, if any."""
+
+    figure: str  # 1i, 1ii, 1iii or 3
+    dataset: str
+    kernel: str
+    parameter: str
+    value: float | str
+    mean: float
+    sd: float
+
+
+def _read_published() -> list[Published]:
+    _, *rows = csv.reader(Path(__file__).with_name("paper-figures.csv").read_text().splitlines())
+    return [
+        Published(
+            figure,
+            dataset.replace("&", ""),
+            kernel,
+            parameter,
+            value if value in ("", "max") else float(value),
+            float(mean),
+            float(sd),
+        )
+        for figure, dataset, kernel, parameter, value, mean, sd in rows
+    ]
+
+
+PUBLISHED = _read_published()
+
+
+def published(**fields: Any) -> list[Published]:
+    """Return the paper's accuracies that have some fields.
+
+    >>> [one.mean for one in published(figure="1i", dataset="DD", kernel="edge-histogram")]
+    [60.1]
+    """
+    return [one for one in PUBLISHED if fields.items() <= one._asdict().items()]
+
+
 def survey_of(run: StoredRun) -> dict[str, Any] | None:
     """Return a run's survey of pairs, if it has one."""
     if run.survey and run.survey["format"] > SURVEY_FORMAT:
@@ -64,57 +112,75 @@ def is_papers_dataset(run: StoredRun) -> bool:
     return run.entry.dataset.name in DATASETS and bool(run.entry.dataset.edition)
 
 
-def setup_departure(run: StoredRun) -> str | None:
-    """Return the first way in which a run's data, folds or classifier are not the paper's."""
+class Change(StrEnum):
+    """A way in which a run departs from the paper's protocol."""
+
+    DATASET = "not one of the paper's datasets"
+    EDITION = "not the paper's edition"
+    CLASSES = "classes from another file"
+    DIRECTED = "edges read as directed"
+    NORMALISED = "normalised kernels"
+    FOLDS = "other folds"
+    FOLD_COUNTS = "other numbers of folds"
+    METRIC = "another metric"
+    WEIGHTS = "weighted classes"
+    METHOD = "no dense Gram matrix"
+    REPLACED = "edges replaced at random"
+    RENUMBERED = "vertices renumbered at random"
+    ORIENTED = "edges oriented by vertex number"
+    LARGER_COSTS = "a longer grid of C"
+    OTHER_COSTS = "another grid of C"
+
+
+def changes(run: StoredRun) -> list[Change]:
+    """Return every way in which a run's data, folds or classifier are not the paper's."""
     config, facts = run.entry.config, run.entry.dataset
     if not is_papers_dataset(run):
-        return "not one of the paper's datasets"
-    reading = config["read_options"]
-    departures = {
-        "not the paper's edition": facts.edition != EDITIONS[facts.name],
-        "classes from another file": reading["class_file"],
-        "edges read as directed": reading.get("directed"),
-        "normalised kernels": is_normalised(run),
-        "other folds": has_own_folds(run),
-        "other numbers of folds": (config["outer_folds"], config["inner_folds"]) != (10, 10),
-        "another metric": metric_of(run).name != "accuracy",
-        "weighted classes": config.get("class_weight"),
-        "no dense Gram matrix": any(series.method for series in run.entry.series),
+        return [Change.DATASET]
+    reading, costs = config["read_options"], tuple(config["C"])
+    has_papers_costs = costs[: len(PAPER_COSTS)] == PAPER_COSTS
+    found = {
+        Change.EDITION: facts.edition != EDITIONS[facts.name],
+        Change.CLASSES: reading["class_file"],
+        Change.DIRECTED: reading.get("directed"),
+        Change.NORMALISED: is_normalised(run),
+        Change.FOLDS: has_own_folds(run),
+        Change.FOLD_COUNTS: (config["outer_folds"], config["inner_folds"]) != (10, 10),
+        Change.METRIC: metric_of(run).name != "accuracy",
+        Change.WEIGHTS: config.get("class_weight"),
+        Change.METHOD: any(series.method for series in run.entry.series),
+        Change.REPLACED: config.get("replace_edges"),
+        Change.RENUMBERED: config.get("renumber_vertices"),
+        Change.ORIENTED: config.get("orient_edges"),
+        Change.LARGER_COSTS: has_papers_costs and costs != PAPER_COSTS,
+        Change.OTHER_COSTS: not has_papers_costs,
     }
-    return next((cause for cause, found in departures.items() if found), None)
+    return [change for change, is_so in found.items() if is_so]
 
 
 def departure(run: StoredRun) -> str | None:
-    """Return the first way in which a run departs from the paper's protocol, if any."""
-    departures = {
-        "edges replaced at random": run.entry.config.get("replace_edges"),
-        "another grid of C": not has_papers_costs(run),
-        "other kernels or grids": not (_gives_figure_1(run) or _gives_figure_3(run)),
-    }
-    return setup_departure(run) or next(
-        (cause for cause, is_so in departures.items() if is_so), None
-    )
+    """Return the first way in which a run is not one of the paper's experiments, if any."""
+    if found := changes(run):
+        return found[0]
+    return None if _gives_figure_1(run) or _gives_figure_3(run) else "other kernels or grids"
 
 
-def has_papers_costs(run: StoredRun) -> bool:
-    return tuple(run.entry.config["C"]) == PAPER_COSTS
-
-
-def _has_grids(run: StoredRun, kernels: Iterable[str]) -> bool:
+def has_papers_grids(run: StoredRun, kernels: Iterable[str]) -> bool:
     """Return whether a run searches the paper's grid of each of some kernels."""
     return all(
-        [series.params for series in grid(run, kernel)] == [s.params for s in expand_grid(kernel)]
+        [s.params for s in grid(run, kernel) if s.serves(0)]
+        == [s.params for s in expand_grid(kernel)]
         for kernel in kernels
     )
 
 
 def _gives_figure_1(run: StoredRun) -> bool:
-    return _has_grids(run, PAPER_KERNELS)
+    return has_papers_grids(run, PAPER_KERNELS)
 
 
 def _gives_figure_3(run: StoredRun) -> bool:
     levels = set(levels_of(run)) >= set(FIGURE_3_LEVELS)
-    return levels and run.entry.dataset.name in MAIN and _has_grids(run, FIGURE_3_KERNELS)
+    return levels and run.entry.dataset.name in MAIN and has_papers_grids(run, FIGURE_3_KERNELS)
 
 
 @dataclass(frozen=True)

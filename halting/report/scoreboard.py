@@ -26,7 +26,7 @@ from halting.report.tables import own_unit
 FORMATS = (".md", ".tex", ".csv")
 _MARKS = {"better": "•", "worse": "◦"}
 # Runs that agree in these were scored on the same graphs and folds, and can share a column.
-_SAME_FOLDS = ("seed", "outer_folds", "splits", "replace_edges", "redraw_edges")
+_SAME_FOLDS = ("seed", "outer_folds", "splits", "redraw_edges", *wording.GRAPH_CHANGES)
 
 
 @dataclass
@@ -78,8 +78,9 @@ class _Column:
 
 def _identity(run: StoredRun) -> tuple[object, ...]:
     config = run.entry.config
+    random = config.get("replace_edges") or config.get("renumber_vertices")
     drawn = {
-        "redraw_edges": config.get("replace_edges") and config.get("redraw_edges"),
+        "redraw_edges": random and config.get("redraw_edges"),
         "splits": has_own_folds(run) and config.get("splits"),
     }
     folds = ((config | drawn).get(key) or None for key in _SAME_FOLDS)

@@ -7,17 +7,16 @@ from halting.experiments.results import StoredRun
 from halting.kernels.catalog import PAPER_KERNELS
 from halting.render.markup import Table
 from halting.report import wording
-from halting.report.accuracy import Accuracy, difference, kernel_accuracy
-from halting.report.claims import Claim, Verdict, accuracy_of
+from halting.report.accuracy import kernel_accuracy
+from halting.report.claims import Claim, Verdict
 from halting.report.paper import (
     AVERAGE_DEGREES,
     COLUMNS,
     DATASETS,
-    FIGURE_1_AXES,
-    HALTING_DECAY,
     MAIN,
     TABLE_1,
     Reproduction,
+    complete_repetitions,
 )
 from halting.report.tables import edges_table
 from halting.report.wording import DAGGER, UNDEFINED, benchmark_name
@@ -114,40 +113,14 @@ def coverage_table(paper: Reproduction) -> Table:
     return Table("", ["", *map(benchmark_name, DATASETS)], rows)
 
 
-def gap_table(paper: Reproduction) -> Table:
-    """Return a row for each accuracy that is at odds with the paper's words or axes."""
-    rows = []
-    if gap := enzymes_gap(paper):
-        rows.append(["K_VEH,G minus K_GR", "ENZYMES", "on a par", gap])
-    main = {name: run for name, run in paper.plain.items() if name in MAIN}
-    for name, run in main.items():
-        both = (accuracy_of(run, kernel, HALTING_DECAY) for kernel in ("geometric", "histogram"))
-        if gap := _clear_lead(*both):
-            rows.append([f"K_GR minus K_H at λ = {HALTING_DECAY:g}", name, "on a par", gap])
-    for name, run in main.items():
-        low, high = FIGURE_1_AXES[name]
-        outside = [
-            f"{wording.symbol(kernel)} {one.mean:.1f} %{wording.dagger([one])}"
-            for kernel in PAPER_KERNELS
-            if (one := kernel_accuracy(run, kernel)).mean is not None
-            and not low <= one.mean <= high
-        ]
-        if outside:
-            rows.append(
-                ["Outside the axis of Figure 1", name, f"{low} to {high} %", ", ".join(outside)]
-            )
-    return Table("", ["What", "Dataset", "Paper", "Here"], rows, labels=4)
-
-
-def enzymes_gap(paper: Reproduction) -> str:
-    """Return the Gaussian kernel's lead over K_GR on ENZYMES, if it is significant."""
-    kernels = "gaussian-vertex-edge-histogram", "geometric"
-    return _clear_lead(*(accuracy_of(paper.plain.get("ENZYMES"), kernel) for kernel in kernels))
-
-
-def _clear_lead(first: Accuracy, second: Accuracy) -> str:
-    lead = difference(first, second)
-    return f"{lead}{wording.dagger([first, second])}" if lead and lead.is_positive else ""
+def unfinished(runs: Iterable[StoredRun]) -> list[str]:
+    """Name each run that has fewer complete repetitions than its config asks, or only one."""
+    counts = {run.folder.name: (complete_repetitions(run), run.entry.config) for run in runs}
+    return [
+        f"{name} ({done} of {config['repetitions']})"
+        for name, (done, config) in counts.items()
+        if done < max(config["repetitions"], 2)
+    ]
 
 
 def geometric_edges_table(paper: Reproduction) -> Table:

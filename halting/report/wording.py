@@ -4,17 +4,24 @@ import re
 from collections.abc import Iterable, Mapping
 from math import floor, log2, log10
 from pathlib import PurePath
+from typing import Any
 
 from halting.errors import listed
 from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
-from halting.report.accuracy import Accuracy, has_own_folds, kernels_of, metric_of, scale_of
+from halting.report.accuracy import Accuracy, grid, has_own_folds, kernels_of, metric_of, scale_of
 from halting.selection.choice import INFINITE_VIOLATION
 from halting.selection.metrics import Metric
 
+REPETITIONS = 10  # the paper's
 UNDEFINED = "n/a"
 DAGGER = "†"
+GRAPH_CHANGES = {
+    "replace_edges": "edges replaced",
+    "renumber_vertices": "vertices renumbered",
+    "orient_edges": "edges oriented",
+}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -36,9 +43,14 @@ def dataset_name(run: StoredRun) -> str:
     return benchmark_name(facts.name) if facts.edition else one_line(facts.name)
 
 
+def graph_changes(run: StoredRun) -> list[str]:
+    """Return a phrase for each thing that was done to all of a run's graphs."""
+    return [words for key, words in GRAPH_CHANGES.items() if run.entry.config.get(key)]
+
+
 def graphs_name(run: StoredRun) -> str:
     """Return the dataset's name, and say if the graphs are not its own."""
-    return dataset_name(run) + ", edges replaced" * run.entry.config.get("replace_edges", False)
+    return ", ".join([dataset_name(run), *graph_changes(run)])
 
 
 def benchmark_name(name: str) -> str:
@@ -64,6 +76,11 @@ def repetitions(accuracies: Iterable[Accuracy]) -> str:
     return f"{span(counts)} repetition{'s' * (max(counts) > 1)}"
 
 
+def if_few(count: int) -> str:
+    """Return what follows a number that rests on fewer repetitions than the paper's."""
+    return f" ({count} repetition{'s' * (count > 1)})" * (count < REPETITIONS)
+
+
 def power_of_two(cost: float) -> str:
     """Return a value of C as the paper writes it.
 
@@ -76,6 +93,19 @@ def power_of_two(cost: float) -> str:
 def power(base: int, exponent: float) -> str:
     """Return a whole power, such as "10⁻³"."""
     return f"{base}" + f"{exponent:z.0f}".translate(_SUPERSCRIPTS)
+
+
+def on_axis(parameter: str, value: Any) -> str:
+    """Return a parameter's value as a table or an axis shows it.
+
+    >>> on_axis("lambda", 1e-3), on_axis("C", 128), on_axis("kernel", "k-step"), on_axis("k", 2.0)
+    ('10⁻³', '2⁷', 'K×ᵏ', '2')
+    """
+    if isinstance(value, str):
+        return symbol(value)
+    if parameter == "lambda" and log10(value).is_integer():
+        return power(10, log10(value))
+    return power_of_two(value) if parameter == "C" else f"{value:g}"
 
 
 def measure(metric: Metric) -> str:
@@ -203,11 +233,25 @@ def protocol(run: StoredRun) -> str:
         f"{edition} edition" if edition else "",
         _folds(run),
         _normalising(run),
-        "every edge replaced at random" * config.get("replace_edges", False),
+        *graph_changes(run),
         "weighted classes" * bool(config.get("class_weight")),
         "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",
     ]
     return ", ".join(filter(None, parts))
+
+
+def grids(run: StoredRun) -> str:
+    """Return the values of C and of each kernel's parameters that the inner folds searched."""
+    costs = dict.fromkeys(power_of_two(run.entry.config["C"][end]) for end in (0, -1))
+    parts = ["C " + " to ".join(costs)]
+    for kernel in kernels_of(run):
+        values: dict[str, dict[str, None]] = {}
+        for name, value in (item for one in grid(run, kernel) for item in one.params.items()):
+            if not isinstance(value, bool):
+                values.setdefault(name, {})[on_axis(name, value)] = None
+        searched = " × ".join(f"{name} {{{', '.join(own)}}}" for name, own in values.items())
+        parts += [f"{symbol(kernel)} {searched}"] * bool(searched)
+    return "; ".join(parts)
 
 
 def _folds(run: StoredRun) -> str:
