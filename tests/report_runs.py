@@ -1,5 +1,6 @@
 """Journals with made-up scores, for testing what reports do with them."""
 
+import csv
 from unittest.mock import patch
 
 import numpy as np
@@ -8,9 +9,11 @@ from halting.experiments.experiment import draws_of
 from halting.experiments.journal import JOURNAL, DatasetFacts, Record, RunEntry, Series, SurveyEntry
 from halting.experiments.results import select
 from halting.report import build
-from halting.report.paper import AVERAGE_DEGREES, COLUMNS, TABLE_1
+from halting.report.paper import AVERAGE_DEGREES, COLUMNS, TABLE_1, Reproduction
+from halting.report.studies import KINDS
+from halting.report.study import Evidence
 from halting.selection.choice import Scores
-from halting.selection.config import Config
+from halting.selection.config import Config, find_config, read_config
 
 EDITIONS = {"ENZYMES": "tu", "NCI1": "paper", "NCI109": "paper", "MUTAG": "paper", "DD": "tu"}
 TEST_SIZE = 1000
@@ -90,6 +93,22 @@ def made_up(folder, name="MUTAG", score=None, survey=None, write=False, **option
         with (folder / JOURNAL).open("a", encoding="utf-8") as file:
             file.writelines(one.model_dump_json() + "\n" for one in entries)
     return select(folder, entry, entries)
+
+
+def shipped(root, name, score=None, **changes):
+    """Return a run of one of the shipped configs."""
+    options = read_config(find_config(name)).model_dump(exclude_defaults=True)
+    return made_up(root / name, options["dataset"], score, **options | {"repetitions": 1} | changes)
+
+
+def evidence_of(*runs):
+    return Evidence(runs, Reproduction.of(runs), KINDS)
+
+
+def plotted(path, **cells):
+    """Return the rows of a figure's CSV that have some cells."""
+    rows = csv.DictReader(path.read_text("utf-8").splitlines())
+    return [row for row in rows if cells.items() <= row.items()]
 
 
 def as_the_paper_says(series):

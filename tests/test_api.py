@@ -45,5 +45,7 @@ def test_importing_is_light_and_reaches_the_subpackages():
 def test_reports_load_no_solver():
     found = pkgutil.walk_packages([str(ROOT / "halting" / "report")], "halting.report.")
     modules = ", ".join(module.name for module in found)
-    code = f"import sys, {modules}; assert not {{'halting.svm._solver', 'libsvm'}} & set(sys.modules)"
+    code = (
+        f"import sys, {modules}; assert not {{'halting.svm._solver', 'libsvm'}} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

@@ -21,7 +21,7 @@ def save_diagnosis(path: Path, name: str, found: Diagnosis) -> None:
         _draw_shares(shares, found)
         _draw_deviations(deviations, found)
         title = style.literal(subject(style.short(one_line(name)), found))
-        figure.suptitle(title, x=0.01, ha="left", size=8.5, weight="bold", wrap=True)
+        figure.suptitle(title, x=0.01, ha="left", size="medium", weight="bold", wrap=True)
         style.footnote(figure, f"{basis(found)} Zero and infinite medians are not drawn.")
         style.save_as(figure, path)
 
@@ -40,7 +40,7 @@ def _draw_shares(axes: Axes, found: Diagnosis) -> None:
     labels = [f"{one.value:.3g}\n{ORIGINS[one.origin]}".rstrip() for one in found.lambdas]
     axes.set_yticks(places, labels)
     axes.set(xlabel=r"Mean share of $K_\mathrm{GR}$ (%)", ylabel=r"$\lambda$", xlim=(0, 100))
-    axes.legend(title="Length", title_fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.legend(title="Length", loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def _draw_deviations(axes: Axes, found: Diagnosis) -> None:

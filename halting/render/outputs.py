@@ -20,6 +20,7 @@ FIGURES = (
     "predicted",
 )
 _RUN_TABLES = ("accuracy", "scores", "added-edges", "convergence", "predictions")
+_REPORT_TABLES = ("accuracy", "table-1", "differences")
 _PAGES = (DETAILS, *REPORTS)
 # Stored reports may have these studies without their markers.
 _STUDIES = ("lambda-c", "replaced-edges", "walks", "attributes")
@@ -79,7 +80,7 @@ def withdraw(folder: Path) -> None:
             if any(source in text for source in sources):
                 marked = re.findall("(?m)^" + STUDY_MARKER.format(r"([\w-]+)"), text)
                 studies = (*_STUDIES, *marked)
-                _remove_all(root, ("accuracy", "table-1", *studies), (*FIGURES, *studies))
+                _remove_all(root, (*_REPORT_TABLES, *studies), (*FIGURES, *studies))
                 _remove(page)  # last, so that an interrupted removal is taken up again
     # A config that lists datasets has one file with the rows of them all.
     if _rows(folder / "scores.csv") & _rows(folder.parent / "scores.csv"):

@@ -1,5 +1,6 @@
 """The numbers behind a figure: noted as they are drawn, and written as a CSV beside it."""
 
+import warnings
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from halting.errors import HaltingWarning
 from halting.io.files import write_rows
+from halting.render.outputs import is_ours
 
 _COLUMNS = ("dataset", "panel", "series", "x", "y")  # by which `outputs.is_ours` knows the file
 _ROWS: WeakKeyDictionary[Any, list[dict[str, Any]]] = WeakKeyDictionary()
@@ -30,11 +33,15 @@ class Panel:
 
 
 def write_data(figure: Figure, stem: Path) -> None:
-    """Write what a figure's panels have noted as `stem`.csv."""
-    rows = _ROWS.get(figure, [])
+    """Write what a figure's panels have noted as `stem`.csv, unless that is someone else's file."""
+    path, rows = stem.with_name(f"{stem.name}.csv"), _ROWS.get(figure, [])
+    if path.exists() and not is_ours(path):
+        message = f"halting did not write {path}, so it is kept. Move it to get the figure's data."
+        warnings.warn(message, HaltingWarning, stacklevel=2)
+        return
     header = list(dict.fromkeys(chain(_COLUMNS, *rows)))
     cells = ([_rounded(row.get(name)) for name in header] for row in rows)
-    write_rows(stem.with_name(f"{stem.name}.csv"), header, cells)
+    write_rows(path, header, cells)
 
 
 def _rounded(cell: object) -> object:

@@ -1,9 +1,10 @@
-"""One print style for every figure, and files that are the same on every run."""
+"""One print style under the user's matplotlibrc, and files that are the same on every run."""
 
 import gc
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from textwrap import fill
@@ -11,6 +12,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from halting.io.files import output_format, write_bytes
 from halting.render.outputs import SIGNATURE
@@ -19,34 +21,49 @@ WIDTH = 7.0  # inches: the text width of a two-column page
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, BLACK, GREY = "#CC79A7", "#56B4E9", "#000000", "#666666"
-# Each line has its own dashes and marker, so that none depends on colour alone.
+# Each line has its own dashes and marker, so that none depends on colour alone. Colours are places
+# in `axes.prop_cycle`, and text has relative sizes, so that a matplotlibrc can change both.
 LINES: tuple[dict[str, Any], ...] = (
-    {"color": BLUE, "linestyle": "-", "marker": "o"},
-    {"color": VERMILION, "linestyle": "--", "marker": "s"},
-    {"color": GREEN, "linestyle": "-.", "marker": "^"},
-    {"color": BLACK, "linestyle": ":", "marker": "D"},
-    {"color": ORANGE, "linestyle": "-", "marker": "v"},
-    {"color": PURPLE, "linestyle": "--", "marker": "P"},
-    {"color": SKY, "linestyle": "-.", "marker": "X"},
+    {"color": "C0", "linestyle": "-", "marker": "o"},
+    {"color": "C1", "linestyle": "--", "marker": "s"},
+    {"color": "C2", "linestyle": "-.", "marker": "^"},
+    {"color": "C3", "linestyle": ":", "marker": "D"},
+    {"color": "C4", "linestyle": "-", "marker": "v"},
+    {"color": "C5", "linestyle": "--", "marker": "P"},
+    {"color": "C6", "linestyle": "-.", "marker": "X"},
 )
+_FONT_SIZE = 8.4  # points, so that small text has 7
 _STYLE = {
     # A Times, as most papers have. It is also embedded in a third of the time that DejaVu takes.
-    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.family": "STIXGeneral",
     "mathtext.fontset": "stix",
-    "font.size": 8,
-    "axes.titlesize": 8.5,
+    "font.size": _FONT_SIZE,
+    "axes.prop_cycle": cycler(color=[BLUE, VERMILION, GREEN, BLACK, ORANGE, PURPLE, SKY]),
+    "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
+    "grid.color": "0.92",
+    "grid.linewidth": 0.5,
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
-    "legend.fontsize": 7,
+    "legend.fontsize": "small",
+    "legend.title_fontsize": "small",
     "legend.frameon": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+}
+# What no matplotlibrc changes. Our labels and users' names are not LaTeX, and each figure chooses
+# how it is laid out.
+_FIXED = {
+    "text.usetex": False,
+    "text.parse_math": True,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
 }
 _METADATA = {"pdf": {"CreationDate": None, "Creator": SIGNATURE}, "png": {"Software": SIGNATURE}}
 # Objects made between collections. Reading journals and embedding fonts make millions, and at
@@ -56,9 +73,23 @@ _COLLECT_AFTER = 200_000
 
 @contextmanager
 def print_style() -> Iterator[None]:
-    """Draw and save inside this block. It ignores the user's matplotlibrc."""
-    with matplotlib.style.context(_STYLE, after_reset=True):
+    """Draw and save inside this block. What the user's matplotlibrc sets wins over our style."""
+    own = _read_settings(matplotlib.matplotlib_fname())
+    with matplotlib.style.context(_STYLE, after_reset=True), matplotlib.rc_context(own | _FIXED):
+        # For the symbols that a font lacks.
+        matplotlib.rcParams["font.family"] = [*matplotlib.rcParams["font.family"], "DejaVu Sans"]
         yield
+
+
+@cache  # Matplotlib complains of a bad line each time that it reads it
+def _read_settings(path: str) -> dict[Any, Any]:
+    found = matplotlib.rc_params_from_file(path, use_default_template=False)
+    return {key: found[key] for key in found if key != "backend"}
+
+
+def text_scale() -> float:
+    """Return how many times larger text is than in our own style."""
+    return float(matplotlib.rcParams["font.size"]) / _FONT_SIZE
 
 
 def literal(text: str) -> str:
@@ -77,8 +108,8 @@ def short(name: str) -> str:
 
 def footnote(figure: Figure, text: str) -> None:
     """Write a note under a figure, wrapped to its width."""
-    lines = fill(text, round(18.5 * figure.get_figwidth()))
-    figure.supxlabel(lines, x=0.01, ha="left", size=6.5, color="0.25")
+    lines = fill(text, round(18.5 * figure.get_figwidth() / text_scale()))
+    figure.supxlabel(lines, x=0.01, ha="left", size="small", color="0.25")
 
 
 def rendered(figure: Figure, kinds: Iterable[str] = _METADATA) -> dict[str, bytes]:
@@ -88,7 +119,7 @@ def rendered(figure: Figure, kinds: Iterable[str] = _METADATA) -> dict[str, byte
         with BytesIO() as file, warnings.catch_warnings():
             # A name in a script that the font lacks shows as boxes, which says as much.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(file, format=kind, dpi=200, metadata=_METADATA[kind])
+            figure.savefig(file, format=kind, metadata=_METADATA[kind])
             contents[kind] = file.getvalue()
         figure.set_layout_engine(None)  # the layout is slow, and holds for both
     return contents

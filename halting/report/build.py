@@ -15,7 +15,7 @@ from halting.render.plotted import write_data
 from halting.render.style import rare_collections, save_all
 from halting.report.accuracy import kernels_of, levels_of, select
 from halting.report.claims import judge
-from halting.report.comparison import gap_table
+from halting.report.comparison import value_table
 from halting.report.figures import (
     deviation_figure,
     figure_1,
@@ -152,7 +152,7 @@ def _replacing(
 def _write_shared_tables(root: Path, paper: Reproduction, evidence: Evidence) -> None:
     tables = {name: study.table(evidence) for name, study in studies_in(evidence).items()}
     if paper.any:
-        tables |= {"table-1": (sizes := table_1(paper)), "differences": gap_table(evidence)}
+        tables |= {"table-1": (sizes := table_1(paper)), "differences": value_table(evidence)}
         write_rows(root / "table-1.csv", sizes.header, sizes.rows)
     for name in ("table-1", "differences", *(study.name for study in STUDIES)):
         if name in tables:

@@ -22,7 +22,7 @@ from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Formula, one_line
 from halting.render.plotted import Panel
-from halting.render.style import BLACK, BLUE, GREY, LINES, WIDTH, footnote, literal, short
+from halting.render.style import BLACK, GREY, LINES, WIDTH, footnote, literal, short, text_scale
 from halting.report import wording
 from halting.report.accuracy import (
     Accuracy,
@@ -118,7 +118,7 @@ def draw(panel: Panel, series: str, points: Curve, line: Line, ticks: Sequence[A
     axes.errorbar(x, means, sds, elinewidth=0.7, capsize=1.8, capthick=0.7, **style)
     [hollow] = axes.plot(x[flagged], means[flagged], **style)
     hollow.set(linestyle="none", mfc="white", markersize=5, mew=0.8, zorder=layer + 0.5)
-    axes.grid(axis="y", color="0.92", lw=0.5)
+    axes.grid(axis="y", visible=True)
 
 
 def draw_published(
@@ -190,7 +190,7 @@ _PARAMETERS = {
     "sigma": "Width σ",
     "beta": "Parameter β",
 }
-# Figure 1 is laid out by hand, in inches, so that its rows line up.
+# Figure 1 is laid out by hand, so that its rows line up. These are inches, and grow with the text.
 _ROW, _HEAD, _FOOT, _NOTE, _LEFT = 2.5, 0.58, 0.45, 0.35, 0.55
 _ABOVE: dict[str, Any] = {
     "loc": "lower right",
@@ -199,7 +199,7 @@ _ABOVE: dict[str, Any] = {
     "columnspacing": 0.8,
     "handletextpad": 0.4,
 }
-_SMALL_LINE = 8  # the height of a line of small print, in points
+_SMALL_LINE = 9  # the height of a line of small print, in points
 _WHOLE = ("steps", "iterations")
 _FAMILIES = {"Label histogram": LINES[1], "Random walk": LINES[0], "": LINES[3]}
 
@@ -208,7 +208,7 @@ _Curves = dict[str, dict[float, Accuracy]]
 
 def figure_1(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     """Draw a row per run: the kernels, then accuracy against up to two of their parameters."""
-    figure = Figure((WIDTH, _ROW * len(runs) + _NOTE))
+    figure = Figure((WIDTH, (_ROW * len(runs) + _NOTE) * text_scale()))
     shown = [_row(figure, index, run, kernels) for index, run in enumerate(runs)]
     explain(
         figure,
@@ -222,6 +222,7 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
     """Draw a panel per run: accuracy against the number of added edges."""
     figure = Figure((WIDTH, 3.1), layout="constrained")
     shown: list[Accuracy] = []
+    width = round(120 / len(runs) / text_scale())  # of a panel, in letters
     for axes, run in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs, strict=True):
         panel, levels = Panel(axes, run.entry.dataset.name, "added_edges"), levels_of(run)
         curves = {k: {level: kernel_accuracy(run, k, level) for level in levels} for k in kernels}
@@ -231,10 +232,12 @@ def figure_3(runs: Sequence[StoredRun], kernels: Sequence[str]) -> Figure:
         for flat in _published(run, figure="3", parameter=""):  # K_VH reads no edge
             line = {"color": OWN_LINES[flat.kernel]["color"], "alpha": 0.6}
             draw_published(panel, dict.fromkeys(FIGURE_3_LEVELS, flat), line)
-        facts = "\n".join(fill(part, 125 // len(runs)) for part in _facts(own, own))
-        axes.text(0.5, 1.02, facts, transform=axes.transAxes, ha="center", va="bottom", size=6.5)
-        above = 7 + _SMALL_LINE * len(facts.splitlines())
-        axes.set_title(run_title(run), y=1, pad=above, size=8, weight="bold")
+        facts = "\n".join(fill(part, width) for part in _facts(own, own))
+        axes.text(
+            0.5, 1.02, facts, transform=axes.transAxes, ha="center", va="bottom", size="small"
+        )
+        above = 7 + _SMALL_LINE * text_scale() * len(facts.splitlines())
+        axes.set_title(run_title(run), y=1, pad=above, weight="bold")
         axes.set(xlabel="Number of added edges", ylabel=wording.measure(metric_of(run)))
         if min(np.diff(levels), default=np.inf) >= 0.08 * levels[-1]:
             axes.set_xticks(levels, [f"{level:g}" for level in levels])
@@ -265,16 +268,17 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
     swept = {name: curves for name in _PARAMETERS if (curves := _curves(run, kernels, name))}
     panels = list(swept)[:2]
     printed = _printed_range(run, FIGURE_1_AXES)
-    inch, top = 1 / figure.get_figheight(), 1 - index * _ROW / figure.get_figheight()
+    inch = text_scale() / figure.get_figheight()
+    top = 1 - index * _ROW * inch
     layout = figure.add_gridspec(
         1,
         1 + len(panels),
         width_ratios=[max(0.2 * len(kernels), 0.9), *[1] * len(panels)],
-        left=_LEFT / WIDTH,
+        left=_LEFT * text_scale() / WIDTH,
         right=0.985,
         top=top - _HEAD * inch,
         bottom=top - (_ROW - _FOOT) * inch,
-        wspace=0.17 if printed else 0.08,
+        wspace=0.17 * text_scale() if printed else 0.08,
     )
     first, *others = np.ravel(layout.subplots(sharey=not printed, squeeze=False))
     dataset, shown = run.entry.dataset.name, list(accuracies.values())
@@ -294,8 +298,8 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
             fit_to_paper(axes, printed)
     # Counted by setting, since a curve may be partly there before its kernel is complete.
     fitted = [select(run, [one]) for kernel in kernels for one in grid(run, kernel)]
-    figure.text(0.01, top - 0.18 * inch, run_title(run), size=8.5, weight="bold")
-    figure.text(0.01, top - 0.32 * inch, "; ".join(_facts(shown, fitted)), size=7)
+    figure.text(0.01, top - 0.18 * inch, run_title(run), weight="bold")
+    figure.text(0.01, top - 0.32 * inch, "; ".join(_facts(shown, fitted)), size="small")
     return shown
 
 
@@ -365,9 +369,9 @@ def _draw_kernels(
         start += len(points)
     beside = {kernels.index(one.kernel) + 0.27: one for one in papers if one.kernel in kernels}
     draw_published(panel, beside, {"linestyle": "none"}, kernels)
-    axes.set_xticks(range(len(kernels)), map(kernel_label, kernels), size=7 if start <= 8 else 6)
-    if start > 8:
-        axes.tick_params("x", labelrotation=35, pad=0)
+    axes.set_xticks(range(len(kernels)), map(kernel_label, kernels))
+    if start * text_scale() > 8:
+        axes.tick_params("x", labelrotation=35, labelsize="x-small", pad=0)
     axes.set_title("(i)", loc="left", y=1)
     axes.set_xlim(-0.5, len(kernels) - 0.5)
 
@@ -387,7 +391,7 @@ def figure_2(surveys: _Surveys) -> Figure:
         shares = 100 * np.array(survey["histogram"]["counts"]) / survey["pairs"]
         axes, edges = panel.axes, _bin_edges(survey["histogram"], 0)
         panel.note("pairs", edges[:-1], shares, width=survey["histogram"]["width"])
-        axes.bar(edges[:-1], shares, np.diff(edges), align="edge", color=BLUE, ec="white", lw=0.3)
+        axes.bar(edges[:-1], shares, np.diff(edges), align="edge", color="C0", ec="white", lw=0.3)
         axes.set(ylabel="Pairs (%)", xlim=(min(left, low), max(right, high)))
         axes.set_ylim(0, max(top, 10 * ceil(shares.max() / 10)))
     footnote(
@@ -437,10 +441,15 @@ def _survey_panels(
     """Lay out a panel per dataset, and yield those that have something under `key`."""
     for index, (name, survey) in enumerate(surveys.items(), 1):
         axes = figure.add_subplot(ceil(len(surveys) / 3), min(len(surveys), 3), index)
-        axes.set_title(literal(short(name)), y=1, pad=22, size=8, weight="bold")
+        axes.set_title(literal(short(name)), y=1, pad=24 * text_scale(), weight="bold")
         counts = "{pairs:,} pairs: {infinite:,} infinite,\n{zero:,} zero, {undefined:,} undefined"
         axes.text(
-            0.5, 1.03, counts.format_map(survey), transform=axes.transAxes, ha="center", size=6.5
+            0.5,
+            1.03,
+            counts.format_map(survey),
+            transform=axes.transAxes,
+            ha="center",
+            size="small",
         )
         if survey[key]:
             axes.set_xlabel(_BOUND)
@@ -559,12 +568,12 @@ def _predicted_figure(run: StoredRun, folds: _Folds) -> Figure:
         predicted = [value for fold in _said(run, choices) for value in fold.predicted]
         Panel(axes, run.entry.dataset.name).note(kernel, truth, predicted)
         size = 2.5 if len(truth) > _CROWD else 5
-        axes.plot(truth, predicted, ".", color=BLUE, ms=size, mew=0, alpha=0.6, rasterized=True)
+        axes.plot(truth, predicted, ".", color="C0", ms=size, mew=0, alpha=0.6, rasterized=True)
         ends = [min(truth + predicted), max(truth + predicted)]
         axes.plot(ends, ends, color=GREY, lw=0.7, ls="--")  # which also makes both axes alike
         score = metric.format(float(np.mean([one.value for one in choices])))
         axes.set_title(f"{kernel_label(kernel)}: {metric.title} {score}")
         axes.set(xlabel="True", ylabel="" if index % columns else "Predicted")
-    figure.suptitle(run_title(run), size=8.5, weight="bold")
+    figure.suptitle(run_title(run), size="medium", weight="bold")
     footnote(figure, "Each graph as predicted in its test fold of the first repetition.")
     return figure

@@ -15,7 +15,7 @@ from halting.render.outputs import DETAILS, REPORT_MARKER, STUDY_MARKER, is_ours
 from halting.report import comparison, studies, summary, wording
 from halting.report.claims import MARGIN, Claim
 from halting.report.paper import Reproduction, departure, is_papers_dataset
-from halting.report.study import Evidence, difference_table
+from halting.report.study import Evidence, difference_table, run_note
 from halting.report.tables import added_edges_table, main_table_path, run_tables
 
 
@@ -52,6 +52,7 @@ _TEMPLATES.globals.update(
     is_ours=is_ours,
     is_papers_dataset=is_papers_dataset,
     main_table_path=main_table_path,
+    run_note=run_note,
     run_tables=run_tables,
 )
 
@@ -79,7 +80,7 @@ def pages(
         "claims": claims,
         "evidence": evidence,
         "found": studies.studies_in(evidence),
-        "unfinished": summary.unfinished(counted.values()),
+        "studied": {name: run for name, run in named.items() if run.folder in studied},
         "origins": summary.origins(counted.values()),
         "laplacian": sorted((root / "laplacian").glob("*.png")),
     }

@@ -4,12 +4,23 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from halting.experiments.results import StoredRun
 from halting.kernels.catalog import KERNELS
 from halting.render.markup import Table
 from halting.report.accuracy import difference
 from halting.report.comparison import Trial
 from halting.report.paper import FIGURE_3_LEVELS, HALTING_DECAY, Change, published
-from halting.report.study import FIGURE_1, FIGURE_3, Arm, Chart, Difference, Evidence, Kind, Study
+from halting.report.study import (
+    FIGURE_1,
+    FIGURE_3,
+    PRODUCTS,
+    Arm,
+    Chart,
+    Difference,
+    Evidence,
+    Kind,
+    Study,
+)
 from halting.report.wording import UNDEFINED, benchmark_name, on_axis, power_of_two
 from halting.selection.choice import PAPER_COSTS
 
@@ -26,11 +37,6 @@ _ANY_PROTOCOL = set(Change) - {
 
 # oriented: the product graph that matches edges only in the order of their vertex numbers.
 
-PRODUCTS = {
-    "The definition": FIGURE_1,
-    "Oriented": "oriented",
-    "Oriented, renumbered": "renumbered",
-}
 _ORIENTED = Study(
     "oriented",
     [
@@ -205,6 +211,11 @@ STUDIES = (_ORIENTED, _LAMBDA_C, _REPLACED, _WALKS, _ATTRIBUTES)
 ADVICE = (
     Difference("K_GR minus K_H", [Arm(FIGURE_1, _GR)], [Arm(FIGURE_1, _H)]),
     Difference("K_WL minus K×ᵏ", [Arm(FIGURE_1, _WL)], [Arm(FIGURE_1, _STEPS)]),
+    Difference(
+        "K_GR at λ = max minus at 0.001",
+        [Arm(FIGURE_1, _GR, {"lambda": "max"})],
+        [Arm(FIGURE_1, _GR, _HALTED)],
+    ),
     _CAPPED_LEAD,
     _FREE_LEAD,
     _CENTRIC,
@@ -219,6 +230,7 @@ _FALLS = {
 }
 _FALL = "K_GR with 10 to 100 added edges"
 _FIRST_STEPS = published(figure="1iii", dataset="ENZYMES")[:2]
+_LAST_STEPS = published(figure="1iii", dataset="DD")[5:]
 _bar = partial(published, figure="1i")
 TRIALS = (
     Trial(_FALL, _FALLS["ENZYMES"], "Oriented", "oriented-added-edges"),
@@ -228,6 +240,7 @@ TRIALS = (
     Trial(
         "K_EH", _bar(dataset="DD", kernel="edge-histogram"), "LIBSVM with C = 2⁻⁹", "libsvm-one-c"
     ),
+    Trial("K×ᵏ at k = 6 to 10", _LAST_STEPS, "Oriented", "oriented"),
     Trial("K_VEH,G", _bar(dataset="MUTAG", kernel=_GAUSSIAN), "Oriented", "oriented"),
     Trial("K×ᵏ", _bar(dataset="MUTAG", kernel=_STEPS), "Oriented", "oriented"),
     Trial("K_WL", _bar(dataset="MUTAG", kernel=_WL), "LIBSVM", "libsvm"),
@@ -247,9 +260,14 @@ def studied(evidence: Evidence) -> set[Path]:
         for kind in study.kinds
         for dataset in evidence.runs[name]
     ]
-    tried = (one for one in TRIALS if one.kind in KINDS and one.row(evidence))
-    runs += [evidence.runs[one.kind][one.dataset] for one in tried]
-    return {run.folder for run in runs if run}
+    return {run.folder for run in (*runs, *tried(evidence)) if run}
+
+
+def tried(evidence: Evidence) -> list[StoredRun]:
+    """Return the runs behind the trials that are shown, besides the reproduction's."""
+    shown = (one for one in TRIALS if one.kind in KINDS and one.row(evidence))
+    runs = (evidence.runs[one.kind][one.dataset] for one in shown)
+    return list({run.folder: run for run in runs}.values())
 
 
 def _compared(study: Study) -> list[Arm]:
@@ -285,5 +303,3 @@ KINDS = {
         config={"solver": "libsvm", "C": [2.0**-9]},
     ),
 }
-# The kinds that only trials read.
-TRIED = [kind for kind in KINDS if not any(kind in study.kinds for study in STUDIES)]

@@ -4,7 +4,7 @@ To add a study, add its kinds of run to `studies.KINDS`, an entry to `studies.ST
 section to ``templates/studies.md.jinja``.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -44,6 +44,12 @@ from halting.report.tables import draws_note, edges_table
 from halting.report.wording import benchmark_name
 
 FIGURE_1, FIGURE_3 = "figure-1", "figure-3"  # the kinds of the reproduction's own runs
+# The kinds of run that differ in their product graph alone.
+PRODUCTS = {
+    "The definition": FIGURE_1,
+    "Oriented": "oriented",
+    "Oriented, renumbered": "renumbered",
+}
 _AXES = {
     "kernel": "Kernel",
     "lambda": "λ",
@@ -157,18 +163,15 @@ class Evidence:
         every = {x: one.accuracy(run) for x, one in arm.along(axis, run).items()} if run else {}
         return {x: one for x, one in every.items() if one.repetitions}
 
-    def protocols(self, kinds: Iterable[str]) -> Iterator[str]:
-        """Say of each run of some kinds how it was made, and how its fits went."""
-        for run in (run for kind in kinds for run in self.runs[kind].values()):
-            every = [select(run, [one]) for one in run.entry.series]
-            whole = [kernel_accuracy(run, kernel) for kernel in kernels_of(run)]
-            random = any(levels_of(run)) or {Change.REPLACED, Change.RENUMBERED} & {*changes(run)}
-            yield (
-                f"{run.folder.name}: {wording.protocol(run)}; {wording.repetitions(whole)}; "
-                f"{wording.convergence(every)}. Grids: {wording.grids(run)}."
-                + f" {draws_note(run)}"
-                * bool(random)
-            )
+
+def run_note(run: StoredRun) -> str:
+    """Say how a run was made, and how its fits went."""
+    every = [select(run, [one]) for one in run.entry.series]
+    whole = [kernel_accuracy(run, k, level) for k in kernels_of(run) for level in levels_of(run)]
+    facts = wording.protocol(run), wording.repetitions(whole), wording.convergence(every)
+    note = f"{run.folder.name}: {'; '.join(facts)}. Grids: {wording.grids(run)}."
+    drawn = any(levels_of(run)) or {Change.REPLACED, Change.RENUMBERED} & {*changes(run)}
+    return f"{note} {draws_note(run)}" if drawn else note
 
 
 @dataclass(frozen=True)
@@ -258,7 +261,7 @@ class Study:
             "Accuracy in percent, mean ± SD over repetitions.",
             header,
             [[row.get(name, "") for name in header] for row in rows],
-            list(evidence.protocols(self.kinds)),
+            [run_note(run) for kind in self.kinds for run in evidence.runs[kind].values()],
             labels=len(labels),
         )
 

@@ -113,14 +113,10 @@ def coverage_table(paper: Reproduction) -> Table:
     return Table("", ["", *map(benchmark_name, DATASETS)], rows)
 
 
-def unfinished(runs: Iterable[StoredRun]) -> list[str]:
-    """Name each run that has fewer complete repetitions than its config asks, or only one."""
-    counts = {run.folder.name: (complete_repetitions(run), run.entry.config) for run in runs}
-    return [
-        f"{name} ({done} of {config['repetitions']})"
-        for name, (done, config) in counts.items()
-        if done < max(config["repetitions"], 2)
-    ]
+def short_runs(runs: Mapping[str, StoredRun]) -> list[str]:
+    """Name each run that has fewer complete repetitions than the paper, with their number."""
+    counts = {name: complete_repetitions(run) for name, run in runs.items()}
+    return [f"{name} ({done})" for name, done in counts.items() if done < wording.REPETITIONS]
 
 
 def geometric_edges_table(paper: Reproduction) -> Table:

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import stats
 from halting.report.accuracy import Accuracy
 from halting.report.claims import Comparison, judge
 from halting.report.paper import FIGURE_3_KERNELS, MAIN, SUPPLEMENT, Reproduction
-from halting.report.summary import contrary_table, gap_table, verdict_table
+from halting.report.summary import contrary_table, verdict_table
 
 ADDED = {"kernels": list(FIGURE_3_KERNELS), "added_edges": [10, 20, 50, 100]}
 
@@ -120,25 +119,20 @@ def test_an_undecided_check_shows_the_interval_that_spared_it():
 def summaries(runs):
     paper = Reproduction.of([run for group in runs.values() for run in group])
     claims = judge(paper)
-    return verdict_table(claims).rows, contrary_table(claims).rows, gap_table(paper).rows
+    return verdict_table(claims).rows, contrary_table(claims).rows
 
 
 def test_the_summary_finds_no_fault_in_results_like_the_papers(agreeing):
-    verdicts, contrary, gaps = summaries(agreeing)
+    verdicts, contrary = summaries(agreeing)
     assert verdicts[2][-1] == "21 of 21" and not contrary
-    assert not [row for row in gaps if "minus" in row[0]]
 
 
-def test_the_summary_names_what_is_refuted_and_where_we_differ(agreeing):
+def test_the_summary_names_what_is_refuted(agreeing):
     def accuracy_of(series):
         if series.kernel == "geometric" and series.params["lambda"] in (1e-3, "max"):
             return 0.7
         return as_the_paper_says(series)
 
-    verdicts, contrary, gaps = summaries(agreeing | {"ENZYMES": main_runs("ENZYMES", accuracy_of)})
+    verdicts, contrary = summaries(agreeing | {"ENZYMES": main_runs("ENZYMES", accuracy_of)})
     assert verdicts[4][-1] == "13 of 14"
     assert contrary[0][:3] == ["5", "K_VEH,G ≈ K_GR", "ENZYMES"]
-    leads = [(row[1], float(row[3].split()[0])) for row in gaps if "minus" in row[0]]
-    assert leads == [("ENZYMES", pytest.approx(lead, abs=0.4)) for lead in (10, 5)]
-    [outside] = [row[3] for row in gaps if row[1:3] == ["ENZYMES", "20 to 50 %"]]
-    assert re.search(r"K_WL 8[45]\.\d %", outside)

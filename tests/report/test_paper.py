@@ -13,6 +13,8 @@ from halting.report.paper import Reproduction, departure
         {"normalize": True},
         {"inner_folds": 5},
         {"C": [1]},
+        {"orient_edges": True},
+        {"renumber_vertices": True},
         {"kernels": ["geometric"]},
         {"read_options": {"class_file": "mine.csv"}},
         {"name": "synthetic"},
