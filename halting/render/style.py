@@ -59,7 +59,7 @@ _STYLE = {
 }
 # What no matplotlibrc changes. Our labels and users' names are not LaTeX, and each figure chooses
 # how it is laid out.
-_FIXED = {
+_FIXED: dict[Any, bool] = {
     "text.usetex": False,
     "text.parse_math": True,
     "figure.autolayout": False,

@@ -101,8 +101,8 @@ class Arm:
         if axis == "C":
             costs = run.entry.config["C"]
             return {cost: replace(self, costs=slice(i, i + 1)) for i, cost in enumerate(costs)}
-        own = {"kernel": kernels_of, "added_edges": levels_of}.get(axis)
-        values = own(run) if own else [one.params[axis] for one in self.settings(run)]
+        of_run: dict[str, list[Any]] = {"kernel": kernels_of(run), "added_edges": levels_of(run)}
+        values = of_run.get(axis) or [one.params[axis] for one in self.settings(run)]
         return {value: self.at(axis, value) for value in values}
 
 
@@ -199,7 +199,7 @@ def difference_table(differences: Iterable[Difference], evidence: Evidence) -> T
         one.label: {name: one.cell(evidence, name) for name in DATASETS} for one in differences
     }
     names = [name for name in DATASETS if any(row[name] for row in cells.values())]
-    rows = [[label, *map(row.get, names)] for label, row in cells.items() if any(row.values())]
+    rows = [[label, *(row[n] for n in names)] for label, row in cells.items() if any(row.values())]
     return Table("", ["Difference", *map(benchmark_name, names)], rows, labels=1 + len(names))
 
 
@@ -277,7 +277,8 @@ class Study:
         figure = Figure((width, 2.5 * len(self.charts) + 0.4), layout="constrained")
         rows, shown = figure.subfigures(len(self.charts), squeeze=False)[:, 0], []
         for row, chart in zip(rows, self.charts, strict=True):
-            panels, handles = row.subplots(1, len(datasets), squeeze=False)[0], {}
+            panels = row.subplots(1, len(datasets), squeeze=False)[0]
+            handles: dict[object, Line2D] = {}
             for axes, dataset in zip(panels, datasets, strict=True):
                 panel, curves = Panel(axes, dataset, chart.axis), chart.curves(evidence, dataset)
                 handles |= {one.get_label(): one for one in _draw(panel, chart, curves, dataset)}
