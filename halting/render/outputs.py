@@ -20,6 +20,7 @@ FIGURES = (
     "predicted",
 )
 _RUN_TABLES = ("accuracy", "scores", "added-edges", "convergence", "predictions")
+_REPORT_TABLES = ("accuracy", "table-1", "differences")
 _PAGES = (DETAILS, *REPORTS)
 # Stored reports may have these studies without their markers.
 _STUDIES = ("lambda-c", "replaced-edges", "walks", "attributes")
@@ -32,7 +33,8 @@ _HEADERS = {
     "predictions": "graph,kernel,repetition,fold,true,predicted(,score)?",
     "table-1": "Dataset,Source,Size,Classes,.*,Degree",
 }
-_STUDY_HEADER = r"(\w+,)+mean,sd,repetitions,unconverged"
+# Of a figure's data, or of a study's in a stored report.
+_OTHER_HEADER = r"dataset,panel,series,x,y(,\w+)*|(\w+,)+mean,sd,repetitions,unconverged"
 
 
 def is_ours(path: Path) -> bool:
@@ -46,7 +48,7 @@ def is_ours(path: Path) -> bool:
     if path.name in _PAGES:
         return REPORT_MARKER in first
     if path.suffix == ".csv":
-        return bool(re.fullmatch(_HEADERS.get(path.stem, _STUDY_HEADER), first))
+        return bool(re.fullmatch(_HEADERS.get(path.stem, _OTHER_HEADER), first))
     return SIGNATURE in first
 
 
@@ -56,8 +58,8 @@ def link(root: Path, path: Path) -> str:
 
 
 def remove_figure(stem: Path) -> None:
-    """Remove a figure that is no longer current, if it is ours."""
-    _remove(*map(stem.with_suffix, (".pdf", ".png")))
+    """Remove a figure that is no longer current, with its data, if it is ours."""
+    _remove(*map(stem.with_suffix, (".pdf", ".png", ".csv")))
 
 
 def remove_table(stem: Path) -> None:
@@ -78,7 +80,7 @@ def withdraw(folder: Path) -> None:
             if any(source in text for source in sources):
                 marked = re.findall("(?m)^" + STUDY_MARKER.format(r"([\w-]+)"), text)
                 studies = (*_STUDIES, *marked)
-                _remove_all(root, ("accuracy", "table-1", *studies), (*FIGURES, *studies))
+                _remove_all(root, (*_REPORT_TABLES, *studies), (*FIGURES, *studies))
                 _remove(page)  # last, so that an interrupted removal is taken up again
     # A config that lists datasets has one file with the rows of them all.
     if _rows(folder / "scores.csv") & _rows(folder.parent / "scores.csv"):
