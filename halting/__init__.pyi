@@ -9,6 +9,8 @@ from .datasets import load_dataset as load_dataset
 from .errors import HaltingError as HaltingError
 from .errors import HaltingWarning as HaltingWarning
 from .errors import UnusedDataWarning as UnusedDataWarning
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
 from .graphs import Graph as Graph
 from .graphs import Graphs as Graphs
 from .graphs import as_graphs as as_graphs

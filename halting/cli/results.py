@@ -37,12 +37,21 @@ def plot_command(results_dir: Path, jobs: int | None) -> None:
 @click.option(
     "--baseline", metavar="KERNEL", help="Mark the kernels that differ significantly from this one."
 )
+@click.option(
+    "--scores",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Other methods' scores on the folds of 'halting folds', as a table with the columns "
+    "dataset, method, repetition, fold and score. May be repeated.",
+)
 @output_option("The .tex, .md or .csv file to write. Without it, print the table.", required=False)
-def table_command(folders: tuple[Path, ...], baseline: str | None, output: Path | None) -> None:
+def table_command(
+    folders: tuple[Path, ...], baseline: str | None, scores: tuple[Path, ...], output: Path | None
+) -> None:
     """Write one table over the datasets and kernels in some results folders."""
     from halting.report.scoreboard import Scoreboard
 
-    scoreboard = Scoreboard(folders, baseline)
+    scoreboard = Scoreboard(folders, baseline, scores)
     if output:
         require_new_output(output, *scoreboard.journals)
         scoreboard.write(output)

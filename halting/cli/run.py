@@ -72,6 +72,7 @@ def run_command(
 
     from halting.experiments.experiment import Experiment, load_data
     from halting.experiments.progress import format_duration
+    from halting.experiments.results import load_run
     from halting.report.tables import write_scores_csv
     from halting.resources import job_count
 
@@ -84,6 +85,7 @@ def run_command(
             grids,
             data_dir=load.data_dir,
             n_jobs=jobs,
+            earlier=load_run(folder),
         )
         for folder, config in configs.items()
     }
@@ -101,6 +103,9 @@ def run_command(
         if folder != results_dir and not load.source:  # that of a config which lists datasets
             write_scores_csv(folder / "scores.csv", [r for r in runs if r.folder.parent == folder])
             click.echo(f"For one table of all datasets: halting table {folder} -o table.md")
+    if all(run.was_complete for run in runs):
+        count = sum(len(run.records) for run in runs)
+        click.echo(f"All {count:,} tasks were done already: nothing to recompute.")
     click.echo(f"For figures: halting plot --results-dir {results_dir}")
 
 

@@ -3,7 +3,8 @@
 import json
 import platform
 import warnings
-from collections.abc import Container, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import asdict
 from hashlib import sha256
 from itertools import groupby
@@ -17,6 +18,7 @@ from halting.datasets import Dataset, data_directory, load_dataset
 from halting.errors import HaltingError, HaltingWarning, listed
 from halting.experiments.journal import DatasetFacts, RunEntry, Series
 from halting.experiments.provenance import library_versions, provenance
+from halting.experiments.results import StoredRun
 from halting.graphs import Graphs
 from halting.graphs.generators import add_edges, orient_edges, renumber_vertices, replace_edges
 from halting.graphs.statistics import statistics
@@ -51,19 +53,18 @@ class Draw(NamedTuple):
         graphs = add_edges(graphs, self.added_edges, seed, draw)
         return renumber_vertices(graphs, seed, draw) if config.renumber_vertices else graphs
 
-    def decays(self, graphs: Graphs, points: list[Point], config: Config) -> dict[Point, Any]:
-        """Return each point's λ, if any, less the points that random edges have put above ``max``.
+    def usable(self, decays: dict[Point, Any], config: Config) -> list[Point]:
+        """Return the points, given with any λ, less those that random edges put above ``max``.
 
         Only grids that hold ``max`` are trimmed. In others, a λ that diverges is refused.
         """
-        decays = {point: point.setting.decay(graphs) for point in points}
 
         def too_large(point: Point) -> bool:
             setting = Setting(point.setting.kernel, point.setting.params | {"lambda": "max"})
             return (decays[point] or 0) > (decays.get(point._replace(setting=setting)) or inf)
 
         random = self.added_edges or config.replace_edges
-        return {point: decays[point] for point in points if not (random and too_large(point))}
+        return [point for point in decays if not (random and too_large(point))]
 
     def describe(self, config: Config) -> str:
         """Return what follows the dataset's name in a message."""
@@ -118,8 +119,8 @@ class Experiment:
         The config's dataset, if it has been read.
     grids : dict, optional
         See `Problem`.
-    checked : container of str
-        The keys of series that an earlier run has found to neither diverge nor overflow.
+    earlier : StoredRun, optional
+        What its folder holds. A series that has records there is not checked again.
     """
 
     def __init__(
@@ -130,7 +131,7 @@ class Experiment:
         *,
         data_dir: Path | None = None,
         n_jobs: int | None = None,
-        checked: Container[str] = (),
+        earlier: StoredRun | None = None,
     ) -> None:
         loaded = data or load_data(config.source, data_dir)
         self.problem, self.n_jobs = Problem(loaded, config, grids, nested=True), n_jobs
@@ -153,7 +154,7 @@ class Experiment:
         points = config.points
         self._files = self._open_files(points, loaded)
         self._given: dict[str, GivenMatrix] = {}
-        self._rows = [s for draw in draws_of(config) for s in self._series(draw, points, checked)]
+        self._rows = self._all_series(points, earlier)
         self.series = {one.key: one for one in self._rows}
         if not self._files:  # which may have read anything
             kernels = (point.setting.estimator() for point in points)
@@ -174,21 +175,45 @@ class Experiment:
                     files[setting].require_scalable()
         return files
 
-    def _series(self, draw: Draw, points: list[Point], checked: Container[str]) -> list[Series]:
-        """Return a draw's series, having refused any that diverges or overflows."""
+    def _all_series(self, points: list[Point], earlier: StoredRun | None) -> list[Series]:
+        """Return every draw's series. Finished draws are not all made again to find their keys.
+
+        The keys of the first repetition hash all that the later ones are drawn from. So if they
+        and the grids are as they were, the others are too.
+        """
+        stored: dict[Draw, list[Series]] = {}
+        done = Counter(key for key, _, _ in earlier.records) if earlier else Counter()
+        known = {one.key: one for one in earlier.entry.series if done[one.key]} if earlier else {}
+        grids = self.config.model_dump(mode="json")["kernels"]
+        for one in (
+            earlier.entry.series if earlier and earlier.entry.config["kernels"] == grids else ()
+        ):
+            stored.setdefault(Draw(one.added_edges, one.repetition), []).append(one)
+        found: dict[Draw, list[Series]] = {}
+        for draw in draws_of(self.config):
+            first, own = draw._replace(repetition=0), stored.get(draw, [])
+            finished = own and all(done[one.key] == self.config.outer_folds for one in own)
+            same = draw.repetition and finished and stored.get(first) == found[first]
+            found[draw] = own if same else self._series(draw, points, known)
+        return [one for own in found.values() for one in own]
+
+    def _series(self, draw: Draw, points: list[Point], known: dict[str, Series]) -> list[Series]:
+        """Return a draw's series, having refused any new one that diverges or overflows."""
         config, found, new = self.config, [], {}
         try:
             drawn = draw.graphs(self.dataset.graphs, config)
             matrices, protocol = self.matrices(draw, drawn), self._protocol(draw)
-            for point, decay in draw.decays(drawn, points, config).items():
+            keys = {point: self._key(point, draw, protocol, matrices) for point in points}
+            decays = {
+                point: known[key].decay if key in known else point.setting.decay(drawn)
+                for point, key in keys.items()
+            }
+            for point in draw.usable(decays, config):
                 name, setting, normalize = point
-                key, method = (
-                    self._key(point, draw, protocol, matrices),
-                    self.problem.method(setting),
-                )
+                key, decay, method = keys[point], decays[point], self.problem.method(setting)
                 if file := self._files.get(setting):
                     self._given[key] = file
-                elif key not in checked:
+                elif key not in known:
                     new[self._computed(setting, decay)] = method
                 series = Series(
                     key=key,

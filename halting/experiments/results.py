@@ -16,6 +16,7 @@ class StoredRun:
 
     `records` maps (series key, repetition, fold), counted from 0, to the tasks done so far.
     `history` maps the id that a record names to the entry of the run that computed it.
+    `was_complete` says that the run which returned this found nothing to compute.
     `derived` keeps what a reader has worked out from the records so far.
     """
 
@@ -24,6 +25,7 @@ class StoredRun:
     records: dict[tuple[str, int, int], Record]
     survey: dict[str, Any] | None
     history: dict[str, RunEntry] = field(default_factory=dict)
+    was_complete: bool = field(default=False, compare=False)
     derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def predictions(self, record: Record) -> Predictions | None:

@@ -69,7 +69,7 @@ def run_experiment(
             append(record)
             stored.records[record.task] = record
         if not surveying:
-            return stored
+            return replace(stored, was_complete=not left)
         survey = survey_pairs(experiment.original_grams, progress=True)
         append(SurveyEntry(run=entry.id, digest=entry.dataset.digest, survey=survey))
         return replace(stored, survey=survey)
@@ -94,7 +94,10 @@ def _borrow(experiment: Experiment, own: StoredRun) -> list[Entry]:
     """Return the records without added edges that a neighbouring folder has, with their runs."""
     borrowed: list[Entry] = []
     have = set(own.records)
-    for folder in run_folders(own.folder.parent) if experiment.config.added_edges else []:
+    lacking = any(not experiment.draw(task.key).added_edges for task in tasks_left(experiment, own))
+    for folder in (
+        run_folders(own.folder.parent) if experiment.config.added_edges and lacking else []
+    ):
         entries = read_journal(folder) if folder != own.folder else []
         found = select(folder, own.entry, entries).records
         new = [
@@ -112,6 +115,8 @@ def _records(
     experiment: Experiment, left: list[Task], stored: StoredRun, workers: Workers
 ) -> Iterator[Record]:
     """Yield a record for each task. Tasks that are the same computation are fitted only once."""
+    if not left:
+        return
     known = {experiment.computation(Task(*task)): one for task, one in stored.records.items()}
     alike: dict[Hashable, list[Task]] = {}
     for task in left:

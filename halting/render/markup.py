@@ -126,14 +126,16 @@ class Table:
             filter(None, [markdown(self.caption), cells, *map(markdown, self.notes)])
         )
 
-    def latex(self) -> str:
+    def latex(self, label: str = "") -> str:
+        """Return a table environment. `label` may hold any text, and follows ``tab:``."""
+        label = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-") or "results"
         header, *rows = [" & ".join(map(latex, row)) + r" \\" for row in (self.header, *self.rows)]
         columns = ("l" * self.labels).ljust(len(self.header), "r")
         return "\n".join(
             [
                 r"\begin{table}",
                 r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\caption{{{latex(self.caption)}}}",
+                rf"\caption{{{latex(self.caption)}}}\label{{tab:{label}}}",
                 rf"\smallskip\sbox0{{\begin{{tabular}}{{{columns}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 r"\end{tabular}}",
@@ -143,15 +145,15 @@ class Table:
             ]
         )
 
-    def document(self, suffix: str) -> str:
+    def document(self, suffix: str, label: str = "") -> str:
         """Return the content of a ``.md`` or a ``.tex`` file."""
         if suffix == ".md":
             return f"<!-- {SIGNATURE}. -->\n\n{self.markdown()}\n"
-        return (
-            f"% {SIGNATURE}. Needs booktabs, and graphicx to shrink a wide table.\n{self.latex()}\n"
-        )
+        needs = "Needs booktabs, and graphicx to shrink a wide table."
+        return f"% {SIGNATURE}. {needs}\n{self.latex(label)}\n"
 
-    def write(self, stem: Path) -> None:
-        """Write `stem`.md and `stem`.tex."""
+    def write(self, stem: Path, owner: str = "") -> None:
+        """Write `stem`.md and `stem`.tex, labelled by any `owner` and the files' name."""
         for suffix in (".md", ".tex"):
-            write_text(stem.with_suffix(suffix), self.document(suffix))
+            path = stem.with_suffix(suffix)
+            write_text(path, self.document(suffix, f"{owner} {path.stem}"))

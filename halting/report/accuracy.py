@@ -57,6 +57,11 @@ class Accuracy:
         return len(self.folds)
 
     @property
+    def n_folds(self) -> int:
+        """The number of test folds, in all repetitions together."""
+        return sum(map(len, self.folds.values()))
+
+    @property
     def mean(self) -> float | None:
         return float(np.mean(self._means())) if self.folds else None
 
@@ -106,7 +111,7 @@ def select(run: StoredRun, candidates: Sequence[Series], costs: slice | None = N
     of C, which needs records that hold a test score for each C.
     """
     columns = range(len(run.entry.config["C"]))[costs] if costs else None
-    question = (tuple(one.key for one in candidates), columns, len(run.records))
+    question = (tuple((one.kernel, one.key) for one in candidates), columns, len(run.records))
     if question not in run.derived:  # tables, figures and claims ask the same many times
         run.derived[question] = _select(run, candidates, costs)
     return run.derived[question]

@@ -21,6 +21,7 @@ from halting.report.accuracy import (
     kernels_of,
     metric_of,
 )
+from halting.report.outside import on_folds_of, read_scores
 from halting.report.tables import own_unit
 
 FORMATS = (".md", ".tex", ".csv")
@@ -91,14 +92,14 @@ def _identity(run: StoredRun) -> tuple[object, ...]:
 
 def _unlike(runs: Sequence[StoredRun]) -> list[str]:
     """Say which kernels of a column had an advantage, or a handicap, that the others had not."""
-    traits: dict[str, Callable[[StoredRun], object]] = {
-        "normalised": wording.is_normalised,
-        "fitted with weighted classes": lambda run: run.entry.config.get("class_weight"),
+    traits: dict[str, Callable[[StoredRun, str], object]] = {
+        "normalised": lambda run, kernel: True in wording.normalisations(run, kernel),
+        "fitted with weighted classes": lambda run, _: run.entry.config.get("class_weight"),
     }
-    notes = []
+    notes, rows = [], {kernel: run for run in runs for kernel in kernels_of(run)}
     for words, has in traits.items():
-        own = dict.fromkeys(kernel for run in runs if has(run) for kernel in kernels_of(run))
-        if own and not all(map(has, runs)):
+        own = [kernel for kernel, run in rows.items() if has(run, kernel)]
+        if 0 < len(own) < len(rows):
             notes.append(f"Only {listed(own)} {'are' if len(own) > 1 else 'is'} {words}.")
     return notes
 
@@ -108,24 +109,53 @@ def _keys(run: StoredRun, kernel: str) -> list[str]:
 
 
 class Scoreboard:
-    """The runs under some results folders, with each kernel tested against a `baseline` kernel."""
+    """The runs under some folders and other methods' `scores`, tested against a `baseline`."""
 
-    def __init__(self, folders: Iterable[Path], baseline: str | None = None) -> None:
+    def __init__(
+        self, folders: Iterable[Path], baseline: str | None = None, scores: Iterable[Path] = ()
+    ) -> None:
         runs = {run.folder.resolve(): run for folder in folders for run in load_runs(folder)}
         self.journals = [folder / JOURNAL for folder in runs]
         self._columns, self._baseline = _columns(runs.values()), baseline
-        self._kernels = list(dict.fromkeys(k for column in self._columns for k in column.cells))
         if not self._columns:
             raise HaltingError("No kernel has a complete repetition yet. Resume `halting run`.")
+        ours = [kernel for column in self._columns for kernel in column.cells]
+        outside = read_scores(scores)
+        for (dataset, method), rows in outside.items():
+            column = self._column_of(dataset, rows[0].place)
+            if method in (*column.cells, "baseline"):
+                raise HaltingError(f"{rows[0].place}: {column.name} has a row {method!r} already.")
+            column.cells[method] = on_folds_of(column.fullest, rows, f"{method} on {dataset}")
+        self._outside = list(dict.fromkeys(method for _, method in outside))
+        self._kernels = list(dict.fromkeys([*ours, *self._outside]))
         if baseline is not None and baseline not in self._kernels:
             hint = suggest(baseline, self._kernels)
             raise HaltingError(f"--baseline: the results have no kernel {baseline!r}. {hint}")
+
+    def _column_of(self, dataset: str, place: str) -> _Column:
+        """Return the column with this heading, or else the only one of this dataset."""
+        found = [one for one in self._columns if one.name == dataset] or [
+            one
+            for one in self._columns
+            if one.runs[0].entry.dataset.name.casefold() == dataset.casefold()
+        ]
+        if len(found) == 1:
+            return found[0]
+        names = [one.name for one in found or self._columns]
+        if found:
+            raise HaltingError(
+                f"{place}: the results have {len(found)} columns of {dataset}, which may have "
+                f"different folds. Give one folder, or name the column: {', '.join(names)}."
+            )
+        raise HaltingError(
+            f"{place}: the results have no dataset {dataset!r}. {suggest(dataset, names)}"
+        )
 
     def write(self, path: Path) -> None:
         """Write the table in the format that the name ends in."""
         suffix = output_format(path, FORMATS)
         if suffix != ".csv":
-            return write_text(path, self._table("in bold").document(suffix))
+            return write_text(path, self._table("in bold").document(suffix, path.stem))
         header = ["dataset", "kernel", "metric", "mean", "fold_sd", "folds", "best"]
         header += ["against_baseline", "p_value", "sd", "repetitions", "edition"]
         return write_rows(path, header, self._csv_rows())
@@ -149,13 +179,13 @@ class Scoreboard:
                 "Repetitions",
                 *(wording.span(o.repetitions for o in c.cells.values()) for c in columns),
             ],
-            ["Folds", *(wording.span(len(o.choices) for o in c.cells.values()) for c in columns)],
+            ["Folds", *(wording.span(o.n_folds for o in c.cells.values()) for c in columns)],
         ]
         mixed = len(set(metrics)) > 1
         return Table(
             f"{'Scores' if mixed else metrics[0]}: mean ± SD, with the best "
             f"of each column {emphasis}.",
-            ["Kernel", *(column.name for column in columns)],
+            ["Method" if self._outside else "Kernel", *(column.name for column in columns)],
             [["Metric", *metrics]] * mixed + rows,
             list(self._notes()),
         )
@@ -211,7 +241,7 @@ class Scoreboard:
                 yield [
                     *(name, kernel, metric),
                     *(own_unit(value, one) for value in (one.mean, one.fold_sd)),
-                    len(one.choices),
+                    one.n_folds,
                     column.is_best(kernel),
                     column.outcome(kernel, self._baseline),
                     test and float(f"{test.p_value:.4g}"),

@@ -14,6 +14,7 @@ from halting.report.accuracy import (
     Accuracy,
     chosen,
     edges_chosen,
+    grid,
     kernel_accuracy,
     kernels_of,
     levels_of,
@@ -23,6 +24,7 @@ from halting.report.accuracy import (
 from halting.report.wording import DAGGER, UNDEFINED, number
 from halting.selection.metrics import imbalance_hint
 
+SCORE_COLUMNS = ("dataset", "kernel", "metric", "mean", "sd", "fold_sd", "repetitions", "baseline")
 _STATISTICS = ("mean", "sd", "se", "repetitions")
 _FITS = ("fits", "unconverged", "capped", "worst_violation")
 _AT_THE_EDGE = (
@@ -42,14 +44,19 @@ def write_tables(run: StoredRun) -> None:
         write_accuracy_csv(folder / "accuracy.csv", [run])
     else:
         remove_table(folder / "accuracy")
-    accuracy_table(run).write(earlier)
+    accuracy_table(run).write(earlier, _owner(run))
     write_scores_csv(folder / "scores.csv", [run])
     _write_by_level(folder / "convergence.csv", run, ("repetitions", *_FITS))
     if len(levels_of(run)) > 1:
-        added_edges_table(run).write(folder / "added-edges")
+        added_edges_table(run).write(folder / "added-edges", _owner(run))
         _write_by_level(folder / "added-edges.csv", run, _STATISTICS)
     else:
         remove_table(folder / "added-edges")
+
+
+def _owner(run: StoredRun) -> str:
+    """Return what sets a run's LaTeX labels apart from those of other runs."""
+    return run.folder.resolve().name
 
 
 def main_table_path(run: StoredRun) -> Path:
@@ -76,7 +83,7 @@ def accuracy_table(run: StoredRun) -> Table:
     rows = [
         [
             kernel + f" {DAGGER}" * one.flagged,
-            wording.symbol(kernel),
+            wording.symbol(grid(run, kernel)[0].base or kernel),
             *(number(value, one) for value in (one.mean, one.spread, one.se)),
             str(one.repetitions),
             f"{one.unconverged:,}",
@@ -122,8 +129,13 @@ def draws_note(run: StoredRun) -> str:
 
 
 def write_scores_csv(path: Path, runs: Iterable[StoredRun]) -> None:
-    """Write one row per run and kernel, in the metric's own unit: accuracies are fractions."""
-    rows = [
+    """Write `score_rows`."""
+    write_rows(path, SCORE_COLUMNS, score_rows(runs))
+
+
+def score_rows(runs: Iterable[StoredRun]) -> list[list[Any]]:
+    """Return one row per run and kernel, in the metric's own unit: accuracies are fractions."""
+    return [
         [
             run.entry.dataset.name,
             kernel,
@@ -136,8 +148,6 @@ def write_scores_csv(path: Path, runs: Iterable[StoredRun]) -> None:
         for kernel in kernels_of(run)
         for one in [kernel_accuracy(run, kernel)]
     ]
-    header = ["dataset", "kernel", "metric", "mean", "sd", "fold_sd", "repetitions", "baseline"]
-    write_rows(path, header, rows)
 
 
 def own_unit(value: float | None, accuracy: Accuracy) -> float | None:

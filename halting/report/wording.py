@@ -204,7 +204,8 @@ def convergence(accuracies: Iterable[Accuracy]) -> str:
 def progress(run: StoredRun) -> str:
     """Return how many of a run's tasks are done."""
     config = run.entry.config
-    served = sum(config["repetitions"] if s.repetition is None else 1 for s in run.entry.series)
+    distinct = {one.key: one.repetition for one in run.entry.series}.values()
+    served = sum(config["repetitions"] if repetition is None else 1 for repetition in distinct)
     tasks = served * config["outer_folds"]
     partial = " Only complete repetitions count." * (len(run.records) < tasks)
     missed = sum(record.scores.unconverged for record in run.records.values())
@@ -218,12 +219,25 @@ def is_normalised(run: StoredRun) -> bool:
     return bool(run.entry.config["normalize"]) or any(one.normalize for one in run.entry.series)
 
 
+def normalisations(run: StoredRun, kernel: str) -> set[bool]:
+    """Return the values of `normalize` that a kernel was tried with."""
+    usual = bool(run.entry.config["normalize"])
+    return {usual if one.normalize is None else one.normalize for one in grid(run, kernel)}
+
+
 def _normalising(run: StoredRun) -> str:
-    if isinstance(asked := run.entry.config["normalize"], list):
+    tried = {kernel: normalisations(run, kernel) for kernel in kernels_of(run)}
+    searched = [kernel for kernel, own in tried.items() if len(own) > 1]
+    scaled = [kernel for kernel, own in tried.items() if own == {True}]
+    if len(searched) == len(tried):
         return "normalisation searched"
-    if own := dict.fromkeys(one.kernel for one in run.entry.series if one.normalize):
-        return f"{listed(own)} normalised"
-    return "normalised kernels" if asked else "unnormalised kernels"
+    if len(scaled) == len(tried) and run.entry.config["normalize"]:
+        return "normalised kernels"
+    parts = [f"{listed(scaled)} normalised"] if scaled else []
+    parts += [f"normalisation searched for {listed(searched)}"] if searched else []
+    # A matrix that the user computed may have been normalised before.
+    given = any(one.base == "precomputed" for one in run.entry.series)
+    return ", ".join(parts) or ("kernels as given" if given else "unnormalised kernels")
 
 
 def protocol(run: StoredRun) -> str:
@@ -280,12 +294,13 @@ def data_notes(run: StoredRun) -> list[str]:
 
 
 def methods(run: StoredRun) -> list[str]:
-    """Return a sentence for each way in which kernels were fitted without their Gram matrix."""
+    """Return a sentence for each way in which kernels were fitted without a proper Gram matrix."""
     how = {
         "features": "a linear model on the exact features",
         "landmarks": f"{run.entry.config.get('landmarks')} Nyström landmarks, which is approximate",
+        "indefinite": "an indefinite matrix, on which a fit may not be the best one",
     }
-    used = {(series.method, series.kernel) for series in run.entry.series}
+    used = {("indefinite" if s.indefinite else s.method, s.kernel) for s in run.entry.series}
     return [
         f"{listed(kernels)} used {words}."
         for method, words in how.items()
