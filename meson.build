@@ -18,6 +18,7 @@ modules = {
   # The paper's product
 
   # The weighted product
+  'halting/kernels/walks/_weighted': true,
 
   # The C-SVC
 }

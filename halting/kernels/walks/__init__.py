@@ -8,6 +8,5 @@ The driver runs one of two products, each of which is the faster on its own grou
 - `plain` matches labels exactly, on undirected graphs. It merges and packs them with `quotients`,
   and runs the loops of `plain_product` and `plain_sums`, or one of the `short_cuts`.
 - `weighted` takes soft matches, attributes, weights and directions, and can divide a value among
-  vertices. It packs a `network`, and runs the loops of `weighted_product`, `weighted_sums` and
-  `centric`, which use the vector instructions of `lanes`.
+  vertices. It packs a `network` into a `layout`, and runs the loops of `_weighted`.
 """

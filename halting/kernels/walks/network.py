@@ -2,19 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
-from halting.kernels.numbering import group_offsets, members, offsets_of, run_starts
+from halting.kernels.numbering import group_offsets, members
 from halting.kernels.parameters import auto_multiple
-from halting.kernels.walks.lanes import LANES
-from halting.kernels.walks.weighted_product import Layout, Traits
 from halting.resources import require_memory
 
 # Measured: the arrays that list, sort and pack one turn from an arc to the next.
@@ -30,6 +28,16 @@ class Comparison:
 
     mismatch: float = 0.0
     factors: tuple[float, ...] = ()
+
+
+class Traits(NamedTuple):
+    """What κ reads of some items, which are vertices or arcs, with a column for each item."""
+
+    labels: Floats  # (n_labellings, n_items): codes, as floats so that lanes can compare them
+    mismatches: Floats  # (n_labellings,)
+    attributes: Floats  # (n_attributes, n_items)
+    factors: Floats  # (n_attributes,)
+    weights: Floats  # (n_items,)
 
 
 def attribute_table(graphs: Graphs, kind: str) -> Floats:
@@ -107,6 +115,8 @@ class Network:
     Attributes
     ----------
     offsets : ndarray of shape (n_graphs + 1,)
+    origins : ndarray of shape (n_vertices,)
+        The vertex at which the walks from each one start, counted within the user's graph.
     sources, targets : ndarray of shape (n_arcs,)
     vertices, arcs : Traits
         An arc has one labelling.
@@ -117,6 +127,7 @@ class Network:
     """
 
     offsets: Indices
+    origins: Indices
     sources: Indices
     targets: Indices
     vertices: Traits
@@ -130,6 +141,7 @@ class Network:
         arcs = _traits(graphs.arc_labels, graphs.arc_attributes, edges)
         return cls(
             graphs.vertex_offsets,
+            np.arange(len(graphs.owners)) - graphs.vertex_offsets[graphs.owners],
             graphs.sources,
             graphs.targets,
             _traits(graphs.vertex_labels, graphs.vertex_attributes, vertices),
@@ -159,6 +171,7 @@ class Network:
         steps = _both(self.arcs, select(self.vertices, self.targets))
         return Network(
             starts[self.offsets],
+            self.origins[self.sources],
             before[onward],
             after[onward],
             steps,
@@ -176,79 +189,3 @@ class Network:
         kept = np.flatnonzero(live & (parts[self.sources] == parts[self.targets]))
         arcs = select(self.arcs, kept)
         return replace(self, sources=self.sources[kept], targets=self.targets[kept], arcs=arcs)
-
-
-def padded(offsets: Indices) -> tuple[Indices, Indices]:
-    """Round each range up to whole sets of lanes. Return the new offsets, and each item's place.
-
-    >>> padded(np.array([0, 2, 2, 3]))
-    (array([ 0,  8,  8, 16]), array([0, 1, 8]))
-    """
-    sizes = np.diff(offsets)
-    wide = offsets_of(-(-sizes // LANES) * LANES)
-    return wide, np.arange(offsets[-1]) + np.repeat((wide - offsets)[:-1], sizes)
-
-
-def scatter(values: Floats, places: Indices, count: int) -> Floats:
-    """Return `count` columns of zeros, with the given columns at their places."""
-    wide = np.zeros((*values.shape[:-1], count))
-    wide[..., places] = values
-    return wide
-
-
-def _scatter_traits(traits: Traits, places: Indices, count: int) -> Traits:
-    return traits._replace(
-        labels=scatter(traits.labels, places, count),
-        attributes=scatter(traits.attributes, places, count),
-        weights=scatter(traits.weights, places, count),
-    )
-
-
-def _leaders(network: Network) -> Indices:
-    """Return the first arc of each arc's port, which does not depend on how labels are coded."""
-    keys = np.vstack([network.arcs.attributes, network.arcs.labels, network.sources])
-    order = np.lexsort(keys)
-    starts = run_starts(*keys[:, order])
-    leaders = np.empty_like(order)
-    leaders[order] = order[starts].repeat(np.diff(starts, append=len(order)))
-    return leaders
-
-
-def pack(network: Network) -> Layout:
-    """Put every graph's vertices and ports into whole sets of lanes."""
-    sizes = np.diff(network.offsets)
-    slot_offsets, slots = padded(network.offsets)
-    local = np.arange(len(slots)) - np.repeat(network.offsets[:-1], sizes)
-    vertices = _scatter_traits(network.vertices, slots, slot_offsets[-1])
-
-    leaders, port_of = np.unique(_leaders(network), return_inverse=True)
-    port_offsets, places = padded(np.searchsorted(network.sources[leaders], network.offsets))
-    port_vertices = np.zeros(port_offsets[-1], np.uint32)
-    port_vertices[places] = local[network.sources[leaders]]
-
-    order = np.argsort(port_of, kind="stable")
-    tiles, lanes = np.divmod(places[port_of[order]], LANES)
-
-    def first_arcs(owners: Indices, count: int) -> NDArray[np.uint64]:
-        return group_offsets(owners, count).astype(np.uint64)
-
-    return Layout(
-        sizes=sizes,
-        slot_offsets=slot_offsets,
-        vertices=vertices,
-        openings=(
-            _scatter_traits(network.openings, slots, slot_offsets[-1])
-            if network.openings
-            else vertices
-        ),
-        vertex_arcs=first_arcs(slots[network.sources], slot_offsets[-1]),
-        arcs=select(network.arcs, order),
-        targets=local[network.targets[order]].astype(np.uint32),
-        arc_lanes=lanes.astype(np.uint32),
-        tile_offsets=port_offsets // LANES,
-        tile_arcs=first_arcs(tiles, port_offsets[-1] // LANES),
-        ports=_scatter_traits(select(network.arcs, leaders), places, port_offsets[-1]),
-        port_vertices=port_vertices,
-        symmetric=network.symmetric,
-        on_arcs=network.openings is not None,
-    )

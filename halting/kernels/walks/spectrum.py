@@ -12,16 +12,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from halting.arrays import Floats
 from halting.errors import HaltingError
-from halting.kernels.walks.weighted_product import (
-    Layout,
-    Pair,
-    Work,
-    compare,
-    line_up,
-    multiply,
-    upper_bound,
-    weigh,
-)
+from halting.kernels.walks._weighted import Product
 
 # Relative. It is a hundredth of the smallest gap 1 − λμ× that `limits` accepts.
 PRECISION = 1e-11
@@ -70,39 +61,35 @@ def symmetric_eigenvalue(
     raise HaltingError("The largest eigenvalue of a product graph did not converge.")
 
 
-def directed_eigenvalue(
-    layout: Layout, graph: int, work: Work, enough: float
-) -> tuple[float, bool]:
+def directed_eigenvalue(product: Product, enough: float) -> tuple[float, bool]:
     """Return an upper bound on μ×, and whether it is shown to be μ×. It stops at `enough`.
 
     The bound can come to rest far above μ×, so its rest is only the cue to seek a lower bound.
     """
-    pair = line_up(layout, graph, graph)
-    compare(layout.vertices, pair, work.vectors[0])
-    work.vectors[3] = 1.0
+    vectors = product.line_up()
+    vectors[3] = 1.0
     bound, next_try = np.inf, 0
     for steps in range(_ROUND, _MOST_STEPS + 1, _ROUND):
-        before, bound = bound, min(bound, upper_bound(layout, pair, work, _ROUND))
+        before, bound = bound, min(bound, product.upper_bound(_ROUND))
         if bound <= enough:
             return bound, False
         if steps >= next_try and before - bound <= PRECISION * bound:
-            if _is_reached(layout, pair, work, bound, steps):
+            if _is_reached(product, vectors, bound, steps):
                 return bound, True
             next_try = 2 * steps
-    return bound, _is_reached(layout, pair, work, bound, _MOST_STEPS)
+    return bound, _is_reached(product, vectors, bound, _MOST_STEPS)
 
 
-def _is_reached(layout: Layout, pair: Pair, work: Work, bound: float, steps: int) -> bool:
+def _is_reached(product: Product, vectors: Floats, bound: float, steps: int) -> bool:
     """Return whether μ× ≥ (1 − `_PROVEN`)·bound can be shown in some steps, starting from z.
 
     Any w ≥ 0 other than 0 with Eκw ≥ t·w shows that μ× ≥ t. Parts of the product with a smaller
     eigenvalue hold z's own ratios down. So w leaves them out, and then lowers what leant on them.
     """
-    kappa, x, image, z, w = work.vectors[:PROOF_VECTORS, : pair.size]
+    kappa, _, image, z, w = vectors
     np.multiply(z, kappa > 0, out=w)
     for step in range(steps):
-        weigh(pair.size, kappa, w, x)
-        multiply(layout, pair, work.tiles, x, image)
+        product.apply(4)
         image /= (1 - _PROVEN) * bound
         if (image >= w).all():
             return bool(w.any())

@@ -21,38 +21,28 @@ from halting.graphs.collection import Graphs
 from halting.kernels.matrices import EXACT_BELOW
 from halting.kernels.numbering import offsets_of
 from halting.kernels.walks import spectrum
-from halting.kernels.walks.centric import (
-    CENTRIC_VECTORS,
-    ROUNDING,
-    Grid,
-    divide_node_centric,
-    sum_node_centric,
-)
-from halting.kernels.walks.driver import Plan, Rows, Walks, require_finished
-from halting.kernels.walks.network import Comparison, Network, pack, padded, scatter
-from halting.kernels.walks.series import Marginalized, NodeCentric, Series, Sum, Table, tabulate
-from halting.kernels.walks.shares import Equation, divide_series, divide_solution
-from halting.kernels.walks.weighted_product import (
+from halting.kernels.walks._weighted import (
     BOUND_VECTORS,
+    CENTRIC_VECTORS,
     OWN_VECTORS,
-    UNFINISHED,
-    Layout,
-    Work,
-    allocate,
-    bound_eigenvalue,
-    compare,
-    dot,
-    line_up,
-    multiply,
-    own_walks,
-)
-from halting.kernels.walks.weighted_sums import (
+    ROUNDING,
     SERIES_VECTORS,
     SOLVE_VECTORS,
-    Stops,
+    UNFINISHED,
+    Product,
+    bound_eigenvalue,
+    divide_node_centric,
+    divide_series,
+    divide_solution,
+    own_walks,
     sum_marginalized,
+    sum_node_centric,
     sum_series,
 )
+from halting.kernels.walks.driver import Plan, Rows, Walks, require_finished
+from halting.kernels.walks.layout import Layout, pack
+from halting.kernels.walks.network import Comparison, Network
+from halting.kernels.walks.series import Marginalized, NodeCentric, Series, Sum, Table, tabulate
 from halting.resources import available_memory, job_count, require_memory
 
 # Steps of power iteration for a quick bound on μ×.
@@ -69,9 +59,38 @@ class _Singles(NamedTuple):
     column_offsets: Indices
 
 
+class Equation(NamedTuple):
+    """Σ a·κ·y, where y = b + λE(κ·y), and a and b each are a product f(u)·f(v)."""
+
+    starts: Floats  # per slot: the f of a
+    ends: Floats  # per slot: the f of b
+    decay: float
+    tolerance: float
+
+
+class Stops(NamedTuple):
+    """Several marginalized kernels, each of which is an `Equation`."""
+
+    stops: Floats
+    tolerances: Floats
+    starts: Floats
+    ends: Floats  # (n_kernels, n_slots)
+    moving_ends: Floats  # per slot: the f of b/stop², or 0 at a sink, which no walk passes
+
+
+class Grid(NamedTuple):
+    """Several node-centric kernels."""
+
+    alphas: Floats  # distinct
+    betas: Floats  # distinct
+    choices: Indices  # per kernel: its steps, and the positions of its α and β
+    own: Floats  # (the most steps + 1, n_slots): s_l(u, u)
+    exact_below: float  # counts below this size are exact
+
+
 @dataclass(frozen=True)
 class _Loop:
-    """A compiled function(layout, table, pairs, work, out, cancel), with what it needs."""
+    """A compiled function(product, table, out), with what it needs."""
 
     function: Callable[..., None]
     layout: Layout
@@ -81,8 +100,7 @@ class _Loop:
     def __call__(self, pairs: Indices, n_values: int, cancel: Mask) -> Floats:
         """Return the values of some pairs, of shape (n_values, n_pairs), marked as in a `Plan`."""
         out = np.zeros((n_values, len(pairs)))
-        work = _work_for(self.layout, pairs, self.n_vectors)
-        self.function(self.layout, self.table, pairs, work, out, cancel)
+        self.function(Product(self.layout, pairs, self.n_vectors, cancel), self.table, out)
         out[np.isnan(out)] = np.inf
         out[out == UNFINISHED] = np.nan
         return out
@@ -147,10 +165,10 @@ class WeightedWalks(Walks):
 
     @property
     def _costs(self) -> Floats:
-        return _OPERATIONS * (np.diff(self._walked.slot_offsets) + 1.0)
+        return _OPERATIONS * (self._walked.extents + 1.0)
 
     def _partners(self, graphs: Indices, alone: bool = False) -> _Singles:
-        slots = np.diff(self._walked.slot_offsets)[graphs] + 1
+        slots = self._walked.extents[graphs] + 1
         return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(slots))
 
     def _plan(self, sums: Sequence[Any], rows: Rows) -> Plan:
@@ -194,14 +212,13 @@ class WeightedWalks(Walks):
         With d = Σw and f = 1/√d, an arc's probability w/d_u becomes w/√(d_u·d_u′).
         """
         layout, factors, sinks = self._random_walk
-        slots, count = padded(self.graphs.vertex_offsets)[1], layout.slot_offsets[-1]
         stops = np.array([one.stop for one in sums])
         return layout, Stops(
             stops=stops,
             tolerances=np.array([one.tolerance for one in sums]),
-            starts=scatter(factors / self.graphs.sizes[self.graphs.owners], slots, count),
-            ends=scatter(np.where(sinks, 1.0, stops[:, None]) / factors, slots, count),
-            moving_ends=scatter(~sinks / factors, slots, count),
+            starts=layout.per_slot(factors / self.graphs.sizes[self.graphs.owners]),
+            ends=layout.per_slot(np.where(sinks, 1.0, stops[:, None]) / factors),
+            moving_ends=layout.per_slot(~sinks / factors),
         )
 
     def _grid(self, sums: Sequence[NodeCentric]) -> Grid:
@@ -224,7 +241,7 @@ class WeightedWalks(Walks):
     def _own_walks(self, steps: int) -> Floats:
         """Return x_l(u, u) for l = 0 … steps, of shape (steps + 1, n_slots)."""
         if len(self._own) <= steps:
-            own = np.zeros((steps + 1, self._layout.slot_offsets[-1]))
+            own = np.zeros((steps + 1, len(self._layout.origins)))
             self._on_pairs(_Loop(own_walks, self._layout, own, OWN_VECTORS), 0)
             self._own = own
         return self._own[: steps + 1]
@@ -243,7 +260,8 @@ class WeightedWalks(Walks):
             for graph, own in enumerate(terms[chunk], split + chunk.start):
                 partners = np.flatnonzero(own)
                 pairs = np.column_stack([partners, np.full(len(partners), graph)])
-                shares = np.sum([self._shares(loop, graph, pairs, rows) for loop in loops], axis=0)
+                size = offsets[graph + 1] - offsets[graph]
+                shares = np.sum([loop(pairs, size, rows.cancel) for loop in loops], axis=0)
                 if rows.cancel[0]:
                     return
                 require_finished(one, shares)
@@ -257,7 +275,8 @@ class WeightedWalks(Walks):
     def _dividing(self, one: Sum) -> list[_Loop]:
         """Return the loops whose shares add up to those of a sum."""
         if isinstance(one, NodeCentric):
-            return [_Loop(divide_node_centric, self._layout, self._grid([one]), CENTRIC_VECTORS)]
+            grid = self._grid([one])
+            return [_Loop(divide_node_centric, self._layout, grid, CENTRIC_VECTORS + 1)]
         if isinstance(one, Marginalized):
             layout, stops = self._stops([one])
             equation = Equation(stops.starts, stops.ends[0], (1 - one.stop) ** 2, one.tolerance)
@@ -270,17 +289,6 @@ class WeightedWalks(Walks):
         if not self.backtracking:
             loops.append(_Loop(divide_series, self._layout, _first_terms([one]), SERIES_VECTORS))
         return loops
-
-    def _shares(self, loop: _Loop, graph: int, pairs: Indices, rows: Rows) -> Floats:
-        """Return the shares of the graph that is second in all pairs, as (n_vertices, n_pairs)."""
-        shares = loop(pairs, loop.layout.sizes[graph], rows.cancel)
-        if not loop.layout.on_arcs:
-            return shares
-        first, last = self.graphs.vertex_offsets[graph : graph + 2]
-        by_vertex = np.zeros((last - first, len(pairs)))
-        sources = np.arange(last - first).repeat(np.diff(self.graphs.arc_offsets[first : last + 1]))
-        np.add.at(by_vertex, sources, shares)
-        return by_vertex
 
     def pair_degrees(self, pairs: Indices) -> Floats:
         """Return Δ× of chosen pairs: the largest entry of Eκ where κ > 0."""
@@ -298,39 +306,28 @@ class WeightedWalks(Walks):
 
     def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
         layout, itself = self._cycles, np.array([[graph, graph]])
-        _require_vectors(layout, int(layout.sizes[graph]) ** 2, spectrum.EIGENVALUE_VECTORS)
+        _require_vectors(layout, int(layout.extents[graph]) ** 2, spectrum.EIGENVALUE_VECTORS)
         if not layout.symmetric:
-            work = _work_for(layout, itself, spectrum.PROOF_VECTORS)
-            return spectrum.directed_eigenvalue(layout, graph, work, enough)
-        pair, work = line_up(layout, graph, graph), _work_for(layout, itself, 2)
-        roots, x = work.vectors[:, : pair.size]
-        compare(layout.vertices, pair, roots)
+            product = Product(layout, itself, spectrum.PROOF_VECTORS)
+            return spectrum.directed_eigenvalue(product, enough)
+        product = Product(layout, itself, 3)
+        roots, x, y = product.line_up()
         np.sqrt(roots, out=roots)
         bound = float(self._radii[graph])
 
         def apply(vector: Floats) -> Floats:
             """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
-            image = np.empty(pair.size)
-            multiply(layout, pair, work.tiles, np.multiply(roots, vector, out=x), image)
-            image *= roots
-            image /= bound
-            return image
+            x[:] = vector
+            product.apply(1)
+            return y * roots / bound
 
-        return bound * spectrum.symmetric_eigenvalue(
-            roots.copy(), apply, partial(dot, pair.size)
-        ), True
+        inner = partial(np.einsum, "i,i")  # BLAS would round by its number of threads.
+        return bound * spectrum.symmetric_eigenvalue(roots.copy(), apply, inner), True
 
 
 def _first_terms(sums: Sequence[Series]) -> Table:
     """Return the terms of W_0, which the walks on arcs leave out."""
     return tabulate([Series(weights=one.weights[:1] or (1.0,)) for one in sums])
-
-
-def _work_for(layout: Layout, pairs: Indices, n_vectors: int) -> Work:
-    """Return memory for the largest of some pairs."""
-    widths = np.diff(layout.slot_offsets)[pairs[:, 0]]
-    size = int((widths * layout.sizes[pairs[:, 1]]).max(initial=0))
-    return allocate(n_vectors, size, int(widths.max(initial=0)))
 
 
 def _require_vectors(layout: Layout, size: int, n_vectors: int) -> None:
@@ -345,7 +342,7 @@ def _require_vectors(layout: Layout, size: int, n_vectors: int) -> None:
 
 def _thread_count(loop: _Loop, rows: Rows, n_jobs: int | None) -> int:
     """Return as many of `n_jobs` threads as can work on the largest rows at once."""
-    slots, (graphs, firsts, ends, _) = np.diff(loop.layout.slot_offsets), rows.tasks.T
+    slots, (graphs, firsts, ends, _) = loop.layout.extents, rows.tasks.T
     widths = np.append(slots[rows.partners.graphs], 0)
     # A row has one partner, or else starts at the first.
     widest = np.where(firsts > 0, widths[firsts], np.maximum.accumulate(widths)[ends - 1])

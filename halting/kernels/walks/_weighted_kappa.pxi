@@ -1,0 +1,109 @@
+# κ between vertices or between arcs, for a square of four by four at a time.
+
+cdef extern from * nogil:
+    """
+    /* Lanes stay in registers only if the small steps of a loop become one function. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+
+    #define evens(a, b) ((lanes_t){(a)[0], (b)[0], (a)[2], (b)[2]})
+    #define odds(a, b) ((lanes_t){(a)[1], (b)[1], (a)[3], (b)[3]})
+    #define fronts(a, b) ((lanes_t){(a)[0], (a)[1], (b)[0], (b)[1]})
+    #define backs(a, b) ((lanes_t){(a)[2], (a)[3], (b)[2], (b)[3]})
+    """
+    lanes evens(lanes a, lanes b)
+    lanes odds(lanes a, lanes b)
+    lanes fronts(lanes a, lanes b)
+    lanes backs(lanes a, lanes b)
+    # exp(−708) is about the smallest double that has all its digits.
+    const double FADED "708.0"
+
+
+cdef struct Square:
+    lanes a, b, c, d
+
+
+cdef inline Square filled(double value) noexcept nogil:
+    return Square(spread(value), spread(value), spread(value), spread(value))
+
+
+cdef inline Square transposed(Square rows) noexcept nogil:
+    cdef lanes a = evens(rows.a, rows.b), b = odds(rows.a, rows.b)
+    cdef lanes c = evens(rows.c, rows.d), d = odds(rows.c, rows.d)
+    return Square(fronts(a, c), fronts(b, d), backs(a, c), backs(b, d))
+
+
+cdef inline lanes fade(lanes x) noexcept nogil:
+    """Return exp(−x) for x ≥ 0, to within two units in the last place, or 0 beyond `FADED`.
+
+    It is 2ⁿ·exp(r), with |r| ≤ ½·ln 2. Then the terms of exp(r) after r¹³/13! are below 1e-17.
+    """
+    # A double of this size has no fraction, so adding it rounds to a whole number.
+    cdef lanes rounder = spread(6755399441055744.0)
+    cdef lanes shifted = fused(x, spread(-1.4426950408889634), rounder), minus_n = rounder - shifted
+    # The first part of ln 2 has 32 bits. So its product is exact, even where `fused` rounds twice.
+    cdef lanes r = fused(minus_n, spread(0.6931471803691238), -x)
+    r = fused(minus_n, spread(1.9082149292705877e-10), r)
+    cdef lanes square = r * r, series = term_pair(r, 479001600, 13)
+    series = fused(series, square, term_pair(r, 3628800, 11))
+    series = fused(series, square, term_pair(r, 40320, 9))
+    series = fused(series, square, term_pair(r, 720, 7))
+    series = fused(series, square, term_pair(r, 24, 5))
+    series = fused(series, square, term_pair(r, 2, 3))
+    series = fused(series, square, r) + spread(1)
+    return if_above(x, spread(FADED), spread(0), series * power_of_two(shifted))
+
+
+cdef inline lanes term_pair(lanes r, double factorial, double following) noexcept nogil:
+    """Return 1/k! + r/(k + 1)!, given k! and k + 1."""
+    return fused(r, spread(1 / (factorial * following)), spread(1 / factorial))
+
+
+@cython.final
+cdef class Traits:
+    """The arrays of `network.Traits`."""
+
+    cdef const double[:, ::1] labels, attributes
+    cdef const double[::1] mismatches, factors, weights
+
+    def __init__(self, traits):
+        self.labels, self.mismatches, self.attributes, self.factors, self.weights = traits
+
+
+cdef inline const double *four(const double[:, ::1] table, Py_ssize_t k, Py_ssize_t first) noexcept nogil:
+    """Return ``table[k, first:first + 4]``. The checked build checks both ends."""
+    <void> &table[k, first + LANES - 1]
+    return &table[k, first]
+
+
+cdef inline Square compare(
+    Traits rows, Py_ssize_t row, Traits columns, Py_ssize_t column
+) noexcept nogil:
+    """Return κ between four items from `row` on and four from `column` on, but for the weights."""
+    cdef Square kappa = filled(1), distances = filled(0)
+    cdef const double *own
+    cdef lanes theirs, factor
+    cdef Py_ssize_t k
+    for k in range(rows.factors.shape[0]):
+        own, theirs = four(rows.attributes, k, row), load_at(four(columns.attributes, k, column))
+        factor = spread(rows.factors[k])
+        distances.a = add_square(theirs, own[0], factor, distances.a)
+        distances.b = add_square(theirs, own[1], factor, distances.b)
+        distances.c = add_square(theirs, own[2], factor, distances.c)
+        distances.d = add_square(theirs, own[3], factor, distances.d)
+    if rows.factors.shape[0]:
+        kappa = Square(fade(distances.a), fade(distances.b), fade(distances.c), fade(distances.d))
+    for k in range(rows.mismatches.shape[0]):
+        own, theirs = four(rows.labels, k, row), load_at(four(columns.labels, k, column))
+        factor = spread(rows.mismatches[k])
+        kappa.a = if_equal(theirs, spread(own[0]), kappa.a, kappa.a * factor)
+        kappa.b = if_equal(theirs, spread(own[1]), kappa.b, kappa.b * factor)
+        kappa.c = if_equal(theirs, spread(own[2]), kappa.c, kappa.c * factor)
+        kappa.d = if_equal(theirs, spread(own[3]), kappa.d, kappa.d * factor)
+    return kappa
+
+
+cdef inline lanes add_square(lanes theirs, double own, lanes factor, lanes distance) noexcept nogil:
+    # Scaling after subtracting keeps the digits of attributes that lie far from 0.
+    cdef lanes gap = (theirs - spread(own)) * factor
+    return fused(gap, gap, distance)
