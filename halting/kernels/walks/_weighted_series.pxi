@@ -49,6 +49,9 @@ cdef class Sums:
         self.length, self.shift = length - 1, 0
         self.add_term(count, 0)
 
+    cdef inline bint is_geometric(self, Py_ssize_t s) noexcept nogil:
+        return not (self.lengths[s] or self.factorial[s])
+
     cdef inline double ratio(self, Py_ssize_t s) noexcept nogil:
         """Return c_l/c_l−1 of an infinite series."""
         return self.rates[s] / self.length if self.factorial[s] else self.rates[s]
@@ -95,7 +98,7 @@ cdef class Sums:
         cdef Py_ssize_t s
         cdef double term
         for s in range(self.count):
-            if self.running[s] and not self.lengths[s] and not self.factorial[s]:
+            if self.running[s] and self.is_geometric(s):
                 term = self.coefficients[s] * even
                 if term >= SLOW_SHARE * self.even_terms[s]:
                     self.running[s], self.totals[s] = False, UNFINISHED
@@ -122,7 +125,7 @@ def sum_series(Product p, table, double[:, ::1] out):
             follow_series(p, sums, False, out)
             for s in range(sums.count):
                 out[s, p.pair] = UNFINISHED if sums.running[s] else sums.totals[s]
-                if out[s, p.pair] == UNFINISHED and p.symmetric and not sums.factorial[s]:
+                if out[s, p.pair] == UNFINISHED and p.symmetric and sums.is_geometric(s):
                     out[s, p.pair] = solve_geometric(p, sums.rates[s], sums.tolerances[s])
 
 
