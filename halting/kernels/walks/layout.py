@@ -119,7 +119,7 @@ def _strict_labels(traits: Traits) -> Indices:
 
 def _soft(traits: Traits) -> Traits:
     """Return the traits without the labels that must match, or that never matter."""
-    kept = (0 < traits.mismatches) & (traits.mismatches < 1)
+    kept = (traits.mismatches > 0) & (traits.mismatches < 1)
     return traits._replace(labels=traits.labels[kept], mismatches=traits.mismatches[kept])
 
 
