@@ -105,7 +105,9 @@ cdef bint reach_length(Product p, Terms terms, Py_ssize_t length) noexcept nogil
     return not cancelled(p)
 
 
-cdef inline void add_batch(Product p, Terms terms, Py_ssize_t first, Py_ssize_t size) noexcept nogil:
+cdef inline void add_batch(
+    Product p, Terms terms, Py_ssize_t first, Py_ssize_t size
+) noexcept nogil:
     """Add the terms of some entries to the totals."""
     cdef lanes *closeness = span(terms.closeness, 0, 0, size)
     cdef Py_ssize_t a, b

@@ -70,7 +70,9 @@ cdef class Traits:
         self.labels, self.mismatches, self.attributes, self.factors, self.weights = traits
 
 
-cdef inline const double *four(const double[:, ::1] table, Py_ssize_t k, Py_ssize_t first) noexcept nogil:
+cdef inline const double *four(
+    const double[:, ::1] table, Py_ssize_t k, Py_ssize_t first
+) noexcept nogil:
     """Return ``table[k, first:first + 4]``. The checked build checks both ends."""
     <void> &table[k, first + LANES - 1]
     return &table[k, first]

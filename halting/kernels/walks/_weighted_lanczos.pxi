@@ -1,7 +1,7 @@
 # Marginalized walks, for every `stop` at once.
 #
-# The value is ⟨a, (I − λA)⁻¹b⟩, where A = Eκ, ⟨x, y⟩ = Σ κ·x·y and λ = (1 − stop)². Lanczos's method
-# turns a symmetric A into a tridiagonal T, which does not depend on λ. Each λ then solves with
+# The value is ⟨a, (I − λA)⁻¹b⟩, where A = Eκ, ⟨x, y⟩ = Σ κ·x·y and λ = (1 − stop)². Lanczos's
+# method turns a symmetric A into a tridiagonal T, which does not depend on λ. Each λ solves with
 # I − λT, a row at a time and in a few numbers (Saad, "Iterative Methods for Sparse Linear Systems",
 # §6.7.1). That is the method of conjugate gradients, without its vectors.
 #
@@ -21,7 +21,7 @@ cdef double DRIFT = ldexp(1, -46)
 
 @cython.final
 cdef class Solutions:
-    """The arrays of `Stops`, and each kernel's state of (I − λT)y = ‖b‖·e_1, where I − λT = LDLᵀ."""
+    """The arrays of `Stops`, and each one's state of (I − λT)y = ‖b‖·e_1, where I − λT = LDLᵀ."""
 
     cdef const double[::1] stops, decays, tolerances, starts, moving_ends
     cdef const double[:, ::1] ends
@@ -39,14 +39,17 @@ cdef class Solutions:
         self.totals, self.pivots, self.residuals, self.overlaps = np.empty((4, self.count))
         self.running = np.ones(self.count, np.uint8)
 
-    cdef bint start(self, Py_ssize_t s, double no_steps, double norm, double overlap) noexcept nogil:
+    cdef bint start(
+        self, Py_ssize_t s, double no_steps, double norm, double overlap
+    ) noexcept nogil:
         """Begin a kernel, and return whether it needs a row of T.
 
         `no_steps` is ⟨a, b⟩. Where a sink takes part, nothing else counts, so T leaves those pairs
         out. `norm` and `overlap` are ‖c‖ and ⟨a, c⟩, for the rest c of b/stop².
         """
         cdef double stop = self.stops[s]
-        cdef double rounding = DRIFT * self.reach * norm / (2 - stop) ** 2  # 1 − λ = stop·(2 − stop)
+        # Here 1 − λ = stop·(2 − stop), and stop² cancels.
+        cdef double rounding = DRIFT * self.reach * norm / (2 - stop) ** 2
         cdef bint safe = rounding <= self.tolerances[s] / 2 * no_steps
         self.totals[s] = no_steps - stop * stop * overlap if safe else UNFINISHED
         self.residuals[s], self.running[s] = stop * stop * norm, safe and norm > 0

@@ -341,7 +341,7 @@ cdef inline void add_layers(
 cdef inline void follow_arcs(
     Product p, Block block, Bundle bundle, Py_ssize_t tile, bint soft
 ) noexcept nogil:
-    """For each slot, sum the columns that its arcs lead to. Add each port's lane to its row of Y."""
+    """Sum the columns that each slot's arcs lead to. Add each port's lane to its row of Y."""
     cdef Rows rows = rows_of(p, Y, block, &p.tiles.sources[tile, 0])
     cdef Py_ssize_t group, layer, column
     cdef const uint32_t *targets
@@ -456,6 +456,7 @@ def own_walks(Product p, double[:, ::1] own, _out):
     """Set own[l, slot of u] = x_l(u, u), for pairs of a graph with itself."""
     cdef Py_ssize_t length, position, row
     cdef Block block
+    cdef double *x
     with nogil:
         while next_pair(p):
             fill(p, Y, 1)
@@ -468,7 +469,8 @@ def own_walks(Product p, double[:, ::1] own, _out):
                 for position in range(p.n_blocks):
                     block = block_of(p, position)
                     for row in range(block.height):
-                        own[length, block.first_row + row] = (<double *> row_of(p, X, block, row))[row]
+                        x = <double *> row_of(p, X, block, row)
+                        own[length, block.first_row + row] = x[row]
 
 
 cdef double upper_bound(Product p, Py_ssize_t steps) noexcept nogil:

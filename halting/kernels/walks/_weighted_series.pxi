@@ -86,7 +86,7 @@ cdef class Sums:
         cdef double coefficient, allowed
         for s in range(self.count):
             if self.running[s] and not self.lengths[s]:
-                # On arcs the first product leads to length 2, so h goes with the coefficient before.
+                # On arcs the first product leads to length 2, so h goes with c_l−1.
                 coefficient = self.coefficients[s] / (self.ratio(s) if on_arcs else 1)
                 allowed = self.tolerances[s] / (1 - self.tolerances[s])
                 self.running[s] = (

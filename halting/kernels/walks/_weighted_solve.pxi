@@ -2,9 +2,9 @@
 #
 # Each is Σ a·κ·y, where y solves y = b + λE(κ·y), for a, b > 0 that each are a product f(u)·f(v).
 # The inverse of M = I − λEκ is a sum of powers, so it has no negative entry. If the residual
-# r = b − My has |r| ≤ ε·b in every entry, then |M⁻¹r| ≤ ε·M⁻¹b. So the value has a relative error of
-# at most ε, and so has each vertex's share. No eigenvalue need be known, and it does not matter how
-# y was found. Entries where κ = 0 play no part, and are kept at 0.
+# r = b − My has |r| ≤ ε·b in every entry, then |M⁻¹r| ≤ ε·M⁻¹b. So the value has a relative error
+# of at most ε, and so has each vertex's share. No eigenvalue need be known, and it does not matter
+# how y was found. Entries where κ = 0 play no part, and are kept at 0.
 
 cpdef enum:
     SOLVE_VECTORS = 7
