@@ -20,6 +20,7 @@ modules = {
   'halting/laplacian/_chebyshev': true,
 
   # The paper's product
+  'halting/kernels/walks/_plain': true,
 
   # The weighted product
 

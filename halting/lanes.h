@@ -18,6 +18,7 @@ typedef int64_t lane_bits_t __attribute__((vector_size(32)));
 typedef double unaligned_lanes_t __attribute__((vector_size(32), aligned(8)));
 
 LANEWISE lanes_t lanes_spread(double a) { return (lanes_t){a, a, a, a}; }
+LANEWISE lanes_t lanes_of(double a, double b, double c, double d) { return (lanes_t){a, b, c, d}; }
 LANEWISE lanes_t lanes_load(const double *at) { return *(const unaligned_lanes_t *)at; }
 LANEWISE void lanes_store(double *at, lanes_t a) { *(unaligned_lanes_t *)at = a; }
 LANEWISE lanes_t lanes_absolute(lanes_t a) { return (lanes_t)((lane_bits_t)a & INT64_MAX); }
@@ -51,6 +52,27 @@ LANEWISE lanes_t lanes_root(lanes_t a) {
 LANEWISE double lanes_largest(lanes_t a) {
     a = lanes_larger(a, (lanes_t){a[2], a[3], a[0], a[1]});
     return a[0] > a[1] ? a[0] : a[1];
+}
+
+/* Four rows of four lanes. */
+typedef struct { lanes_t a, b, c, d; } tile_t;
+
+LANEWISE tile_t lanes_transposed(lanes_t a, lanes_t b, lanes_t c, lanes_t d) {
+#ifdef __AVX2__
+    lanes_t even_ab = _mm256_unpacklo_pd(a, b), odd_ab = _mm256_unpackhi_pd(a, b);
+    lanes_t even_cd = _mm256_unpacklo_pd(c, d), odd_cd = _mm256_unpackhi_pd(c, d);
+    return (tile_t){
+        _mm256_insertf128_pd(even_ab, _mm256_castpd256_pd128(even_cd), 1),
+        _mm256_insertf128_pd(odd_ab, _mm256_castpd256_pd128(odd_cd), 1),
+        _mm256_permute2f128_pd(even_ab, even_cd, 0x31),
+        _mm256_permute2f128_pd(odd_ab, odd_cd, 0x31),
+    };
+#else
+    return (tile_t){
+        {a[0], b[0], c[0], d[0]}, {a[1], b[1], c[1], d[1]},
+        {a[2], b[2], c[2], d[2]}, {a[3], b[3], c[3], d[3]},
+    };
+#endif
 }
 
 /* Returns 2^n, given a double whose last bits are those of the whole number n. */

@@ -4,8 +4,11 @@ cdef extern from "lanes.h" nogil:
     enum: LANES
     const bint CHECKED "HALTING_CHECKED"
     ctypedef double lanes "lanes_t"
+    ctypedef struct Tile "tile_t":
+        lanes a, b, c, d
 
     lanes spread "lanes_spread"(double a)
+    lanes lanes_of(double a, double b, double c, double d)
     lanes load_at "lanes_load"(const double *at)
     void store_at "lanes_store"(double *at, lanes a)
     # a·b + c, with one rounding or with two, by the processor.
@@ -17,6 +20,8 @@ cdef extern from "lanes.h" nogil:
     lanes if_equal "lanes_if_equal"(lanes a, lanes b, lanes yes, lanes no)
     lanes if_above "lanes_if_above"(lanes a, lanes b, lanes yes, lanes no)
     lanes power_of_two "lanes_power_of_two"(lanes shifted)
+    # The columns of the square with these rows.
+    Tile transposed "lanes_transposed"(lanes a, lanes b, lanes c, lanes d)
     double total "lanes_total"(lanes a)
     double largest "lanes_largest"(lanes a)
 

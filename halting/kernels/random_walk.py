@@ -137,7 +137,7 @@ class WalkKernel(GraphKernel):
 
     def _walks(self, graphs: Graphs, scales: Mapping[str, Any] | None = None) -> Walks:
         """Prepare graphs that `_read` returned, with the given scales or else with their own."""
-        if self._is_plain and not graphs.directed:
+        if self._is_plain:
             return PlainWalks(graphs, self.n_jobs)
         return self._weighted_walks(graphs, scales)
 

@@ -16,7 +16,6 @@ from halting.graphs.convert import as_graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.parameters import check_decay
 from halting.kernels.walks.driver import Walks
-from halting.kernels.walks.network import Comparison
 from halting.kernels.walks.plain import PlainWalks
 from halting.kernels.walks.series import Marginalized, NodeCentric, Series, Sum
 from halting.kernels.walks.weighted import WeightedWalks
@@ -31,10 +30,7 @@ _BLURRED = 0.01
 
 def exact_walks(graphs: Any, n_jobs: int | None = None) -> Walks:
     """Prepare the paper's product, which matches labels exactly, following any directions."""
-    graphs = as_graphs(graphs).using(())
-    if graphs.directed:
-        return WeightedWalks(graphs, Comparison(), Comparison(), n_jobs=n_jobs)
-    return PlainWalks(graphs, n_jobs)
+    return PlainWalks(as_graphs(graphs).using(()), n_jobs)
 
 
 def max_product_eigenvalue(graphs: Any) -> float:
@@ -79,12 +75,13 @@ def require_finite(walks: Walks, series: Sum, new_from: int | None = None) -> No
     if walks.graphs.arc_weights is not None:
         max_degree(walks)  # Weights that overflow by themselves get their own message.
     every = np.arange(new_from or 0, len(walks.graphs))
+    symmetric_plain = isinstance(walks, PlainWalks) and walks.symmetric
     if isinstance(series, Series) and series.is_geometric:
         _require_convergence(walks, series.rate, new_from)
         # Where walks can end, a series converges whatever its terms reach before that.
-        if isinstance(walks, WeightedWalks) and series.rate * max_degree(walks) > 1:
+        if not symmetric_plain and series.rate * max_degree(walks) > 1:
             _require_no_overflow(walks, series, every, new_from)
-    elif isinstance(series, Series) and isinstance(walks, PlainWalks):
+    elif isinstance(series, Series) and symmetric_plain:
         _require_no_overflow(walks, series, _may_overflow(walks, series), new_from)
     else:
         _require_no_overflow(walks, series, every, new_from)

@@ -1,41 +1,28 @@
-"""Walks on the paper's product, which matches labels exactly, of undirected graphs."""
+"""Walks on the paper's product, which matches labels exactly."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 from halting.graphs.collection import Graphs
 from halting.graphs.statistics import max_product_degree
 from halting.kernels.matrices import squared_norms
 from halting.kernels.threads import run_chunks
-from halting.kernels.walks import quotients, short_cuts
+from halting.kernels.walks import _plain, batches, quotients, short_cuts
+from halting.kernels.walks.batches import Batches, Job
 from halting.kernels.walks.driver import Plan, Rows, Walks
-from halting.kernels.walks.plain_product import (
-    Batches,
-    Quotients,
-    advance,
-    inner,
-    line_up,
-    upper_bound,
-)
-from halting.kernels.walks.plain_sums import (
-    SLOW_RATIO,
-    Job,
-    OwnCounts,
-    count_own_walks,
-    longest_walk,
-    solve_missing,
-    sum_series,
-    sum_unlabelled,
-)
+from halting.kernels.walks.network import Comparison
+from halting.kernels.walks.quotients import Quotients
 from halting.kernels.walks.series import Series, tabulate
 from halting.kernels.walks.spectrum import symmetric_eigenvalue
+from halting.kernels.walks.weighted import WeightedWalks
 from halting.resources import job_count, require_memory
 
-# Conjugate gradients hold this many vectors on the product at once.
+# No method holds more than this many vectors on the product at once.
 _VECTORS = 5
 # Nanoseconds that one product with A× takes, measured on molecules and proteins.
 _TIME_PER_VERTEX = 1.0
@@ -51,7 +38,8 @@ class PlainWalks(Walks):
         self._sizes = np.diff(self._quotients.vertex_offsets)
         self._labels = quotients.label_counts(self._quotients)
         self._kinds = quotients.kind_counts(self._quotients)
-        self._unit = short_cuts.unlabelled_unit(self._quotients)
+        self.symmetric = quotients.is_symmetric(graphs)
+        self._unit = short_cuts.unlabelled_unit(self._quotients) if self.symmetric else None
         self._explicit = np.zeros(len(self._sizes), bool)  # whose products are written out
         if self._unit is None:
             vertices, arcs = squared_norms(self._labels), squared_norms(self._kinds)
@@ -75,72 +63,98 @@ class PlainWalks(Walks):
         return max_product_degree(self.graphs)
 
     @cached_property
+    def _alone(self) -> Mask:
+        """Which graphs share no batch."""
+        return self._explicit | (self._labels.max(axis=1).toarray().ravel() > batches.WIDEST)
+
+    @cached_property
     def _order(self) -> Indices:
-        """By radius, so that the partners in a batch need about as many terms each."""
-        return np.argsort(self._radii, kind="stable")
+        return batches.like_with_like(self._labels, self._radii, self._alone)
 
     @property
     def _costs(self) -> Floats:
         return self._sizes.astype(float)
 
-    def _partners(self, graphs: Indices, alone: bool = False) -> Batches:
-        if alone:
-            offsets = np.arange(len(graphs) + 1)
-        else:
-            offsets = quotients.batch_offsets(self._quotients, graphs, self._explicit)
-        return quotients.pack_batches(self._quotients, graphs, offsets)
+    @cached_property
+    def _quads(self) -> batches.Quads | None:
+        return batches.pack_quads(self._quotients) if batches.suits_tiles(self._quotients) else None
 
-    def _with_itself(self, measure: Callable[..., float], graph: int) -> float:
-        """Return an eigenvalue, or a bound on it, of a distinct graph's product with itself."""
-        if self._explicit[graph]:
-            return measure(
-                short_cuts.LOOP, 0, short_cuts.written_out(self._quotients, graph, graph), 0
-            )
+    def _partners(self, graphs: Indices, alone: bool = False) -> Batches:
+        offsets = batches.batch_offsets(self._alone[graphs] | alone)
+        return batches.pack_batches(self._quotients, graphs, offsets, self._quads)
+
+    def _with_themselves(self, chosen: Indices) -> tuple[Quotients, Any, Indices, int]:
+        """Return graphs, batches and pairs of them, whose eigenvalues to some power are μ×.
+
+        A graph whose products are written out must be the only one chosen.
+        """
+        if self._explicit[chosen[0]]:
+            product = short_cuts.written_out(self._quotients, chosen[0], chosen[0])
+            return short_cuts.LOOP, product, np.zeros((1, 2), np.int64), 1
         if self._unit is None:
-            return measure(self._quotients, graph, self._singles, graph)
-        return measure(self._quotients, graph, self._unit, 0) ** 2
+            return self._quotients, self._singles, np.column_stack([chosen, chosen]), 1
+        return self._quotients, self._unit, np.column_stack([chosen, 0 * chosen]), 2
 
     @cached_property
     def _radii(self) -> Floats:
-        radii = np.empty(len(self._sizes))
+        radii, cancel = np.empty(len(self._sizes)), np.zeros(1, bool)
 
         def bound(chunk: slice) -> None:
-            for graph in range(len(radii))[chunk]:
-                radii[graph] = self._with_itself(upper_bound, graph)
+            chosen, explicit = np.arange(chunk.start, chunk.stop), self._explicit[chunk]
+            for group in filter(len, [chosen[~explicit], *chosen[explicit, None]]):
+                graphs, partners, pairs, power = self._with_themselves(group)
+                radii[group] = _plain.bound_eigenvalues(graphs, partners, pairs, cancel) ** power
 
-        run_chunks(bound, self._sizes**2, self.n_jobs)
+        run_chunks(bound, self._sizes**2, self.n_jobs, cancel=cancel)
         return radii
 
+    @cached_property
+    def _growth(self) -> Floats:
+        if self.symmetric:
+            return self._radii
+        return quotients.largest_in_degrees(self.graphs[self._originals])
+
+    @cached_property
+    def _weighted(self) -> Walks:
+        """The product that can find μ× without symmetry."""
+        return WeightedWalks(self.graphs[self._originals], Comparison(), Comparison())
+
     def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
-        return self._with_itself(_eigenvalue, graph), True
+        if not self.symmetric:
+            return self._weighted._eigenvalue(graph, enough)
+        graphs, partners, pairs, power = self._with_themselves(np.array([graph]))
+        product = _plain.Product(graphs, partners, np.zeros(1, bool))
+        product.line_up(*pairs[0])
+        product.fill_ones(start := np.empty(product.size))
+        return symmetric_eigenvalue(start, product.apply, product.inner) ** power, True
 
     def _plan(self, sums: Sequence[Series], rows: Rows) -> Plan:
-        table, radius = tabulate(sums), float(self._radii.max(initial=0))
         job = Job(
             tasks=rows.tasks,
             batches=rows.partners,
-            table=table,
-            radii=self._radii,
-            longest=longest_walk(table, radius),
+            table=tabulate(sums),
+            symmetric=self.symmetric,
+            growth=self._growth,
             out=np.empty((len(sums), rows.offsets[-1])),
             cancel=rows.cancel,
             steps=np.zeros(1, np.int64),
         )
+        radius = float(job.growth.max(initial=0))
         # The series that conjugate gradients may have to finish, each with its tolerance·gap.
         goals = {
             index: one.tolerance * (1 - one.rate * self.max_eigenvalue)
             for index, one in enumerate(sums)
-            if one.is_geometric and one.rate * radius >= SLOW_RATIO
+            if self.symmetric and one.is_geometric and one.rate * radius >= _plain.SLOW_RATIO
         }
         if goals:
             self._require_vectors()
-        short_cut = self._short_cut(job)
+        short_cut = self._short_cut(job, radius)
 
         def work(chunk: slice) -> None:
             for graphs, piece in self._pieces(job._replace(tasks=job.tasks[chunk])):
-                (short_cut or partial(sum_series, graphs))(piece)
+                (short_cut or partial(_plain.sum_series, graphs))(piece)
                 for index, goal in goals.items():
-                    solve_missing(graphs, piece, index, goal)
+                    _plain.solve_missing(graphs, piece, index, goal)
 
         def status() -> str:
             return f"{job.steps[0]:,} solver steps" if job.steps[0] else ""
@@ -152,27 +166,31 @@ class PlainWalks(Walks):
             return short_cuts.pieces(self._quotients, self._explicit, job)
         return [(self._quotients, job)]
 
-    def _short_cut(self, job: Job) -> Callable[[Job], None] | None:
+    def _short_cut(self, job: Job, radius: float) -> Callable[[Job], None] | None:
         """Return a quicker way to do a job than by multiplying with A×, if there is one."""
         if self._unit is not None:
-            return partial(sum_unlabelled, self._own_counts(self._unit, job.longest))
-        length = short_cuts.needed_length(job.table, float(job.radii.max(initial=0)))
+            longest = short_cuts.longest_walk(job.table, radius)
+            return partial(_plain.sum_unlabelled, *self._own_counts(self._unit, longest))
+        length = short_cuts.needed_length(job.table, radius)
         if length is None or job.tasks[:, 1].any() or self._explicit.any() or not job.out.size:
             return None
-        time_limit = self._time_per_product(job) * (length // 2 + length % 2 + 0.5)
+        if not (self.symmetric or job.table.lengths.all()):
+            return None  # Such a series ends by its vectors, which features do not give.
+        products = (length + 1) // 2 if self.symmetric else length
+        time_limit = self._time_per_product(job) * (products + 0.5)
         factors = short_cuts.feature_products(self.graphs[self._originals], job, length, time_limit)
         return None if factors is None else partial(short_cuts.sum_from_features, factors)
 
-    def _own_counts(self, unit: Batches, longest: int) -> OwnCounts:
-        shape = (len(self._sizes), longest + 1)
-        own = OwnCounts(np.empty(shape), np.zeros(shape, np.int64))
+    def _own_counts(self, unit: Batches, longest: int) -> tuple[Floats, Indices]:
+        shape, cancel = (len(self._sizes), longest + 1), np.zeros(1, bool)
+        counts, shifts = np.empty(shape), np.zeros(shape, np.int64)
 
         def count(chunk: slice) -> None:
-            for graph in range(shape[0])[chunk]:
-                count_own_walks(self._quotients, graph, unit, 0, own)
+            own = counts[chunk], shifts[chunk]
+            _plain.count_own_walks(self._quotients, unit, chunk.start, *own, cancel)
 
-        run_chunks(count, self._sizes * shape[1], self.n_jobs)
-        return own
+        run_chunks(count, self._sizes * shape[1], self.n_jobs, cancel=cancel)
+        return counts, shifts
 
     def _time_per_product(self, job: Job) -> float:
         """Estimate the nanoseconds that one product with A× takes for all of a job's pairs."""
@@ -181,19 +199,3 @@ class PlainWalks(Walks):
             for counts in (self._labels, self._kinds)
         )
         return job.out.shape[1] * (_TIME_PER_VERTEX * vertices + _TIME_PER_ARC * arcs)
-
-
-def _eigenvalue(graphs: Quotients, graph: int, singles: Batches, batch: int) -> float:
-    """Return μ× of a graph with a batch of one partner."""
-    product, dot = line_up(graphs, graph, singles, batch), np.empty(1)
-
-    def apply(x: Floats) -> Floats:
-        y = np.empty(len(x))
-        advance(product, x, y)
-        return y
-
-    def weighted_dot(x: Floats, y: Floats) -> float:
-        inner(product, x, y, dot)
-        return float(dot[0])
-
-    return symmetric_eigenvalue(np.ones(product.row_offsets[-1]), apply, weighted_dot)

@@ -1,37 +1,51 @@
-"""A collection made ready for the plain product: merged into quotients, and packed into batches.
+"""A collection made ready for the plain product, by merging it into quotients.
 
 Vertices from which the same labelled walks leave are merged, and so are graphs that become equal.
 A partition of the vertices is *equitable* if the members of a class have the same label, and the
 same number of arcs of each edge label into each class (Godsil and Royle, "Algebraic Graph Theory",
 2001, section 9.3). One member, its leader, can then stand for the class. Colour refinement finds
 the coarsest such partition.
+
+Graphs are stored end to end. An array named ``x_offsets`` cuts the items x into ranges: range i is
+``x_offsets[i]:x_offsets[i + 1]``. An arc's *kind* is the rank of its (source label, target label,
+edge label) in the collection. Two arcs form an arc of the product exactly when they have one kind.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halting.arrays import Indices, Mask
+from halting.arrays import Floats, Indices
 from halting.graphs.collection import Graphs, encode_labels
 from halting.kernels.numbering import (
     group_offsets,
     members,
     number_tuples,
-    offsets_of,
     pack_tuples,
     run_starts,
 )
 from halting.kernels.refinement import refine
-from halting.kernels.walks.plain_product import ARC_SHIFT, Batches, Quotients, Runs
 
 # Molecules settle within a few rounds, but a path needs one for every two vertices. Graphs that
 # are unsettled after these are used as they are.
 _REFINEMENT_ROUNDS = 16
-# A batch has up to about this many vertices of one label: long loops over rows that stay in the
-# fastest cache.
-_BATCH_WIDTH = 768
+
+
+class Quotients(NamedTuple):
+    """Graphs in which equivalent vertices are merged.
+
+    The path O–C–O becomes the vertices C and O with weights 1 and 2. C has two arcs to O, and O has
+    one arc to C.
+    """
+
+    vertex_offsets: Indices  # per graph, whose vertices are sorted by label
+    labels: Indices  # per vertex
+    weights: Floats  # per vertex: how many vertices it stands for
+    arc_offsets: Indices  # per graph, whose arcs are sorted by kind
+    kinds: Indices  # per arc
+    sources: Indices  # per arc, counted from its graph's first vertex
+    targets: Indices  # the same
 
 
 def merge(graphs: Graphs) -> tuple[Quotients, Indices, Indices]:
@@ -83,154 +97,85 @@ def _count_colours(graphs: Graphs, colours: Indices) -> Indices:
     return np.bincount(owners[distinct], minlength=len(graphs))
 
 
-def _classes(graphs: Graphs, colours: Indices) -> tuple[Indices, Indices]:
-    """Return the class of each vertex, and the leader of each class, which is its first vertex.
-
-    Classes are ordered by graph, label and leader. Unlike colours, that order does not depend on
-    the other graphs, and it fixes the order of every later sum.
-    """
-    owners = graphs.owners
-    groups, firsts = number_tuples(owners, colours)
-    return number_tuples(owners, graphs.vertex_labels, firsts[groups])
-
-
 def _merge(graphs: Graphs, colours: Indices) -> Quotients:
-    """Keep each class's leader with all its arcs, redirected to classes and sorted into ports."""
-    class_of, leaders = _classes(graphs, colours)
-    owners, labels = graphs.owners[leaders], graphs.vertex_labels[leaders]
-    vertex_offsets = group_offsets(owners, len(graphs))
-    within_graph = np.arange(len(leaders)) - vertex_offsets[owners]
-
+    """Keep each class's leader, which is its first vertex, with its arcs redirected to classes."""
+    classes, leaders = number_tuples(graphs.owners, colours)
+    labels, owners = graphs.vertex_labels[leaders], graphs.owners[leaders]
     arcs, sources = members(graphs.arc_offsets, leaders)
-    targets = class_of[graphs.targets[arcs]]
+    targets = classes[graphs.targets[arcs]]
     kinds, _ = number_tuples(labels[sources], labels[targets], graphs.arc_labels[arcs])
-    by_port = np.argsort(pack_tuples(owners[sources], kinds, sources), kind="stable")
-    sources, kinds, targets = sources[by_port], kinds[by_port], targets[by_port]
-    ports = run_starts(sources, kinds)
 
+    # The product takes four vertices at once, and wastes least if they have like arcs.
+    rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
+    rarest = np.zeros(len(leaders), np.int64)
+    np.maximum.at(rarest, sources, rarity[kinds])
+    keys = dict(d=graphs.degrees[leaders], r=rarest)
+    import os
+    order = np.argsort(pack_tuples(owners, labels, *(keys[k] for k in os.environ.get("VO", "dr")), leaders))
+    vertex_offsets = group_offsets(owners, len(graphs))
+    places = np.argsort(order) - vertex_offsets[owners]
+
+    by_kind = np.argsort(pack_tuples(owners[sources], kinds), kind="stable")
     return Quotients(
         vertex_offsets=vertex_offsets,
-        labels=labels,
-        weights=np.bincount(class_of).astype(float),
-        port_offsets=group_offsets(owners[sources[ports]], len(graphs)),
-        port_kinds=kinds[ports],
-        port_vertices=within_graph[sources[ports]],
-        arc_offsets=np.append(ports, len(arcs)),
-        targets=within_graph[targets],
+        labels=labels[order],
+        weights=np.bincount(classes)[order].astype(float),
+        arc_offsets=group_offsets(owners[sources], len(graphs)),
+        kinds=kinds[by_kind],
+        sources=places[sources[by_kind]],
+        targets=places[targets[by_kind]],
     )
 
 
-class _Vertices(NamedTuple):
-    """The vertices of all partners, partner by partner, before they are sorted into columns."""
+def is_symmetric(graphs: Graphs) -> bool:
+    """Return whether every product of the graphs is symmetric.
 
-    originals: Indices  # per vertex: its position in the quotients
-    partners: Indices  # per vertex
-    batches: Indices  # per vertex
-    offsets: Indices  # per partner
+    That of directed graphs is, if each arc has an arc back whose kind follows from its own.
+
+    >>> there_and_back = [(0, 1), (1, 0), (1, 2), (2, 1)]
+    >>> [
+    ...     is_symmetric(Graphs.from_edges([3], there_and_back, None, labels, directed=True))
+    ...     for labels in ("abba", "abac")
+    ... ]
+    [True, False]
+    """
+    if not graphs.directed:
+        return True
+    sources, targets = graphs.sources, graphs.targets
+    there, back = (np.argsort(pack_tuples(*ends)) for ends in [(sources, targets), (targets, sources)])
+    if (sources[there] != targets[back]).any() or (targets[there] != sources[back]).any():
+        return False
+    kinds, examples = number_tuples(*(column[there] for column in _kind_columns(graphs)))
+    labels_back = graphs.arc_labels[back]
+    return bool((labels_back == labels_back[examples[kinds]]).all())
 
 
-def single_loop(label: Indices, kind: Indices) -> Quotients:
-    """Return one vertex with a loop, whose product with a graph of that label and kind is it."""
-    zero, span = np.zeros(1, np.int64), np.arange(2)
-    return Quotients(
-        vertex_offsets=span,
-        labels=label,
-        weights=np.ones(1),
-        port_offsets=span,
-        port_kinds=kind,
-        port_vertices=zero,
-        arc_offsets=span,
-        targets=zero,
-    )
+def largest_in_degrees(graphs: Graphs) -> Floats:
+    """Return the most arcs that lead to one vertex, in each graph's product with itself."""
+    bundles, examples = number_tuples(graphs.targets, *_kind_columns(graphs))
+    squares = np.bincount(graphs.targets[examples], np.bincount(bundles) ** 2)
+    largest = np.zeros(len(graphs))
+    np.maximum.at(largest, graphs.owners[: len(squares)], squares)
+    return largest
+
+
+def _kind_columns(graphs: Graphs) -> tuple[Indices, Indices, Indices]:
+    labels = graphs.vertex_labels
+    return labels[graphs.sources], labels[graphs.targets], graphs.arc_labels
 
 
 def label_counts(graphs: Quotients) -> csr_array:
     """Return how many vertices of each label each quotient has."""
-    return _totals(np.ones(len(graphs.labels), np.int64), graphs.labels, graphs.vertex_offsets)
+    return _totals(graphs.labels, graphs.vertex_offsets)
 
 
 def kind_counts(graphs: Quotients) -> csr_array:
     """Return how many arcs of each kind each quotient has."""
-    return _totals(np.diff(graphs.arc_offsets), graphs.port_kinds, graphs.port_offsets)
+    return _totals(graphs.kinds, graphs.arc_offsets)
 
 
-def _totals(values: Indices, keys: Indices, offsets: Indices) -> csr_array:
+def _totals(keys: Indices, offsets: Indices) -> csr_array:
     shape = (len(offsets) - 1, keys.max(initial=0) + 1)
-    totals = csr_array((values, keys, offsets), shape=shape, copy=True)
+    totals = csr_array((np.ones(len(keys), np.int64), keys, offsets), shape=shape, copy=True)
     totals.sum_duplicates()
     return totals
-
-
-def batch_offsets(graphs: Quotients, order: Indices, alone: Mask) -> Indices:
-    """Cut a sequence of graphs into batches of a good width. Some must be `alone` in theirs."""
-    widths = label_counts(graphs).max(axis=1).toarray().ravel()[order]
-    batch_of = offsets_of(np.maximum(widths, 1))[:-1] // _BATCH_WIDTH
-    return np.append(run_starts(batch_of, np.where(alone[order], order, -1)), len(order))
-
-
-def pack_batches(graphs: Quotients, order: Indices, offsets: Indices) -> Batches:
-    """Make batch b of the graphs ``order[offsets[b]:offsets[b + 1]]``."""
-    n_batches = len(offsets) - 1
-    originals, partners = members(graphs.vertex_offsets, order)
-    batch_of = np.repeat(np.arange(n_batches), np.diff(offsets))[partners]
-    vertices = _Vertices(originals, partners, batch_of, group_offsets(partners, len(order)))
-
-    # Column c is vertex by_label[c]. Sorting keeps it within its batch, so `batch_of` applies to
-    # columns and vertices alike.
-    labels = graphs.labels[originals]
-    by_label = np.argsort(pack_tuples(batch_of, labels), kind="stable")
-    label_runs = _runs(batch_of, labels[by_label], n_batches)
-    column_offsets = group_offsets(batch_of, n_batches)
-    visits = _visits(vertices, by_label) - column_offsets[batch_of]
-
-    arcs, arc_batches, kinds = _arcs(graphs, order, vertices, _places(label_runs, by_label))
-    return Batches(
-        partner_offsets=offsets,
-        graphs=order,
-        column_offsets=column_offsets,
-        labels=label_runs,
-        weights=graphs.weights[originals[by_label]],
-        partners=(partners - offsets[batch_of])[by_label].astype(np.uint32),
-        visits=visits.astype(np.uint32),
-        kinds=_runs(arc_batches, kinds, n_batches),
-        arcs=arcs,
-    )
-
-
-def _runs(batch_of: Indices, keys: Indices, n_batches: int) -> Runs:
-    """Index items that are sorted by batch, and then by key."""
-    starts = run_starts(batch_of, keys)
-    offsets = group_offsets(batch_of[starts], n_batches)
-    return Runs(offsets, keys[starts], np.append(starts, len(keys)))
-
-
-def _places(label_runs: Runs, by_label: Indices) -> NDArray[np.uint64]:
-    """Return each vertex's column, counted from its batch's first column of that label."""
-    starts = label_runs.item_offsets
-    places = np.empty(len(by_label), np.uint64)
-    places[by_label] = np.arange(len(by_label)) - np.repeat(starts[:-1], np.diff(starts))
-    return places
-
-
-def _visits(vertices: _Vertices, by_label: Indices) -> Indices:
-    """Order each batch's columns: every partner's first vertex, then every second, and so on."""
-    turns = np.arange(len(by_label)) - vertices.offsets[vertices.partners]
-    return np.argsort(pack_tuples(vertices.batches, turns[by_label]), kind="stable")
-
-
-def _arcs(
-    graphs: Quotients, order: Indices, vertices: _Vertices, places: NDArray[np.uint64]
-) -> tuple[NDArray[np.uint64], Indices, Indices]:
-    """Return the partners' arcs, packed and sorted by batch and kind, with those two for each."""
-    ports, port_partners = members(graphs.port_offsets, order)
-    arcs, arc_ports = members(graphs.arc_offsets, ports)
-    port_of, first_vertices = ports[arc_ports], vertices.offsets[port_partners[arc_ports]]
-    sources = first_vertices + graphs.port_vertices[port_of]
-    targets = first_vertices + graphs.targets[arcs]
-    batch_of, kinds = vertices.batches[sources], graphs.port_kinds[port_of]
-    # Every port's first arc comes before any second one, so that consecutive additions go to
-    # different places and need not wait for each other.
-    turns = arcs - graphs.arc_offsets[port_of]
-    by_kind = np.argsort(pack_tuples(batch_of, kinds, turns), kind="stable")
-    packed = places[sources] << ARC_SHIFT | places[targets]
-    return packed[by_kind], batch_of[by_kind], kinds[by_kind]

@@ -10,6 +10,7 @@
   stands for all the isolated ones. Multiplied with a single loop, that graph is its own product.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -19,11 +20,11 @@ from scipy.sparse import csr_array, diags_array
 from halting.arrays import Floats, Indices, Mask
 from halting.graphs.collection import Graphs
 from halting.kernels.matrices import EXACT_BELOW, DotProducts
-from halting.kernels.numbering import members, number_tuples, run_starts
+from halting.kernels.numbering import members, number_tuples
 from halting.kernels.sequences import LabelSequences
-from halting.kernels.walks.plain_product import Batches, Quotients
-from halting.kernels.walks.plain_sums import Job, sum_counted
-from halting.kernels.walks.quotients import pack_batches, single_loop
+from halting.kernels.walks._plain import SLOW_RATIO, sum_counted
+from halting.kernels.walks.batches import Batches, Job, pack_batches
+from halting.kernels.walks.quotients import Quotients
 from halting.kernels.walks.series import Table
 from halting.resources import available_memory
 
@@ -40,7 +41,8 @@ _MEMORY = 1.5e9
 _TRIAL_SHARE = 0.05
 # The counts of this many graphs stay in the cache while they are used.
 _ROWS = 16
-
+# exp(βμ×) passes the largest double at βμ× = 710, well before this.
+_OVERFLOWING = 1000
 
 # Writing a product out takes about a millisecond, as does a sum over this many vertices.
 _FEWEST_VERTICES = 2**16
@@ -49,14 +51,42 @@ VERTICES_PER_ARC = 16
 
 _SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 _ZERO = np.zeros(1, np.int64)
-LOOP = single_loop(_ZERO, _ZERO)
+
+
+def _one_kind(weights: Floats, sources: Indices, targets: Indices, label: int = 0) -> Quotients:
+    """Return one graph whose vertices all have one label, and whose arcs are of the kind 0."""
+    return Quotients(
+        vertex_offsets=np.array([0, len(weights)]),
+        labels=np.full(len(weights), label),
+        weights=weights,
+        arc_offsets=np.array([0, len(sources)]),
+        kinds=np.zeros(len(sources), np.int64),
+        sources=sources,
+        targets=targets,
+    )
+
+
+LOOP = _one_kind(np.ones(1), _ZERO, _ZERO)
 
 
 def unlabelled_unit(graphs: Quotients) -> Batches | None:
     """Return a batch whose product with any of the graphs is that graph, unless labels differ."""
-    if len(np.unique(graphs.labels)) != 1 or len(np.unique(graphs.port_kinds)) != 1:
+    if not len(graphs.kinds) or graphs.kinds.any() or np.ptp(graphs.labels):
         return None
-    return pack_batches(single_loop(graphs.labels[:1], graphs.port_kinds[:1]), _ZERO, np.arange(2))
+    return pack_batches(_one_kind(np.ones(1), _ZERO, _ZERO, graphs.labels[0]), _ZERO, np.arange(2))
+
+
+def longest_walk(table: Table, radius: float) -> int:
+    """Return an even length by which every sum has met the tightest tolerance, or overflowed.
+
+    A geometric term is at most SLOW_RATIOˡ·W_0. From l = 2eβρ on, an exponential one is at most
+    2⁻ˡ·W_0. Where βρ is larger than _OVERFLOWING, the sum has overflowed by the length for that
+    value, or else its terms have fallen to 0.
+    """
+    tightest = table.tolerances.min(initial=1) * (1 - SLOW_RATIO)
+    beta = float(table.rates[table.factorial].max(initial=0))
+    peak = 2 * math.e * min(beta * radius, _OVERFLOWING)
+    return 2 * math.ceil(max(table.weights.shape[1], peak, math.log(tightest, SLOW_RATIO)) / 2 + 1)
 
 
 def needed_length(table: Table, radius: float) -> int | None:
@@ -115,7 +145,8 @@ def feature_products(
 
 def _halves(listed: LabelSequences) -> tuple[csr_array, csr_array]:
     """Return two matrices of graphs × sequences whose product is W_l, without reversed ones."""
-    multiplicities = listed.multiplicities()
+    directed = listed.graphs.directed
+    multiplicities = np.ones(len(listed.codes)) if directed else listed.multiplicities()
     counts = listed.by_graph()[multiplicities > 0]
     rows = diags_array(multiplicities[multiplicities > 0]) @ counts
     return rows.T.tocsr(), counts.T.tocsr()
@@ -156,19 +187,7 @@ def written_out(graphs: Quotients, graph: int, partner: int) -> Batches:
     weights = np.append(weights, _all_vertices(graphs, graph, partner) - weights.sum())
 
     sources, targets = vertices.reshape(2, -1)
-    by_source = np.argsort(sources, kind="stable")
-    ports = run_starts(sources[by_source])
-    product = Quotients(
-        vertex_offsets=np.array([0, len(weights)]),
-        labels=np.zeros(len(weights), np.int64),
-        weights=weights,
-        port_offsets=np.array([0, len(ports)]),
-        port_kinds=np.zeros(len(ports), np.int64),
-        port_vertices=sources[by_source[ports]],
-        arc_offsets=np.append(ports, len(sources)),
-        targets=targets[by_source],
-    )
-    return pack_batches(product, _ZERO, np.arange(2))
+    return pack_batches(_one_kind(weights, sources, targets), _ZERO, np.arange(2))
 
 
 def pieces(graphs: Quotients, suited: Mask, job: Job) -> Iterator[tuple[Quotients, Job]]:
@@ -190,7 +209,7 @@ def pieces(graphs: Quotients, suited: Mask, job: Job) -> Iterator[tuple[Quotient
                     job._replace(
                         tasks=np.array([[0, 0, 1, position]]),
                         batches=written_out(graphs, graph, partner),
-                        radii=np.sqrt(job.radii[[graph]] * job.radii[partner]),
+                        growth=np.sqrt(job.growth[[graph]] * job.growth[partner]),
                     ),
                 )
     yield graphs, job._replace(tasks=np.array(rest, np.int64).reshape(-1, 4))
@@ -198,10 +217,8 @@ def pieces(graphs: Quotients, suited: Mask, job: Job) -> Iterator[tuple[Quotient
 
 def _arcs(graphs: Quotients, graph: int) -> Indices:
     """Return the rows (kind, source, target) of a quotient's arcs, sorted by kind."""
-    ports = np.arange(*graphs.port_offsets[graph : graph + 2])
-    arcs, places = members(graphs.arc_offsets, ports)
-    ends = np.array([graphs.port_vertices[ports[places]], graphs.targets[arcs]])
-    return np.vstack([graphs.port_kinds[ports[places]], ends + graphs.vertex_offsets[graph]])
+    arcs, first = slice(*graphs.arc_offsets[graph : graph + 2]), graphs.vertex_offsets[graph]
+    return np.array([graphs.kinds[arcs], graphs.sources[arcs] + first, graphs.targets[arcs] + first])
 
 
 def _all_vertices(graphs: Quotients, graph: int, partner: int) -> float:

@@ -1,0 +1,249 @@
+"""Quotients laid out for the plain product, which takes one graph with a batch of partners.
+
+The batch's vertices are its *columns*, sorted by label. Four columns in a row form a *slot*, which
+the processor adds as one value of four lanes. A batch has up to four partners, one in each lane, or
+a single one that fills all four. Columns of weight 0 pad each label to whole slots.
+
+The product has two ways to follow arcs. Where a vertex has few of the kinds of arc that its label
+allows, it goes arc by arc. Otherwise it goes by *tiles*, each one slot by a *quad* of four of the
+graph's vertices.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from halting.arrays import Floats, Indices, Mask
+from halting.kernels.numbering import (
+    group_offsets,
+    members,
+    number_tuples,
+    offsets_of,
+    pack_tuples,
+    run_starts,
+)
+from halting.kernels.walks._plain import turns
+from halting.kernels.walks.quotients import Quotients
+from halting.kernels.walks.series import Table
+
+LANES = 4
+# A graph with more vertices of one label is alone in its batch, so that its vectors stay small.
+WIDEST = 192
+# Tiles pay if a vertex has, on average, this many arcs of a kind that leaves its label.
+import os
+_DENSE = float(os.environ.get("DENSE", 0.35))
+
+
+class Quads(NamedTuple):
+    """Each graph's vertices in fours of one label. A *fan* is a quad's arcs of one kind.
+
+    Vertices count from 1 in their graph, and 0 is padding.
+    """
+
+    quad_offsets: Indices  # per graph
+    vertices: Indices  # four per quad
+    weights: Floats  # the same
+    fan_offsets: Indices  # per quad
+    fan_kinds: Indices
+    fan_ends: Indices  # 1 if the label's next quad lacks that kind; its first follows its last
+    neighbour_offsets: Indices  # per fan
+    neighbours: Indices  # the arcs' targets, for the quad's four vertices in turn
+
+
+class Runs(NamedTuple):
+    """An index of items that are sorted by batch, then by a key. A run's items share both."""
+
+    run_offsets: Indices  # per batch
+    keys: Indices  # per run
+    item_offsets: Indices  # per run
+    n_keys: int  # more than any key of the graphs that meet these batches
+
+
+class Batches(NamedTuple):
+    """Groups of partners. `sources` and `targets` count columns from the first of their label.
+
+    Arc by arc, they are the two ends of each arc. By tiles, `targets` has the first column of each
+    slot that a kind leads to, and the product keeps a tile for each. `sources` then lists the arcs
+    of each slot's four columns in turn, as places in those tiles.
+    """
+
+    partner_offsets: Indices  # per batch
+    graphs: Indices  # per partner: its position among the quotients
+    column_offsets: Indices  # per batch
+    labels: Runs  # where the columns of each label are
+    weights: Floats  # per column
+    kinds: Runs  # where the `targets` of each kind are
+    targets: Indices
+    sources: Indices
+    slot_offsets: Indices  # per slot, into `sources`; only by tiles
+    quads: Quads | None  # of the graphs that meet these batches; only by tiles
+
+
+class Job(NamedTuple):
+    """Some graphs, each to be summed against a range of batches."""
+
+    tasks: Indices  # rows of (graph, first batch, end batch, position in `out`)
+    batches: Batches
+    table: Table
+    symmetric: bool
+    growth: Floats  # per graph: the ρ of `series`, for its product with itself
+    out: Floats  # (n_series, n_values); a task writes one value per partner from its position on
+    cancel: Mask  # one flag, which another thread sets to stop the job
+    steps: Indices  # one counter of conjugate gradients' steps, for the progress bar
+
+
+class _Columns(NamedTuple):
+    """Where the partners' vertices and arcs lie, partner by partner."""
+
+    labels: Runs
+    weights: Floats  # per column
+    batches: Indices  # per column
+    within_label: Indices  # per column: counted from its batch's first of that label
+    vertices: Indices  # per column: counted from 1 in its graph, or 0
+    kinds: Indices  # per arc
+    sources: Indices  # per arc: a column
+    targets: Indices  # the same
+
+
+def suits_tiles(graphs: Quotients) -> bool:
+    """Compare the work of the two ways, summed over all pairs."""
+    owners = np.repeat(np.arange(len(graphs.arc_offsets) - 1), np.diff(graphs.arc_offsets))
+    labels = graphs.labels[graphs.vertex_offsets[owners] + graphs.sources]
+    arcs, vertices = np.bincount(graphs.kinds), np.bincount(graphs.labels)
+    return bool(arcs[graphs.kinds].sum(dtype=float) > _DENSE * vertices[labels].sum(dtype=float))
+
+
+def like_with_like(labels: csr_array, radii: Floats, alone: Mask) -> Indices:
+    """Order graphs so that a batch's need little padding, and about as many terms each.
+
+    The order halves them again and again, by the trait in which they differ most.
+    """
+    means = np.asarray(labels.mean(axis=0))
+    common = np.argsort(-means, kind="stable")[:8]
+    traits = labels[:, common].toarray() * means[common] / max((means**2).sum(), 1)
+    traits = np.column_stack([traits, float(os.environ.get("RW", 0.3)) * np.log1p(radii)])
+    order = np.flatnonzero(~alone)
+    for level in range(len(order).bit_length(), 2, -1):
+        starts, parts = np.arange(0, len(order), 2**level), np.arange(len(order)) >> level
+        own = traits[order]
+        centres = np.add.reduceat(own, starts) / np.bincount(parts)[:, None]
+        widest = np.add.reduceat(np.abs(own - centres[parts]), starts).argmax(axis=1)
+        order = order[np.lexsort([traits[order, widest[parts]], parts])]
+    return np.append(order, np.flatnonzero(alone))
+
+
+def batch_offsets(alone: Mask) -> Indices:
+    """Cut a sequence of graphs into batches. Some must be `alone` in theirs."""
+    places = np.arange(len(alone))
+    return np.append(run_starts(places // LANES, np.where(alone, places, -1)), len(alone))
+
+
+def pack_quads(graphs: Quotients) -> Quads:
+    """A graph's quads are its slots, if it is alone in a batch."""
+    count = len(graphs.vertex_offsets) - 1
+    columns = _columns(graphs, np.arange(count), np.arange(count + 1))
+    quads, n_quads = columns.sources // LANES, len(columns.weights) // LANES
+    fans, examples = number_tuples(quads, columns.kinds)
+    offsets, places = _interleave(fans, columns.sources % LANES, len(examples))
+
+    following, ends = np.arange(n_quads) + 1, columns.labels.item_offsets // LANES
+    following[ends[1:] - 1] = ends[:-1]
+    quads, kinds = quads[examples], columns.kinds[examples]
+    own, wanted = np.split(pack_tuples(np.append(quads, following[quads]), np.tile(kinds, 2)), 2)
+    return Quads(
+        quad_offsets=group_offsets(columns.batches[::LANES], count),
+        vertices=columns.vertices,
+        weights=columns.weights,
+        fan_offsets=group_offsets(quads, n_quads),
+        fan_kinds=kinds,
+        fan_ends=np.isin(wanted, own, assume_unique=True, invert=True).astype(np.int64),
+        neighbour_offsets=offsets,
+        neighbours=_placed(columns.vertices[columns.targets], places, offsets),
+    )
+
+
+def pack_batches(
+    graphs: Quotients, order: Indices, offsets: Indices, quads: Quads | None = None
+) -> Batches:
+    """Make batch b of the graphs ``order[offsets[b]:offsets[b + 1]]``, by tiles if given quads."""
+    columns, n_batches = _columns(graphs, order, offsets), len(offsets) - 1
+    batch_of, slot_offsets = columns.batches[columns.sources], offsets[:0]
+    if quads is None:
+        items = np.argsort(pack_tuples(batch_of, columns.kinds), kind="stable")
+        sources = columns.within_label[columns.sources[items]]
+        targets = columns.within_label[columns.targets[items]]
+    else:
+        slots, lanes = np.divmod(columns.within_label[columns.targets], LANES)
+        tiles, items = number_tuples(batch_of, columns.kinds, slots)
+        tiles += 1 - group_offsets(batch_of[items], n_batches)[batch_of]
+        n_slots = len(columns.weights) // LANES
+        slot_offsets, places = _interleave(*np.divmod(columns.sources, LANES), n_slots)
+        sources = _placed(LANES * (LANES * tiles + lanes), places, slot_offsets)
+        targets = LANES * slots[items]
+
+    starts = run_starts(batch_of[items], columns.kinds[items])
+    kinds = Runs(
+        group_offsets(batch_of[items[starts]], n_batches),
+        columns.kinds[items[starts]],
+        np.append(starts, len(items)),
+        int(graphs.kinds.max(initial=0)) + 1,
+    )
+    return Batches(
+        partner_offsets=offsets,
+        graphs=order,
+        column_offsets=group_offsets(columns.batches, n_batches),
+        labels=columns.labels,
+        weights=columns.weights,
+        kinds=kinds,
+        targets=targets,
+        sources=sources,
+        slot_offsets=slot_offsets,
+        quads=quads,
+    )
+
+
+def _columns(graphs: Quotients, order: Indices, offsets: Indices) -> _Columns:
+    vertices, partners = members(graphs.vertex_offsets, order)
+    sizes, labels = np.diff(offsets), graphs.labels[vertices]
+    batch_of = np.repeat(np.arange(len(sizes)), sizes)[partners]
+    runs, examples = number_tuples(batch_of, labels)
+    in_turn = turns(runs, len(examples))[0] % LANES
+    lanes = np.where(sizes[batch_of] == 1, in_turn, partners - offsets[batch_of])
+    run_offsets, columns = _interleave(runs, lanes, len(examples))
+
+    arcs, arc_partners = members(graphs.arc_offsets, order)
+    firsts, widths = group_offsets(partners, len(order)), np.diff(run_offsets)
+    return _Columns(
+        labels=Runs(
+            group_offsets(batch_of[examples], len(sizes)),
+            labels[examples],
+            run_offsets,
+            int(graphs.labels.max(initial=0)) + 1,
+        ),
+        weights=_placed(graphs.weights[vertices], columns, run_offsets),
+        batches=np.repeat(batch_of[examples], widths),
+        within_label=np.arange(run_offsets[-1]) - np.repeat(run_offsets[:-1], widths),
+        vertices=_placed(np.arange(len(vertices)) - firsts[partners] + 1, columns, run_offsets),
+        kinds=graphs.kinds[arcs],
+        sources=columns[firsts[arc_partners] + graphs.sources[arcs]],
+        targets=columns[firsts[arc_partners] + graphs.targets[arcs]],
+    )
+
+
+def _interleave(groups: Indices, lanes: Indices, n_groups: int) -> tuple[Indices, Indices]:
+    """Lay out groups in which the lanes take turns, once at least. Return offsets and places.
+
+    >>> _interleave(np.array([0, 0, 0, 1]), np.array([2, 0, 2, 1]), 2)
+    (array([ 0,  8, 12]), array([2, 0, 6, 9]))
+    """
+    earlier, counts = turns(LANES * groups + lanes, LANES * n_groups)
+    offsets = offsets_of(LANES * counts.reshape(-1, LANES).max(axis=1, initial=1))
+    return offsets, offsets[groups] + LANES * earlier + lanes
+
+
+def _placed(values: np.ndarray, places: Indices, offsets: Indices) -> np.ndarray:
+    """Return values in what `_interleave` laid out, padded with 0."""
+    table = np.zeros(offsets[-1], values.dtype)
+    table[places] = values
+    return table
