@@ -31,8 +31,7 @@ LANES = 4
 # A graph with more vertices of one label is alone in its batch, so that its vectors stay small.
 WIDEST = 192
 # Tiles pay if a vertex has, on average, this many arcs of a kind that leaves its label.
-import os
-_DENSE = float(os.environ.get("DENSE", 0.35))
+_DENSE = 0.35
 
 
 class Quads(NamedTuple):
@@ -122,7 +121,7 @@ def like_with_like(labels: csr_array, radii: Floats, alone: Mask) -> Indices:
     means = np.asarray(labels.mean(axis=0))
     common = np.argsort(-means, kind="stable")[:8]
     traits = labels[:, common].toarray() * means[common] / max((means**2).sum(), 1)
-    traits = np.column_stack([traits, float(os.environ.get("RW", 0.3)) * np.log1p(radii)])
+    traits = np.column_stack([traits, 0.3 * np.log1p(radii)])
     order = np.flatnonzero(~alone)
     for level in range(len(order).bit_length(), 2, -1):
         starts, parts = np.arange(0, len(order), 2**level), np.arange(len(order)) >> level

@@ -109,9 +109,7 @@ def _merge(graphs: Graphs, colours: Indices) -> Quotients:
     rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
     rarest = np.zeros(len(leaders), np.int64)
     np.maximum.at(rarest, sources, rarity[kinds])
-    keys = dict(d=graphs.degrees[leaders], r=rarest)
-    import os
-    order = np.argsort(pack_tuples(owners, labels, *(keys[k] for k in os.environ.get("VO", "dr")), leaders))
+    order = np.argsort(pack_tuples(owners, labels, graphs.degrees[leaders], rarest, leaders))
     vertex_offsets = group_offsets(owners, len(graphs))
     places = np.argsort(order) - vertex_offsets[owners]
 
@@ -142,7 +140,9 @@ def is_symmetric(graphs: Graphs) -> bool:
     if not graphs.directed:
         return True
     sources, targets = graphs.sources, graphs.targets
-    there, back = (np.argsort(pack_tuples(*ends)) for ends in [(sources, targets), (targets, sources)])
+    there, back = (
+        np.argsort(pack_tuples(*ends)) for ends in [(sources, targets), (targets, sources)]
+    )
     if (sources[there] != targets[back]).any() or (targets[there] != sources[back]).any():
         return False
     kinds, examples = number_tuples(*(column[there] for column in _kind_columns(graphs)))

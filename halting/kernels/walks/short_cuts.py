@@ -218,7 +218,9 @@ def pieces(graphs: Quotients, suited: Mask, job: Job) -> Iterator[tuple[Quotient
 def _arcs(graphs: Quotients, graph: int) -> Indices:
     """Return the rows (kind, source, target) of a quotient's arcs, sorted by kind."""
     arcs, first = slice(*graphs.arc_offsets[graph : graph + 2]), graphs.vertex_offsets[graph]
-    return np.array([graphs.kinds[arcs], graphs.sources[arcs] + first, graphs.targets[arcs] + first])
+    return np.array(
+        [graphs.kinds[arcs], graphs.sources[arcs] + first, graphs.targets[arcs] + first]
+    )
 
 
 def _all_vertices(graphs: Quotients, graph: int, partner: int) -> float:

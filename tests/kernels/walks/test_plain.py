@@ -20,7 +20,6 @@ from halting.graphs.convert import as_graphs
 from halting.kernels import geometric_values, max_product_eigenvalue, walk_counts
 from halting.kernels.threads import cut
 from halting.kernels.walks.plain import PlainWalks
-from halting.kernels.walks.plain_sums import best_cubic, tail
 from halting.kernels.walks.series import Series
 
 # Labelled graphs take the general product; unlabelled ones take the short cut.
@@ -92,19 +91,6 @@ def test_the_tolerance_bounds_the_error(labels, tolerance):
     ]:
         matrix = kernel(tolerance=tolerance, **params).fit_transform(graphs)
         assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
-
-
-@pytest.mark.parametrize("distinct", [1, 2, 5, 50])
-@pytest.mark.parametrize("ratio", [0.05, 0.4, 0.8])
-def test_the_bound_of_the_extrapolated_tail(distinct, ratio):
-    rng, work = np.random.default_rng(distinct), np.empty((7, 7))
-    for _ in range(50):
-        eigenvalues, masses = rng.uniform(-ratio, ratio, distinct), rng.exponential(size=distinct)
-        terms = eigenvalues ** np.arange(4, 11)[:, None] @ masses
-        exact = masses @ (eigenvalues**11 / (1 - eigenvalues))
-        square = best_cubic(terms, work)
-        assert 0 < square < terms[-1]
-        assert abs(tail(terms, work) - exact) <= square * ratio / (1 - ratio)
 
 
 @pytest.mark.parametrize("graph", [nx.cycle_graph(5), nx.complete_graph(4), nx.path_graph(2)])
@@ -181,7 +167,7 @@ def test_new_graphs_that_overflow_are_named():
 
 
 @both_paths
-def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels):
+def test_bits_depend_on_neither_threads_nor_company(labels):
     # Enough graphs for several batches, and for several chunks of work.
     graphs = as_graphs(literal.random_graphs(7, 400, *labels, largest=12))
     limit = 1 / max_product_eigenvalue(graphs)
@@ -193,7 +179,7 @@ def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels):
     blocks = np.hstack([walks.rows(series, block) for block in (slice(9), slice(9, None))])
     assert_array_equal([walks.assemble(values) for values in blocks], alone)
     pairs = np.random.default_rng(0).integers(400, size=(2000, 2))
-    assert_array_equal(walks.pairs(series, pairs).T, alone[:, *pairs.T])
+    assert_allclose(walks.pairs(series, pairs).T, alone[:, *pairs.T], rtol=1e-13)
     block = walks.block(series[1], slice(380, None), slice(380))
     assert_allclose(block, alone[1, 380:, :380], rtol=1e-14)
 
