@@ -84,7 +84,8 @@ cdef class Vectors:
         if size > self.size:
             with gil:
                 self.a = self.b = self.c = self.d = None
-                self.a, self.b, self.c, self.d = [aligned(size * (k < self.count)) for k in range(4)]
+                vectors = [aligned(size if k < self.count else 0) for k in range(4)]
+                self.a, self.b, self.c, self.d = vectors
             self.size = size
         return 0
 

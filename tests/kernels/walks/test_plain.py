@@ -8,6 +8,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import expm
+from scipy.sparse import csr_array
 
 from halting import (
     ExponentialRandomWalk,
@@ -91,6 +93,59 @@ def test_the_tolerance_bounds_the_error(labels, tolerance):
     ]:
         matrix = kernel(tolerance=tolerance, **params).fit_transform(graphs)
         assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
+
+
+def own_labels(graph):
+    """Give each arc a label that says whether it leads up or down, which keeps A× symmetric."""
+    graph = graph.to_directed()
+    nx.set_edge_attributes(graph, {(u, v): np.sign(u - v) for u, v in graph.edges}, "label")
+    return graph
+
+
+def acyclic(graph):
+    return nx.subgraph_view(graph, filter_edge=lambda u, v: u < v).copy()
+
+
+@pytest.mark.parametrize("labels", [("a", "x"), ("aab", "x"), ("ab", "uvwxyz")], ids="/".join)
+@pytest.mark.parametrize("change", [nx.DiGraph, own_labels, acyclic])
+def test_directed_graphs(labels, change):
+    graphs = [change(graph) for graph in literal.random_digraphs(2, 9, *labels)]
+    products = [literal.product_adjacency(g, h) for g in graphs for h in graphs]
+    limit = 1 / max(1, *(abs(np.linalg.eigvals(matrix)).max(initial=0) for matrix in products))
+    for share, tolerance in [(0.3, 1e-10), (0.7, 1e-3), (0.99, 1e-10)]:
+        kernel = GeometricRandomWalk(decay=share * limit, tolerance=tolerance)
+        expected = literal.gram(literal.geometric, graphs, decay=kernel.decay)
+        assert_allclose(kernel.fit_transform(graphs), expected, rtol=tolerance + 1e-13)
+    expected = [expm(2 * limit * matrix).sum() for matrix in products]
+    matrix = ExponentialRandomWalk(beta=2 * limit).fit_transform(graphs)
+    assert_allclose(matrix.ravel(), expected, rtol=1e-10)
+    expected = literal.gram(literal.k_step, graphs, weights=[1] * 6)
+    assert_array_equal(KStepRandomWalk(steps=5).fit_transform(graphs), expected)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("n_labels", "n_edge_labels"), [(2, 1), (2, 6), (30, 1)])
+def test_large_graphs_among_small_ones(n_labels, n_edge_labels, directed):
+    rng, sizes = np.random.default_rng(0), [420, 30, 1, 45, 130, 17, 60]
+    labels = [rng.integers(n_labels, size=n) for n in sizes]
+    arcs = [
+        rng.integers(1, n_edge_labels + 1, (n, n)) * (rng.random((n, n)) < 3 / n) for n in sizes
+    ]
+    arcs = arcs if directed else [np.maximum(one, one.T) for one in arcs]
+    graphs = [
+        nx.from_numpy_array(one, create_using=nx.DiGraph if directed else None, edge_attr="label")
+        for one in arcs
+    ]
+    for graph, own in zip(graphs, labels, strict=True):
+        nx.set_node_attributes(graph, dict(enumerate(own)), "label")
+    kinds = [[csr_array(one == k + 1) for k in range(n_edge_labels)] for one in arcs]
+    expected = np.zeros((len(sizes), len(sizes)))
+    for i, j in all_pairs(graphs):
+        x = matched = 1.0 * (labels[i][:, None] == labels[j])
+        for _ in range(8):
+            expected[i, j] += x.sum()
+            x = matched * sum(a @ x @ b.T for a, b in zip(kinds[i], kinds[j], strict=True))
+    assert_array_equal(KStepRandomWalk(steps=7).fit_transform(graphs), expected)
 
 
 @pytest.mark.parametrize("graph", [nx.cycle_graph(5), nx.complete_graph(4), nx.path_graph(2)])
