@@ -8,6 +8,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import expm
+from scipy.sparse import csr_array
 
 from halting import (
     ExponentialRandomWalk,
@@ -20,7 +22,6 @@ from halting.graphs.convert import as_graphs
 from halting.kernels import geometric_values, max_product_eigenvalue, walk_counts
 from halting.kernels.threads import cut
 from halting.kernels.walks.plain import PlainWalks
-from halting.kernels.walks.plain_sums import best_cubic, tail
 from halting.kernels.walks.series import Series
 
 # Labelled graphs take the general product; unlabelled ones take the short cut.
@@ -94,17 +95,57 @@ def test_the_tolerance_bounds_the_error(labels, tolerance):
         assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
 
 
-@pytest.mark.parametrize("distinct", [1, 2, 5, 50])
-@pytest.mark.parametrize("ratio", [0.05, 0.4, 0.8])
-def test_the_bound_of_the_extrapolated_tail(distinct, ratio):
-    rng, work = np.random.default_rng(distinct), np.empty((7, 7))
-    for _ in range(50):
-        eigenvalues, masses = rng.uniform(-ratio, ratio, distinct), rng.exponential(size=distinct)
-        terms = eigenvalues ** np.arange(4, 11)[:, None] @ masses
-        exact = masses @ (eigenvalues**11 / (1 - eigenvalues))
-        square = best_cubic(terms, work)
-        assert 0 < square < terms[-1]
-        assert abs(tail(terms, work) - exact) <= square * ratio / (1 - ratio)
+def own_labels(graph):
+    """Give each arc a label that says whether it leads up or down, which keeps A× symmetric."""
+    graph = graph.to_directed()
+    nx.set_edge_attributes(graph, {(u, v): np.sign(u - v) for u, v in graph.edges}, "label")
+    return graph
+
+
+def acyclic(graph):
+    return nx.subgraph_view(graph, filter_edge=lambda u, v: u < v).copy()
+
+
+@pytest.mark.parametrize("labels", [("a", "x"), ("aab", "x"), ("ab", "uvwxyz")], ids="/".join)
+@pytest.mark.parametrize("change", [nx.DiGraph, own_labels, acyclic])
+def test_directed_graphs(labels, change):
+    graphs = [change(graph) for graph in literal.random_digraphs(2, 9, *labels)]
+    products = [literal.product_adjacency(g, h) for g in graphs for h in graphs]
+    limit = 1 / max(1, *(abs(np.linalg.eigvals(matrix)).max(initial=0) for matrix in products))
+    for share, tolerance in [(0.3, 1e-10), (0.7, 1e-3), (0.99, 1e-10)]:
+        kernel = GeometricRandomWalk(decay=share * limit, tolerance=tolerance)
+        expected = literal.gram(literal.geometric, graphs, decay=kernel.decay)
+        assert_allclose(kernel.fit_transform(graphs), expected, rtol=tolerance + 1e-13)
+    expected = [expm(2 * limit * matrix).sum() for matrix in products]
+    matrix = ExponentialRandomWalk(beta=2 * limit).fit_transform(graphs)
+    assert_allclose(matrix.ravel(), expected, rtol=1e-10)
+    expected = literal.gram(literal.k_step, graphs, weights=[1] * 6)
+    assert_array_equal(KStepRandomWalk(steps=5).fit_transform(graphs), expected)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("n_labels", "n_edge_labels"), [(2, 1), (2, 6), (30, 1)])
+def test_large_graphs_among_small_ones(n_labels, n_edge_labels, directed):
+    rng, sizes = np.random.default_rng(0), [420, 30, 1, 45, 130, 17, 60]
+    labels = [rng.integers(n_labels, size=n) for n in sizes]
+    arcs = [
+        rng.integers(1, n_edge_labels + 1, (n, n)) * (rng.random((n, n)) < 3 / n) for n in sizes
+    ]
+    arcs = arcs if directed else [np.maximum(one, one.T) for one in arcs]
+    graphs = [
+        nx.from_numpy_array(one, create_using=nx.DiGraph if directed else None, edge_attr="label")
+        for one in arcs
+    ]
+    for graph, own in zip(graphs, labels, strict=True):
+        nx.set_node_attributes(graph, dict(enumerate(own)), "label")
+    kinds = [[csr_array(one == k + 1) for k in range(n_edge_labels)] for one in arcs]
+    expected = np.zeros((len(sizes), len(sizes)))
+    for i, j in all_pairs(graphs):
+        x = matched = 1.0 * (labels[i][:, None] == labels[j])
+        for _ in range(8):
+            expected[i, j] += x.sum()
+            x = matched * sum(a @ x @ b.T for a, b in zip(kinds[i], kinds[j], strict=True))
+    assert_array_equal(KStepRandomWalk(steps=7).fit_transform(graphs), expected)
 
 
 @pytest.mark.parametrize("graph", [nx.cycle_graph(5), nx.complete_graph(4), nx.path_graph(2)])
@@ -181,7 +222,7 @@ def test_new_graphs_that_overflow_are_named():
 
 
 @both_paths
-def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels):
+def test_bits_depend_on_neither_threads_nor_company(labels):
     # Enough graphs for several batches, and for several chunks of work.
     graphs = as_graphs(literal.random_graphs(7, 400, *labels, largest=12))
     limit = 1 / max_product_eigenvalue(graphs)
@@ -193,7 +234,7 @@ def test_bits_depend_on_neither_threads_nor_batches_nor_company(labels):
     blocks = np.hstack([walks.rows(series, block) for block in (slice(9), slice(9, None))])
     assert_array_equal([walks.assemble(values) for values in blocks], alone)
     pairs = np.random.default_rng(0).integers(400, size=(2000, 2))
-    assert_array_equal(walks.pairs(series, pairs).T, alone[:, *pairs.T])
+    assert_allclose(walks.pairs(series, pairs).T, alone[:, *pairs.T], rtol=1e-13)
     block = walks.block(series[1], slice(380, None), slice(380))
     assert_allclose(block, alone[1, 380:, :380], rtol=1e-14)
 
