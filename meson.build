@@ -20,8 +20,10 @@ modules = {
   'halting/laplacian/_chebyshev': true,
 
   # The paper's product
+  'halting/kernels/walks/_plain': true,
 
   # The weighted product
+  'halting/kernels/walks/_weighted': true,
 
   # The C-SVC
   'halting/svm/_solver': true,
