@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from sklearn.model_selection import StratifiedKFold
 
 from halting.cli import main
+from halting.kernels.threads import cut
 
 SMALL = """\
 dataset: synthetic
@@ -57,6 +58,11 @@ def wait_for_lines(journal, count, process):
     while not journal.exists() or journal.read_bytes().count(b"\n") < count:
         assert process.poll() is None, process.communicate()[0]
         time.sleep(0.01)
+
+
+def cut_finely(costs, count):
+    """Cut rows into blocks as if each took long, which those of small graphs do not."""
+    return cut(1e12 * costs, count)
 
 
 def outcomes(folder):

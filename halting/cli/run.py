@@ -225,6 +225,11 @@ def _run(
     write_predictions(run, experiment.dataset.ids)
     click.echo(terminal_table(run))
     click.echo(f"Results are in {folder}.")
+    if experiment.config.predictions:
+        click.echo(
+            "In predictions.csv, repetitions and folds count from 0. Graphs go by their ids, or "
+            "else count from 1."
+        )
     return run
 
 

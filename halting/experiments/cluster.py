@@ -20,7 +20,6 @@ from halting.experiments.provenance import library_versions, numerical_sources
 from halting.kernels.sharing import Pass, RowPass
 from halting.selection.workers import Workers
 
-_CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
 _RESUME = "Finished tasks are saved; run the same command again to resume."
 
@@ -158,10 +157,11 @@ class _Cluster(Workers):
 
 
 @contextmanager
-def cluster_executor(address: str, resume: str = _RESUME) -> Iterator[Workers]:
+def cluster_executor(address: str, resume: str = _RESUME, timeout: float = 10) -> Iterator[Workers]:
     """Connect to a running scheduler. Workers may join and leave at any time.
 
-    `resume` tells the user how to go on after the cluster has failed.
+    `resume` tells the user how to go on after the cluster has failed. The scheduler has
+    `timeout` seconds to answer.
     """
     try:
         from distributed import Client
@@ -173,7 +173,7 @@ def cluster_executor(address: str, resume: str = _RESUME) -> Iterator[Workers]:
     for name in ("distributed", "distributed.client", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=timeout, set_as_default=False)
     except (OSError, ValueError) as error:
         raise HaltingError(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "

@@ -307,7 +307,13 @@ def _curves(run: StoredRun, kernels: Sequence[str], parameter: str) -> _Curves:
     """Return each kernel's accuracy at each value of a parameter, if it has several."""
     settings: dict[str, dict[Any, list[Series]]] = {}
     for series in run.entry.series:
-        if parameter in series.params and series.kernel in kernels and not series.added_edges:
+        ours = series.base != "precomputed"  # a user's parameter may have any name and values
+        if (
+            ours
+            and parameter in series.params
+            and series.kernel in kernels
+            and not series.added_edges
+        ):
             # Each draw of replaced edges has its own `max`, and they make one point.
             drawn = series.repetition is not None
             value = series.params[parameter] if drawn or parameter != "lambda" else series.decay

@@ -369,7 +369,7 @@ class LinearMachine:
             svm.fit(rows, signs, sample_weight=shares)
             weights[i, j], biases[i, j] = svm.coef_[0], svm.intercept_[0]
             violations[i, j] = _hinge_violation(svm, rows, signs, shares)
-            capped += int(svm.n_iter_ >= _NEWTON_STEPS)
+            capped += int(svm.n_iter_ >= svm.max_iter)
         return _Planes(self._features, weights, biases, violations.T, capped, regression=False)
 
 
@@ -408,6 +408,6 @@ class LinearRidge:
             weights.T[:, None],
             np.reshape(mean + ridge.intercept_, (-1, 1)),
             _relative(gradients, rows.T @ centred, rows, centred)[None],
-            0 if ridge.n_iter_ is None else int((ridge.n_iter_ >= _LSQR_STEPS).sum()),
+            0 if ridge.n_iter_ is None else int((ridge.n_iter_ >= ridge.max_iter).sum()),
             regression=True,
         )

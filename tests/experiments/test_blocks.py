@@ -5,11 +5,11 @@ from functools import partial
 import networkx as nx
 import numpy as np
 import pytest
+from experiment_runs import cut_finely
 from numpy.testing import assert_array_equal
 
 from halting import as_graphs
 from halting.experiments.blocks import in_blocks
-from halting.kernels import threads
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import expand_grid
 from halting.selection.workers import local_executor
@@ -42,7 +42,7 @@ def collection(count, directed=False):
 def test_blocks_give_the_bits_of_a_local_run(name, grid, graphs, tmp_path, monkeypatch):
     settings, cache = expand_grid(name, grid), GramCache(graphs, tmp_path)
     expected = [setting.estimator().fit_transform(graphs) for setting in settings]
-    monkeypatch.setattr(threads, "_SMALLEST_CHUNK", 1)
+    monkeypatch.setattr("halting.experiments.blocks.cut", cut_finely)
     with local_executor(2) as workers:
         cache.prepare(settings, compute=partial(in_blocks, workers))
     for setting, matrix in zip(settings, expected, strict=True):

@@ -10,14 +10,24 @@ import time
 
 import numpy as np
 import pytest
-from experiment_runs import SMALL, invoke, outcomes, run, start, wait_for_lines, write_config
+from distributed import Client
+from experiment_runs import (
+    SMALL,
+    cut_finely,
+    invoke,
+    outcomes,
+    run,
+    start,
+    wait_for_lines,
+    write_config,
+)
 from molecule_files import write_molecules
 from threadpoolctl import threadpool_limits
 
 from halting import HaltingError
-from halting.experiments.cluster import _Cluster, cluster_executor
-from halting.kernels import threads
+from halting.experiments.cluster import cluster_executor
 from halting.resources import job_count
+from halting.selection.workers import Workers
 
 LONG = SMALL.replace("repetitions: 2", "repetitions: 15").replace(
     "inner_folds: 3", "inner_folds: 10"
@@ -89,15 +99,16 @@ def cluster(tmp_path, launch):
 
 def test_a_worker_without_halting_is_refused_by_name_and_lives(cluster, launch, tmp_path):
     address, _ = cluster
-    with cluster_executor(address) as workers:
-        shared = workers.share(np.arange(5))
+    with cluster_executor(address) as workers, Client(address, set_as_default=False) as client:
+        pause = workers.share(0.1)
         bare = launch("worker", address, *ONE_THREAD, "--name", "bare", hidden=True)
-        workers._client.wait_for_workers(3)
+        client.wait_for_workers(3)
+        tasks = ((number, workers.submit(time.sleep, pause)) for number in range(200))
         with pytest.raises(HaltingError, match=r"bare \(tcp://.*lacks halting"):  # it joined late
-            workers.result(workers._send([sum, shared], workers=["bare"]))
+            list(workers.completed(tasks))
         output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", address, code=1)
         assert "bare (tcp://" in output and not (tmp_path / "results").exists()
-        assert bare.poll() is None and len(workers._client.nthreads()) == 3
+        assert bare.poll() is None and len(client.nthreads()) == 3
 
 
 def test_dask_with_a_worker_killed(cluster, long_run):
@@ -129,20 +140,20 @@ def test_dask_regresses_on_features_and_landmarks(cluster, tmp_path, monkeypatch
 
 
 def test_gram_blocks_with_a_worker_killed(cluster, tmp_path, monkeypatch):
-    (address, processes), result, blocks = cluster, _Cluster.result, []
+    (address, processes), completed, blocks = cluster, Workers.completed, []
 
-    def losing_one(self, future):
-        value = result(self, future)
-        if isinstance(value, np.ndarray):
-            blocks.append(value)
-            if len(blocks) == 10:
-                processes[1].kill()
-        return value
+    def losing_one(self, submissions):
+        for tag, value in completed(self, submissions):
+            if isinstance(value, np.ndarray):
+                blocks.append(value)
+                if len(blocks) == 10:
+                    processes[1].kill()
+            yield tag, value
 
-    with cluster_executor(address) as workers:
-        workers._client.wait_for_workers(2)
-    monkeypatch.setattr(_Cluster, "result", losing_one)
-    monkeypatch.setattr(threads, "_SMALLEST_CHUNK", 1)
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2)
+    monkeypatch.setattr(Workers, "completed", losing_one)
+    monkeypatch.setattr("halting.experiments.blocks.cut", cut_finely)
     kernel = ["kernel", "synthetic", "-k", "marginalized", "--normalize", "--no-cache", "-o"]
     invoke(*kernel, tmp_path / "here.npy")
     invoke(*kernel, tmp_path / "there.npy", "--scheduler", address)
@@ -181,11 +192,17 @@ def test_failures_on_workers_say_how_to_go_on(cluster):
             workers.result(workers.submit(os._exit, 1))
 
 
-def test_no_scheduler(tmp_path, monkeypatch):
-    monkeypatch.setattr("halting.experiments.cluster._CONNECT_SECONDS", 0.2)
+def test_no_scheduler(tmp_path):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
-        output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", address, code=1)
+        connection = cluster_executor(address, timeout=0.2)
+        with (
+            pytest.raises(HaltingError, match=f"No Dask scheduler answers at {address}"),
+            connection,
+        ):
+            pass
+    mistyped = address.replace("tcp", "tpc")
+    output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", mistyped, code=1)
     assert "No Dask scheduler answers" in output
     assert not (tmp_path / "results").exists()

@@ -5,6 +5,7 @@ import pytest
 from plain_ridge import CentredRidge
 from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC, LinearSVC
@@ -115,8 +116,11 @@ def test_a_penalty_lost_in_rounding_is_flagged():
 
 @pytest.mark.filterwarnings("ignore:Liblinear failed")
 def test_linear_fits_that_stop_early_are_flagged(monkeypatch):
-    monkeypatch.setattr("halting.selection.learners._NEWTON_STEPS", 1)
-    monkeypatch.setattr("halting.selection.learners._LSQR_STEPS", 1)
+    def one_step(fit):
+        return lambda self, *data, **options: fit(self.set_params(max_iter=1), *data, **options)
+
+    for learner in (LinearSVC, Ridge):
+        monkeypatch.setattr(learner, "fit", one_step(learner.fit))
     for y, name in ((TWO, "accuracy"), (TARGETS, "rmse")):
         scores = run(csr_array(X), y, name, method="features")
         assert scores.unconverged > 0 and scores.capped == scores.fits
