@@ -19,7 +19,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
-from halting.jit import inlined
 
 TOLERANCE = 1e-10
 
@@ -81,9 +80,3 @@ def tabulate(series: Sequence[Series]) -> Table:
         np.array([one.factorial for one in series], bool),
         np.array([one.tolerance for one in series], float),
     )
-
-
-@inlined
-def needs_more(part: float, ratio: float, allowed: float) -> bool:
-    """Return whether a rest of at most ratio·(part + rest) may be larger than `allowed`."""
-    return part * ratio > allowed * (1 - ratio)
