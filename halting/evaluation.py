@@ -105,7 +105,8 @@ def evaluate(
     # Whoever holds a dataset has its graphs in the order that they mean.
     named = {"dataset": dataset.name, "edition": None if isinstance(data, str) else dataset.edition}
     with TemporaryDirectory(prefix="halting-") as scratch:
-        folder, transformers = Path(results_dir or scratch), {}
+        folder = Path(results_dir or scratch)
+        transformers: dict[Path, Any] = {}
         entries: dict[str, Any] = {}
         for name, given in kernels.items():
             if isinstance(given, Mapping):

@@ -77,7 +77,7 @@ def read_matrix(path: Path, place: str) -> tuple[NDArray, NDArray | None]:
         raise HaltingError(f"There is no Gram matrix {place}.")
     if format_ == ".npy":
         try:
-            matrix = np.lib.format.open_memmap(path, "r")
+            matrix: NDArray = np.lib.format.open_memmap(path, "r")
         except ValueError as error:
             raise HaltingError(f"{place} is not a whole .npy file of numbers: {error}.") from None
     elif format_ == ".csv":

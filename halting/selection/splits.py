@@ -324,8 +324,8 @@ def _as_asked(config: Config, data: Dataset, truth: np.ndarray, metric: Metric) 
                 f"There is no file of folds {rule}. The splits can also be {RANDOM}, {SCAFFOLD}, "
                 "or a column of folds or groups."
             )
-        marks = read_folds(Path(rule), len(data.ids) + len(data.skipped))
-        given, *later = (tuple(one[data.positions] for one in own) for own in marks)
+        listed = read_folds(Path(rule), len(data.ids) + len(data.skipped))
+        given, *later = (tuple(one[data.positions] for one in own) for own in listed)
         return Splits(rule, truth, metric, given=given, later=tuple(later))
     [(kind, column)] = rule.items()
     name, cells = f"{data.name}, column {column!r}", data.column(column)
