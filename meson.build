@@ -19,6 +19,8 @@ modules = {
   'halting/kernels/_subgraphs': true,
   'halting/laplacian/_chebyshev': true,
 
+  'halting/models/_nearest': false,
+
   # The paper's product
   'halting/kernels/walks/_plain': true,
 

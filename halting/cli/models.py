@@ -47,7 +47,8 @@ def train_command(
         message = f"{path}: the model is trained on the graphs as they are. Only run changes them."
         warnings.warn(message, HaltingWarning, stacklevel=2)
     require_new_output(output, path, search.read_options.class_file, search.splits_file)
-    data = load(edition=search.edition, **asdict(search.read_options))
+    used = search.splits.values() if isinstance(search.splits, dict) else ()
+    data = load(edition=search.edition, used=used, **asdict(search.read_options))
     problem = Problem(data, search, None if path else grids)
     cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
     try:
@@ -67,7 +68,8 @@ def train_command(
 @click.option(
     "--scores",
     is_flag=True,
-    help="Add a score and each class's probability, or each value's standard deviation.",
+    help="Add probabilities or standard deviations, and the nearest training graph. "
+    "Mark the graphs that are unlike all training graphs.",
 )
 @jobs_option
 @dataset_options
@@ -78,18 +80,16 @@ def predict_command(
     from halting.io.files import shown
     from halting.models import load_model
     from halting.models.prediction import BATCH, Predictor
-    from halting.models.summary import describe_positive
     from halting.models.tables import write_predictions
+    from halting.models.truth import truth_names
 
     require_new_output(output)
     trained = load_model(model)
     with Predictor(trained, jobs) as predictor:
-        batches = load.batches(batch_size=BATCH, **trained.reading)
-        count = write_predictions(output, predictor, batches, scores=scores)
+        batches = load.batches(batch_size=BATCH, used=truth_names(trained), **trained.reading)
+        count, notes = write_predictions(output, predictor, batches, scores=scores)
     what = "values" if trained.is_regressor else "classes"
-    click.echo(f"Wrote {shown(output)}: {what} of {count}")
-    if scores and len(trained.classes) == 2:
-        click.echo(describe_positive(trained))
+    click.echo("\n".join([f"Wrote {shown(output)}: {what} of {count}", *notes]))
 
 
 @click.command("explain")

@@ -61,6 +61,8 @@ _READER_FLAGS = {
     "edge_attributes": ("NAME,…", "Those of numbers on edges.  [default: attributes]"),
     "weight": ("NAME", "Attribute or column of edge weights.  [default: weight]"),
     "atom_details": (None, "Label atoms by aromaticity and hydrogen count too."),
+    "largest_fragment": (None, "Strip salts: keep each molecule's largest part, neutralised."),
+    "stereo": (None, "Tell stereoisomers apart: label atoms by R or S, and E or Z."),
     "directed": (None, "Read edges as directed."),
     "undirected": (None, "Read directed graphs as undirected."),
     "merge_edges": (None, "Keep the first of several edges between two vertices."),

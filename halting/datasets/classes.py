@@ -54,4 +54,5 @@ def _with_table(dataset: Dataset, file: File) -> Dataset:
         example = f"{ids.cells[unused[0]]!r} on line {ids.lines[unused[0]]}"
         warn(file.place, f"ignored {len(unused):,} rows that name no graph, as {example}")
     rows = [row_of.get(name) for name in dataset.ids]
-    return replace(dataset, columns=(*(c.take(rows) for c in columns if c.name), *dataset.columns))
+    added = (column.take(rows) for column in columns if column.name)
+    return replace(dataset, columns=(*added, *dataset.columns), taken=(*dataset.taken, ids.name))

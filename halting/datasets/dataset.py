@@ -65,6 +65,8 @@ class Dataset:
     columns: tuple[Column, ...] = field(default=(), repr=False)
     class_cells: Column | None = field(default=None, repr=False)
     target_cells: Column | None = field(default=None, repr=False)
+    # The names of the columns that gave the ids and the structures.
+    taken: tuple[str, ...] = field(default=(), repr=False)
     # The position of a batch's first graph in its source.
     start: int = field(default=0, repr=False)
     # The format and the columns, for the line on what was read.
@@ -154,11 +156,18 @@ class Dataset:
             raise HaltingError(f"{found[0].place}: two columns are named {name!r}.")
         return found[0]
 
+    def unused_columns(self, used: Iterable[str] = ()) -> list[str]:
+        """Return the names of the columns that nothing was read from, other than those `used`."""
+        outcomes = (one.name for one in (self.class_cells, self.target_cells) if one)
+        taken = (*self.taken, *outcomes, *used)
+        names = dict.fromkeys(one.name for one in self.columns if any(c != "" for c in one.cells))
+        return [name for name in names if not any(find_names([name], one) for one in taken)]
+
     def molecule(self, index: int) -> Any:
         """Return a graph as an RDKit molecule, whose atom k is the graph's vertex k."""
         if self.structures is None:
             raise HaltingError(f"{self.name} holds no molecules. Give a file of SMILES, or SDF.")
-        return molecules.from_text(self.structures[index])
+        return molecules.from_text(self.structures[index], self.options.chemistry)
 
     def with_classes(self, column: Column) -> "Dataset":
         """Return the dataset with these classes, putting off any complaint until they are used."""

@@ -1,7 +1,7 @@
 """Finding out what a DATASET is, and handing it to its reader."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ _ARCHIVES = (
 )
 # A record spends a line on each atom and bond, and is kept as it is.
 _MEMORY_PER_BYTE_OF_SDF = 4
+_LISTED = 15  # unused columns; a table of descriptors has hundreds
 # The options that choose numbers, and the fields of `Graphs` that they fill.
 _NUMBER_OPTIONS = dict(zip(("vertex_attributes", "edge_attributes", "weight"), EXTRAS, strict=True))
 
@@ -49,6 +50,7 @@ def load_dataset(
     edition: str | None = None,
     data_dir: str | Path | None = None,
     mirror: str | Path | None = None,
+    used: Iterable[str] = (),
     **options: Any,
 ) -> Dataset:
     """Read a dataset by name, downloading it if it is missing, or from a path.
@@ -64,6 +66,8 @@ def load_dataset(
         Where downloads are kept; by default $HALTING_DATA_DIR, or ``data``.
     mirror : path or URL, optional
         Where to fetch them from instead of their hosts; by default $HALTING_MIRROR.
+    used : iterable of str
+        Columns that the caller will use. The line on what was read does not call them unused.
     **options
         Fields of `ReadOptions`.
 
@@ -84,7 +88,7 @@ def load_dataset(
             table = table or beside
     _check_applied(dataset, edition, chosen)
     dataset = with_outcomes(dataset, table)
-    _report(source, dataset, _counts(dataset.graphs))
+    _report(source, dataset, _counts(dataset.graphs), dataset.unused_columns(used))
     return dataset
 
 
@@ -92,33 +96,40 @@ def _counts(graphs: Graphs) -> Counter[str]:
     return Counter(graphs=len(graphs), vertices=len(graphs.owners), edges=graphs.edge_counts.sum())
 
 
-def _report(source: str | Path, dataset: Dataset, counts: Counter[str]) -> None:
+def _report(source: str | Path, dataset: Dataset, counts: Counter[str], unused: list[str]) -> None:
     outcomes = {"classes": dataset.class_cells, "targets": dataset.target_cells}
-    used = [f"{what} from {column.name!r}" for what, column in outcomes.items() if column]
-    report(str(source), ", ".join([dataset.layout, *used]), **counts)
+    parts = [f"{what} from {column.name!r}" for what, column in outcomes.items() if column]
+    if unused:
+        more = f" and {len(unused) - _LISTED:,} more" * (len(unused) > _LISTED)
+        parts.append(f"not using {', '.join(map(repr, unused[:_LISTED]))}{more}")
+    report(str(source), ", ".join([dataset.layout, *parts]), **counts)
 
 
 def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) -> Iterator[Dataset]:
     """Yield a file of molecules `batch_size` rows at a time, in memory that does not grow.
 
     The keywords are those of `load_dataset`. Batches have ids but no classes, and one may hold
-    nothing but `Dataset.skipped`. Any other kind of dataset comes whole, as one batch.
+    nothing but `Dataset.skipped`. Any other kind of dataset comes whole, as one batch, and so does
+    one with a `class_file`.
     """
     size = whole("batch_size", batch_size, 1)
-    of_downloads = {"edition", "data_dir", "mirror"}
-    options = _read_options({key: keywords[key] for key in keywords.keys() - of_downloads})
+    others = {"edition", "data_dir", "mirror", "used"}
+    options = _read_options({key: keywords[key] for key in keywords.keys() - others})
     is_path = not _is_demo(source) and not _name_to_fetch(source)
     # A pipe gives its content only once, so it is read whole.
     file = _one_file(source, 0) if is_path and _existing(source).is_file() else None
-    if file is None or _reader(file, options) is not molecules.read_molecules:
+    if file is None or options.class_file or _reader(file, options) is not molecules.read_molecules:
         yield load_dataset(source, **keywords)
         return
     counts: Counter[str] = Counter()
+    named = (*keywords.get("used", ()), options.class_column, options.target_column)
+    unused: dict[str, None] = {}
     for batch in molecules.molecule_batches(file, options, size):
         _check_applied(batch, keywords.get("edition"), options)
         counts.update(_counts(batch.graphs))
+        unused |= dict.fromkeys(batch.unused_columns(filter(None, named)))
         yield batch
-    _report(source, batch, counts)
+    _report(source, batch, counts, list(unused))
 
 
 def is_built_in(source: str) -> bool:
@@ -168,8 +179,10 @@ def _check_applied(dataset: Dataset, edition: str | None, options: ReadOptions) 
         raise HaltingError(f"Only downloaded datasets have editions. Give none for {name}.")
     if options.directed and not graphs.directed:
         raise HaltingError(f"The edges of {name} have no directions. Leave out --directed.")
-    if options.atom_details and dataset.structures is None:
-        raise HaltingError(f"--atom-details is for SMILES and SDF, and {name} is neither.")
+    for option, is_set in options.chemistry._asdict().items():
+        if is_set and dataset.structures is None:
+            flag = option.replace("_", "-")
+            raise HaltingError(f"--{flag} is for SMILES and SDF, and {name} is neither.")
     for option, field in _NUMBER_OPTIONS.items():
         wanted = getattr(options, option)
         is_named = wanted != getattr(ReadOptions, option) and len(graphs.targets) > 0

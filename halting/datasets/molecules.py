@@ -48,9 +48,8 @@ class _Record(NamedTuple):
 def read_molecules(file: File, options: ReadOptions) -> Dataset:
     """Read a whole file."""
     (dataset,) = molecule_batches(file, options, None)
-    taken = (*options.id_names, *options.smiles_names)
     hint = f"{file.place} has no column named 'class'."
-    if unused := [one.name for one in dataset.columns if not find_names([one.name], taken)]:
+    if unused := dataset.unused_columns():
         hint += f" Name one of its columns with --class-column: {', '.join(unused)}."
         hint += " For numbers to regress on, use --target-column."
     return replace(dataset, why_no_classes=hint)
@@ -60,10 +59,12 @@ def molecule_batches(file: File, options: ReadOptions, size: int | None) -> Iter
     """Yield the file's molecules, `size` rows at a time or all at once, without their classes."""
     if file.name.suffix.lower() in SDF_SUFFIXES:
         records, layout, decimal = _sdf_records(file, options), "SDF", options.decimal
+        taken = options.id_names
     else:
         header, smiles_at, id_at = _layout(file, options)
         records, decimal = _table_records(file, header, smiles_at, id_at), header.decimal
         layout = f"SMILES ({header.described(smiles_at, id_at)})"
+        taken = tuple(header.names[at] for at in (smiles_at, id_at) if at is not None)
     records, start = _with_ids(records, file.place), 0
     skipped: list[Skipped] = []
     while size or not start:
@@ -74,7 +75,7 @@ def molecule_batches(file: File, options: ReadOptions, size: int | None) -> Iter
         start += count
         if not options.skip_invalid:
             refuse_or_list(file.place, skipped, start, False)
-        yield batch
+        yield replace(batch, taken=taken)
     if not start:
         raise HaltingError(f"{file.place} has no rows, so there are no molecules.")
     refuse_or_list(file.place, skipped, start, True)
@@ -95,7 +96,7 @@ def _batch(
             try:
                 if record.cause:
                     raise InvalidMoleculeError(record.cause)
-                molecule = molecules.from_text(record.structure)
+                molecule = molecules.from_text(record.structure, options.chemistry)
             except InvalidMoleculeError as error:
                 skipped.append(Skipped(position, record.line, record.id, str(error)))
                 continue
@@ -104,7 +105,7 @@ def _batch(
                 coordinates.append(molecule.GetConformer().GetPositions())
             yield molecule
 
-    graphs = molecules.from_molecules(readable(), atom_details=options.atom_details)
+    graphs = molecules.from_molecules(readable(), options.chemistry)
     if coordinates:
         graphs = replace(graphs, vertex_attributes=np.concatenate(coordinates))
     lines, ids, texts, rows, _ = zip(*kept, strict=True) if kept else [()] * 5

@@ -1,8 +1,10 @@
 """How to read a user's files."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from halting.errors import HaltingError
+from halting.graphs.molecules import Chemistry
 from halting.io.edgelist import EdgeColumns
 from halting.io.tables import Dialect
 
@@ -38,6 +40,10 @@ class ReadOptions(Dialect):
         The GraphML attribute or the column that holds the edges' weights.
     atom_details : bool
         Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
+    largest_fragment : bool
+        Strip salts and solvents: keep each molecule's largest fragment, and neutralise it.
+    stereo : bool
+        Label atoms by R or S, and by E or Z, which tells stereoisomers apart.
     skip_invalid : bool
         List and leave out the graphs that cannot be read, instead of refusing the dataset.
     header : bool, optional
@@ -64,6 +70,8 @@ class ReadOptions(Dialect):
     edge_attributes: str | tuple[str, ...] = "attributes"
     weight: str = "weight"
     atom_details: bool = False
+    largest_fragment: bool = False
+    stereo: bool = False
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
@@ -73,6 +81,18 @@ class ReadOptions(Dialect):
             raise HaltingError(
                 "Give either --class-column, to classify, or --target-column, to regress."
             )
+
+    @property
+    def label_and_number_names(self) -> tuple[str, ...]:
+        """The columns that may give the labels and attributes of vertices and edges."""
+        given = (self.vertex_attributes, self.edge_attributes)
+        numbers = (one.split(",") if isinstance(one, str) else one for one in given)
+        return self.vertex_label, self.edge_label, "vertex_label", "edge_label", *chain(*numbers)
+
+    @property
+    def chemistry(self) -> Chemistry:
+        """The options that hold for molecules."""
+        return Chemistry(self.atom_details, self.largest_fragment, self.stereo)
 
     @property
     def edge_columns(self) -> EdgeColumns:

@@ -17,7 +17,7 @@ from halting.io.cells import in_one_spelling, missing_vertices, warn_of_look_ali
 from halting.io.edgelist import weight_names
 from halting.io.header import find_header
 from halting.io.notices import Skipped, refuse_or_list
-from halting.io.tables import Column, Table, find_names
+from halting.io.tables import Column, Table, find_names, spellings
 from halting.io.text import File
 from halting.io.vertex_values import VERTEX
 
@@ -85,7 +85,9 @@ def _read(name: str, files: list[File], options: ReadOptions) -> Dataset:
     graphs = build(listing, (vertex_data, edge_data), options, header.place, decimal=decimal)
     layout = f"a table of edges ({header.described(parts[0].graph, *parts[0].vertices)})"
     dataset = make_dataset(name, graphs, layout + " and one of vertices" * len(rest), options, ids)
-    return replace(dataset, skipped=tuple(skipped), columns=tuple(columns.values()))
+    # A column of labels or weights may happen to have one value in each graph.
+    taken = (*options.label_and_number_names, *spellings(weight_names(options.weight)))
+    return replace(dataset, skipped=tuple(skipped), columns=tuple(columns.values()), taken=taken)
 
 
 def _part(file: File, has_edges: bool, options: ReadOptions) -> _Part:

@@ -34,6 +34,8 @@ def as_graphs(
     weight: Hashable = "weight",
     directed: bool | None = None,
     atom_details: bool = False,
+    largest_fragment: bool = False,
+    stereo: bool = False,
 ) -> Graphs:
     """Return a collection from graphs in any form that the kernels take.
 
@@ -50,6 +52,10 @@ def as_graphs(
         directed, and a matrix or the like in which an arc lacks its reverse is refused.
     atom_details : bool, default=False
         Label atoms by aromaticity and number of hydrogens, as well as by element and charge.
+    largest_fragment : bool, default=False
+        Strip salts and solvents: keep each molecule's largest fragment, and neutralise it.
+    stereo : bool, default=False
+        Label atoms by R or S, and by E or Z, which tells stereoisomers apart.
 
     Examples
     --------
@@ -69,7 +75,8 @@ def as_graphs(
                 raise HaltingError("A collection keeps its directions. Read its source undirected.")
             parts.append(form[[graph.index for _, graph in run]])
         elif form is _molecules:
-            parts.append(molecules.from_molecules(_molecules(run), atom_details=atom_details))
+            chemistry = molecules.Chemistry(atom_details, largest_fragment, stereo)
+            parts.append(molecules.from_molecules(_molecules(run, chemistry), chemistry))
         else:
             members = {at: _member(form, at, item, keys, directed) for at, item in run}
             # The other forms put their values under the usual keys.
@@ -116,11 +123,13 @@ def _form(position: int, item: Any) -> Any:
     raise HaltingError(f"Item {position} is a {type(item).__name__}, which is not read. {hint}")
 
 
-def _molecules(run: list[tuple[int, Any]]) -> Iterator[Any]:
+def _molecules(run: list[tuple[int, Any]], chemistry: molecules.Chemistry) -> Iterator[Any]:
     for position, item in run:
         try:
-            is_text = isinstance(item, str)
-            yield molecules.from_smiles(item.strip()) if is_text else molecules.standardized(item)
+            if isinstance(item, str):
+                yield molecules.from_smiles(item.strip(), chemistry)
+            else:
+                yield molecules.standardized(item, chemistry)
         except molecules.InvalidMoleculeError as error:
             raise HaltingError(f"Molecule {position}: {error}. Correct or remove it.") from None
 

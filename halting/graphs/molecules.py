@@ -7,12 +7,28 @@ written is immaterial.
 import sys
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
+
+# The property of an atom that holds its stereo descriptors, such as "(R)".
+_STEREO = "_halting_stereo"
+# RDKit's advice for about a second. Ranking the branches of a large cage may otherwise never end.
+_CIP_STEPS = 1_250_000
+
+
+class Chemistry(NamedTuple):
+    """The options of `halting.as_graphs` that decide which graph a molecule becomes."""
+
+    atom_details: bool = False
+    largest_fragment: bool = False
+    stereo: bool = False
+
+
+PLAIN = Chemistry()
 
 
 @cache
@@ -39,14 +55,14 @@ class InvalidMoleculeError(HaltingError):
     """One molecule cannot be read. The message is a clause that gives the cause."""
 
 
-def from_smiles(smiles: str) -> Any:
+def from_smiles(smiles: str, chemistry: Chemistry = PLAIN) -> Any:
     """Return the RDKit molecule whose atoms are the graph's vertices, in order."""
     if not smiles:
         raise InvalidMoleculeError("there is no SMILES")
     with _quiet():
         molecule = chem().MolFromSmiles(smiles, _smiles_parameters()) if smiles.isascii() else None
         if molecule is not None:
-            return _without_hydrogens(molecule)
+            return _prepared(molecule, chemistry)
         is_one_word = smiles.isascii() and len(smiles.split()) == 1
         unchecked = chem().MolFromSmiles(smiles, sanitize=False) if is_one_word else None
         problems = chem().DetectChemistryProblems(unchecked) if unchecked else ()
@@ -54,9 +70,11 @@ def from_smiles(smiles: str) -> Any:
     raise InvalidMoleculeError(f"RDKit cannot read {smiles[:80]!r} ({cause})")
 
 
-def from_text(structure: str) -> Any:
+def from_text(structure: str, chemistry: Chemistry = PLAIN) -> Any:
     """Return the molecule of a SMILES or of an SDF record."""
-    return standardized(parse_record(structure)) if "\n" in structure else from_smiles(structure)
+    if "\n" in structure:
+        return standardized(parse_record(structure), chemistry)
+    return from_smiles(structure, chemistry)
 
 
 def parse_record(record: str) -> Any:
@@ -67,7 +85,7 @@ def parse_record(record: str) -> Any:
         return next(iter(supplier), None)
 
 
-def standardized(molecule: Any) -> Any:
+def standardized(molecule: Any, chemistry: Chemistry = PLAIN) -> Any:
     """Return a copy of an RDKit molecule as `from_smiles` would give it, atoms in order."""
     if molecule is None:
         raise InvalidMoleculeError("RDKit cannot read its atoms and bonds")
@@ -79,7 +97,74 @@ def standardized(molecule: Any) -> Any:
             chem().SanitizeMol(copy)
         except (ValueError, RuntimeError) as error:
             raise InvalidMoleculeError(f"RDKit rejects it ({_clause(str(error))})") from None
-        return _without_hydrogens(copy)
+        return _prepared(copy, chemistry)
+
+
+def _prepared(molecule: Any, chemistry: Chemistry) -> Any:
+    """The order matters: a charge may make a stereocentre, and a hydrogen may define E or Z."""
+    try:
+        if chemistry.largest_fragment:
+            molecule = _parent(molecule)
+        if chemistry.stereo:
+            _mark_stereo(molecule)
+    except (ValueError, RuntimeError) as error:
+        raise InvalidMoleculeError(f"RDKit rejects it ({_clause(str(error))})") from None
+    return _without_hydrogens(molecule)
+
+
+def _parent(molecule: Any) -> Any:
+    """Return the largest fragment, neutral if protons can make it so, with its atoms in order.
+
+    Then a salt gives one graph whether it is written as CN.Cl or as C[NH3+].[Cl-].
+    """
+    if len(chem().GetMolFrags(molecule)) > 1:
+        fragments = chem().GetMolFrags(molecule, asMols=True)
+        sizes = [
+            (one.HasSubstructMatch(_pattern("[#6]")), one.GetNumHeavyAtoms()) for one in fragments
+        ]
+        largest = (one for one, size in zip(fragments, sizes, strict=True) if size == max(sizes))
+        # Canonical SMILES settle a tie, so that the order of the fragments does not.
+        molecule = min(map(_neutral, largest), key=chem().MolToSmiles)
+    return _neutral(molecule)
+
+
+def _neutral(molecule: Any) -> Any:
+    from rdkit.Chem.MolStandardize.rdMolStandardize import Uncharger
+
+    if not molecule.HasSubstructMatch(_pattern("[!+0]")):
+        return molecule
+    neutral = Uncharger().uncharge(chem().RemoveHs(molecule))
+    chem().SanitizeMol(neutral)
+    return neutral
+
+
+def _mark_stereo(molecule: Any) -> None:
+    """Give atoms their Cahn-Ingold-Prelog descriptors, which no order of the atoms can change.
+
+    E and Z go on the bond's two atoms, where kernels that ignore edge labels see them too.
+    """
+    from rdkit.Chem.rdCIPLabeler import AssignCIPLabels
+
+    chem().AssignStereochemistry(molecule, cleanIt=True, force=True)
+    atoms, bonds = list(molecule.GetAtoms()), list(molecule.GetBonds())
+    for part in atoms + bonds:
+        part.ClearProp("_CIPCode")  # from the quick rules above, which are only nearly right
+        part.ClearProp(_STEREO)
+    AssignCIPLabels(molecule, maxRecursiveIterations=_CIP_STEPS)
+    holders = [(atom, atom) for atom in atoms if atom.HasProp("_CIPCode")]
+    for bond in (bond for bond in bonds if bond.HasProp("_CIPCode")):
+        holders += [(bond.GetBeginAtom(), bond), (bond.GetEndAtom(), bond)]
+    for atom, part in sorted(holders, key=lambda pair: pair[1].GetProp("_CIPCode")):
+        atom.SetProp(_STEREO, f"{_descriptors(atom)}({part.GetProp('_CIPCode')})")
+
+
+def _descriptors(atom: Any) -> str:
+    return atom.GetProp(_STEREO) if atom.HasProp(_STEREO) else ""
+
+
+@cache
+def _pattern(smarts: str) -> Any:
+    return chem().MolFromSmarts(smarts)
 
 
 def _quiet() -> Any:
@@ -141,16 +226,21 @@ def detailed_label(atom: Any) -> str:
     return sys.intern(f"[{symbol}H{hydrogens}{f'{charge:+}' if charge else ''}]")
 
 
-def from_molecules(molecules: Iterable[Any], *, atom_details: bool = False) -> Graphs:
+def from_molecules(molecules: Iterable[Any], chemistry: Chemistry = PLAIN) -> Graphs:
     """Return the graphs of molecules from `from_smiles` or `standardized`, keeping none of them."""
-    label = detailed_label if atom_details else plain_label
+    unmarked = detailed_label if chemistry.atom_details else plain_label
+
+    def marked(atom: Any) -> str:
+        return sys.intern(unmarked(atom) + mark) if (mark := _descriptors(atom)) else unmarked(atom)
+
+    label = marked if chemistry.stereo else unmarked
     bond_names = {kind: name.lower() for name, kind in chem().BondType.names.items()}
-    charged, symbol = chem().MolFromSmarts("[!+0]"), chem().Atom.GetSymbol
+    charged, symbol = _pattern("[!+0]"), chem().Atom.GetSymbol
     bond = chem().Bond
     sizes, counts, atoms, sources, targets, kinds = (list[Any]() for _ in range(6))
     for molecule in molecules:
         sizes.append(molecule.GetNumAtoms())
-        own = label if atom_details or molecule.HasSubstructMatch(charged) else symbol
+        own = label if label is not plain_label or molecule.HasSubstructMatch(charged) else symbol
         # Asking by position takes a third of the time of RDKit's own iterators.
         atoms += map(own, map(molecule.GetAtomWithIdx, range(sizes[-1])))
         found = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))

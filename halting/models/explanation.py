@@ -17,8 +17,6 @@ from halting.errors import HaltingError
 from halting.graphs import Graphs
 from halting.kernels.base import normalize_matrix
 from halting.kernels.matrices import squared_norms
-from halting.kernels.random_walk import KStepRandomWalk
-from halting.kernels.sequences import sequence_counts
 from halting.kernels.weisfeiler_lehman import WeisfeilerLehman, WeisfeilerLehmanOptimalAssignment
 from halting.models.prediction import Predictor
 
@@ -140,6 +138,9 @@ def _feature_contributions(
 
 def _vertex_features(kernel: Any, joined: Graphs, split: int, features: csr_array) -> csr_array:
     """Divide the `features` of the graphs from `split` on among their vertices, one row each."""
+    from halting.kernels.random_walk import KStepRandomWalk  # which most predictions never load
+    from halting.kernels.sequences import sequence_counts
+
     first = joined.vertex_offsets[split]
     if isinstance(kernel, KStepRandomWalk):
         return sequence_counts(joined, kernel._weights(), by_vertex=True).matrix[first:]

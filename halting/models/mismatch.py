@@ -13,6 +13,7 @@ from halting.kernels.base import GraphKernel
 from halting.kernels.catalog import Setting
 
 NAMED = 5
+_LABELS = 20  # the most unseen labels whose graphs are named
 if TYPE_CHECKING:
     from halting.models.model import Model
 
@@ -29,15 +30,24 @@ class LabelWatch:
         self._known = {"vertex": training.vertex_alphabet, "edge": training.edge_alphabet}
         read = {"vertex": kernel._reads_vertex_labels, "edge": kernel._reads_edge_labels}
         self._used: dict[str, dict[Hashable, None]] = {kind: {} for kind in read if read[kind]}
+        # For each kind and unseen label, the first few graphs that have it.
+        self._holders: dict[tuple[str, Hashable], list[Hashable]] = {}
 
-    def see(self, graphs: Graphs) -> None:
+    def see(self, graphs: Graphs, names: Sequence[Hashable]) -> None:
         """Note a batch's labels. Refuse one whose vertex labels were not found."""
         for kind, codes, alphabet in (
             ("vertex", graphs.vertex_labels, graphs.vertex_alphabet),
             ("edge", graphs.arc_labels, graphs.edge_alphabet),
         ):
-            if kind in self._used:
-                self._used[kind] |= dict.fromkeys(alphabet[code] for code in np.unique(codes))
+            if kind not in self._used:
+                continue
+            present = {alphabet[code]: code for code in np.unique(codes)}
+            self._used[kind] |= dict.fromkeys(present)
+            owners = graphs.owners if kind == "vertex" else graphs.owners[graphs.sources]
+            for label in present.keys() & self._unseen(kind)[:_LABELS]:
+                holders = self._holders.setdefault((kind, label), [])
+                rows = np.unique(owners[codes == present[label]])[: NAMED + 1 - len(holders)]
+                holders += (names[row] for row in rows)
         if list(self._used.get("vertex", ())) == [None] and None not in self._known["vertex"]:
             raise HaltingError(self._complaint("vertex"))
 
@@ -46,10 +56,12 @@ class LabelWatch:
         for message in filter(None, map(self._complaint, self._used)):
             warnings.warn(message, HaltingWarning, stacklevel=4)
 
+    def _unseen(self, kind: str) -> list[Hashable]:
+        known = set(self._known[kind])
+        return [label for label in self._used[kind] if label not in known]
+
     def _complaint(self, kind: str) -> str:
-        used, known = list(self._used[kind]), self._known[kind]
-        seen = set(known)
-        unseen = [label for label in used if label not in seen]
+        used, known, unseen = list(self._used[kind]), self._known[kind], self._unseen(kind)
         if not unseen:
             return ""
         if used == [None]:
@@ -57,13 +69,17 @@ class LabelWatch:
                 f"These graphs have no {kind} labels, but the model was trained with "
                 f"{listed(known)}. Name their attribute or column with --{kind}-label."
             )
+        where = "".join(
+            f"\n  {label!r}, in graph {listed(self._holders[kind, label])}"
+            for label in unseen[:_LABELS]
+        ) + f"\n  and {len(unseen) - _LABELS:,} more labels" * (len(unseen) > _LABELS)
         if len(unseen) == len(used):
             return (
                 f"None of the {kind} labels ({listed(unseen)}) occurred in training, which had "
-                f"{'no labels' if seen == {None} else listed(known)}. The predictions may be "
-                "meaningless: label the graphs as the training graphs were."
+                f"{'no labels' if known == (None,) else listed(known)}. The predictions may be "
+                f"meaningless: check that the graphs are labelled as those were.{where}"
             )
-        return f"Some {kind} labels did not occur in training, and match none: {listed(unseen)}."
+        return f"Some {kind} labels did not occur in training, and match none:{where}"
 
 
 def attribute_columns(setting: Setting, options: ReadOptions) -> dict[str, list[str]]:
@@ -76,8 +92,17 @@ def attribute_columns(setting: Setting, options: ReadOptions) -> dict[str, list[
     }
 
 
-def require_same_order(model: "Model", options: ReadOptions) -> None:
-    """Refuse the training columns in another order. Columns with other names may be meant."""
+def require_same_reading(model: "Model", options: ReadOptions) -> None:
+    """Refuse other labels of atoms than in training, and the training columns in another order.
+
+    Columns with other names may be meant, and so may salts that only the new molecules have.
+    """
+    for key in ("atom_details", "stereo"):
+        if getattr(options, key) and model.training.get("molecules") and key not in model.reading:
+            raise HaltingError(
+                f"The model was trained without --{key.replace('_', '-')}, so it does not know "
+                "such labels. Leave the flag out, or train again with it."
+            )
     new = attribute_columns(model.setting, options)
     for kind, names in model.training.get("attribute_columns", {}).items():
         before, now = ([name.casefold() for name in one] for one in (names, new[kind]))

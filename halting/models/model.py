@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,12 +13,15 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.catalog import Setting
+from halting.models.domain import Domain, Nearest
 from halting.models.explanation import Explanation, explain
 from halting.models.prediction import BLOCK_ENTRIES, Predictor
-from halting.models.uncertainty import probabilities
-from halting.selection.learners import Method
+
+if TYPE_CHECKING:
+    from halting.selection.learners import Method
 
 UNCALIBRATED = "The model is in format 1, which holds no probabilities."
+NO_DOMAIN = "The model does not hold all its training graphs, so it cannot tell which are near."
 
 
 def compact(coefficients: csr_array) -> Any:
@@ -37,7 +40,7 @@ class Process(NamedTuple):
 class Model:
     """A fitted model, with all that it needs to judge new graphs.
 
-    Its methods take whatever kernels take. Messages name graphs by `ids`, or by position.
+    Its methods take whatever kernels take. Messages name graphs by `ids`, or by position from 0.
 
     Attributes
     ----------
@@ -73,6 +76,10 @@ class Model:
         Whether `positive` is the first of two classes.
     charges : bool
         Whether atoms are labelled with their formal charges, as they are from format 3 on.
+    domain : Domain or None
+        All the training graphs, and the limits of those that are like them.
+    prior : ndarray or None
+        The classes' shares in training, or the targets' mean and variance. It comes with `domain`.
     """
 
     setting: Setting
@@ -83,7 +90,7 @@ class Model:
     biases: Floats = field(repr=False)
     converged: bool
     training: dict[str, Any] = field(repr=False)
-    method: Method = "gram"
+    method: "Method" = "gram"
     settled: dict[str, Any] = field(default_factory=dict, repr=False)
     reading: dict[str, Any] = field(default_factory=dict, repr=False)
     sigmoids: Floats | None = field(default=None, repr=False)
@@ -92,6 +99,8 @@ class Model:
     layout: str = field(default="", repr=False)
     positive_first: bool = field(default=False, repr=False)
     charges: bool = field(default=True, repr=False)
+    domain: Domain | None = field(default=None, repr=False)
+    prior: Floats | None = field(default=None, repr=False)
 
     @property
     def positive(self) -> Any:
@@ -146,7 +155,7 @@ class Model:
         with Predictor(self, n_jobs, progress) as predictor:
             predicted = predictor.answers(graphs, ids).predicted
             if return_std:
-                return predicted, predictor.deviations(graphs)
+                return predicted, predictor.deviations(graphs, predicted, predictor.nearest(graphs))
         return predicted if self.is_regressor else self.classes[predicted]
 
     def decision_function(
@@ -157,18 +166,30 @@ class Model:
         With two classes the shape is (n_graphs,), and a positive score means the second in
         `classes`, as in scikit-learn, whichever is `positive`.
         """
-        scores = self._scores(X, ids, n_jobs)
+        with Predictor(self, n_jobs) as predictor:
+            scores = _scores(predictor, self._read(X), ids)
         return scores[:, 0] if len(self.classes) == 2 else scores
 
     def predict_proba(
         self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
     ) -> Floats:
-        """Return probabilities of shape (n_graphs, n_classes), calibrated on held-out folds."""
+        """Return probabilities of shape (n_graphs, n_classes), calibrated on held-out folds.
+
+        Those of a graph that is unlike all the training graphs fall toward the classes' shares.
+        """
         if self.sigmoids is None and not self.is_regressor:
             raise HaltingError(f"{UNCALIBRATED} Train it again.")
-        scores = self._scores(X, ids, n_jobs)
-        assert self.sigmoids is not None
-        return probabilities(scores, self.sigmoids)
+        graphs = self._read(X)
+        with Predictor(self, n_jobs) as predictor:
+            return predictor.probabilities(
+                _scores(predictor, graphs, ids), predictor.nearest(graphs)
+            )
+
+    def nearest(self, X: Any, *, n_jobs: int | None = None) -> Nearest:
+        """Return each graph's most similar training graph, and whether it is unlike them all."""
+        if (found := Predictor(self, n_jobs).nearest(self._read(X))) is None:
+            raise HaltingError(f"{NO_DOMAIN} Train it again.")
+        return found
 
     def explain(
         self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
@@ -178,12 +199,12 @@ class Model:
             return list(explain(predictor, self._read(X), ids))
 
     def _read(self, X: Any) -> Graphs:
-        return as_graphs(X, atom_details=self.reading.get("atom_details", False))
+        return as_graphs(
+            X, **{key: self.reading[key] for key in self.reading.keys() - {"directed"}}
+        )
 
-    def _scores(self, X: Any, ids: Sequence[str] | None, n_jobs: int | None) -> Floats:
-        if self.is_regressor:
-            raise HaltingError("A regressor has no scores or probabilities. Use predict.")
-        with Predictor(self, n_jobs) as predictor:
-            scores = predictor.answers(self._read(X), ids).scores
-        assert scores is not None
-        return scores
+
+def _scores(predictor: Predictor, graphs: Graphs, ids: Sequence[str] | None) -> Floats:
+    if (scores := predictor.answers(graphs, ids).scores) is None:
+        raise HaltingError("A regressor has no scores or probabilities. Use predict.")
+    return scores

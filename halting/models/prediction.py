@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,8 +18,9 @@ from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 from halting.graphs.molecules import Ion
 from halting.kernels.base import GraphKernel, normalize_matrix
+from halting.models.domain import Nearest
 from halting.models.mismatch import NAMED, LabelWatch, listed
-from halting.models.uncertainty import Conditioned, sample
+from halting.models.uncertainty import Conditioned, probabilities, sample
 from halting.selection.learners import margin_weights, winners
 from halting.selection.matrices import FixedKernel
 from halting.selection.metrics import Answers
@@ -89,7 +90,7 @@ class Predictor:
     def answers(self, graphs: Graphs, ids: Sequence[str] | None = None) -> Answers:
         """Return class codes and scores, or values."""
         model, names = self.model, range(len(graphs)) if ids is None else ids
-        self._labels.see(graphs := self.as_trained(graphs))
+        self._labels.see(graphs := self.as_trained(graphs), names)
         explicit = model.method == "features"
         read = self.kernel.features if explicit else self.kernel.transform
         predicted, scores = [], []
@@ -104,13 +105,36 @@ class Predictor:
             predicted.append(self._decide(outputs))
         return Answers(np.concatenate(predicted), None if model.is_regressor else np.vstack(scores))
 
-    def deviations(self, graphs: Graphs) -> Floats:
-        """Return the standard deviation of a new measurement on each graph."""
+    def nearest(self, graphs: Graphs) -> Nearest | None:
+        """Compare graphs with the training graphs, if the model holds those."""
+        if (domain := self.model.domain) is None:
+            return None
+        parts = [domain.nearest(graphs[b], self.n_jobs) for b in self.batches(len(graphs), 0)]
+        ids, similarity, trust = zip(*parts, strict=True)
+        return Nearest([*chain(*ids)], np.concatenate(similarity), np.concatenate(trust))
+
+    def probabilities(self, scores: Floats, nearest: Nearest | None) -> Floats:
+        """Return each class's probability. The share that is not trusted goes by the `prior`."""
+        assert self.model.sigmoids is not None
+        own = probabilities(scores, self.model.sigmoids)
+        if nearest is None or self.model.prior is None:
+            return own
+        return nearest.trust[:, None] * own + (1 - nearest.trust[:, None]) * self.model.prior
+
+    def deviations(self, graphs: Graphs, values: Floats, nearest: Nearest | None) -> Floats:
+        """Return the standard deviation of a new measurement on each graph, about its value.
+
+        As far as a graph is not trusted, its measurement may be like any of the training targets.
+        """
         assert self.model.process is not None
         graphs, (kernel, process) = self.as_trained(graphs), self._conditioned
         batches = self.batches(len(graphs), len(kernel.graphs_))
-        variances = [process.variances(*kernel_block(kernel, graphs[batch])) for batch in batches]
-        return np.sqrt(self.model.process.amplitude * np.concatenate(variances))
+        parts = [process.variances(*kernel_block(kernel, graphs[batch])) for batch in batches]
+        variances = self.model.process.amplitude * np.concatenate(parts)
+        if nearest is not None and self.model.prior is not None:
+            mean, variance = self.model.prior
+            variances += (1 - nearest.trust) * (variance + (values - mean) ** 2)
+        return np.sqrt(variances)
 
     def batches(self, n_graphs: int, width: int) -> Iterator[slice]:
         """Yield runs of graphs that are small enough to have `width` numbers each."""

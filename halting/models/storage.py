@@ -5,13 +5,14 @@ Graphs are stored as lists of edges, so that the format does not follow `Graphs`
 Format 2 adds regressors, the methods for large sets, probabilities, and graphs with attributes,
 weights and directions. It stores the coefficients as sparse rows, where format 1 has a full array.
 Format 3 adds the positive class, atoms' charges, and the graphs behind calibrated deviations.
+It may hold a domain, whose graphs are in arrays named ``domain_…`` unless they are the support.
 """
 
 import json
 import zlib
 from math import comb
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -23,11 +24,12 @@ from halting.errors import HaltingError
 from halting.graphs import Graphs
 from halting.io.files import atomic_path
 from halting.kernels.catalog import Setting
+from halting.models.domain import Domain
 from halting.models.model import Model, Process, compact
-from halting.selection.learners import Method
 
 FORMAT = "halting model"
 VERSION = 3
+_METHODS = ("gram", "features", "landmarks")
 _ABSENT_FROM_FORMAT_2: dict[str, Any] = {"positive_first": False, "charges": False}
 _ABSENT_FROM_FORMAT_1: dict[str, Any] = _ABSENT_FROM_FORMAT_2 | {
     "method": "gram",
@@ -75,29 +77,37 @@ def save_model(model: Model, path: Path | str) -> None:
         "converged": model.converged,
         "training": model.training,
     }
-    once = (graphs.sources <= graphs.targets) | graphs.directed
-    optional = {
-        "sigmoids": model.sigmoids,
-        "basis": model.basis,
-        "vertex_attributes": graphs.vertex_attributes,
-        "edge_attributes": None if graphs.arc_attributes is None else graphs.arc_attributes[once],
-        "weights": None if graphs.arc_weights is None else graphs.arc_weights[once],
-    }
+    optional = {"sigmoids": model.sigmoids, "basis": model.basis, "prior": model.prior}
+    optional |= _graph_arrays(graphs, "")
+    if domain := model.domain:
+        metadata["domain"] = {key: value for key, value in vars(domain).items() if key != "graphs"}
+        if domain.graphs.digest != graphs.digest:
+            optional |= _graph_arrays(domain.graphs, "domain_")
     present: dict[str, Any] = {name: array for name, array in optional.items() if array is not None}
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(
             file,
             metadata=np.array(json.dumps(metadata)),
-            sizes=graphs.sizes,
-            edges=np.column_stack([graphs.sources, graphs.targets])[once],
-            vertex_labels=graphs.vertex_labels,
-            edge_labels=graphs.arc_labels[once],
             coefficient_values=coefficients.data,
             coefficient_columns=coefficients.indices,
             coefficient_offsets=coefficients.indptr,
             biases=model.biases,
             **present,
         )
+
+
+def _graph_arrays(graphs: Graphs, prefix: str) -> dict[str, Any]:
+    once = (graphs.sources <= graphs.targets) | graphs.directed
+    arrays = {
+        "sizes": graphs.sizes,
+        "edges": np.column_stack([graphs.sources, graphs.targets])[once],
+        "vertex_labels": graphs.vertex_labels,
+        "edge_labels": graphs.arc_labels[once],
+        "vertex_attributes": graphs.vertex_attributes,
+        "edge_attributes": None if graphs.arc_attributes is None else graphs.arc_attributes[once],
+        "weights": None if graphs.arc_weights is None else graphs.arc_weights[once],
+    }
+    return {prefix + name: array for name, array in arrays.items()}
 
 
 def load_model(path: Path | str) -> Model:
@@ -134,11 +144,12 @@ def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
     metadata = {1: _ABSENT_FROM_FORMAT_1, 2: _ABSENT_FROM_FORMAT_2}.get(
         stored["version"], {}
     ) | stored
+    support = _graphs(metadata, arrays, "")
     model = Model(
         setting=Setting.create(metadata["kernel"], metadata["params"]),
         normalize=bool(metadata["normalize"]),
         classes=np.array(metadata["classes"]),
-        support=_support(metadata, arrays),
+        support=support,
         coefficients=_coefficients(metadata, arrays),
         biases=arrays["biases"],
         converged=bool(metadata["converged"]),
@@ -152,37 +163,49 @@ def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
         layout=metadata["layout"],
         positive_first=bool(metadata["positive_first"]),
         charges=bool(metadata["charges"]),
+        domain=_domain(metadata, arrays, support) if "domain" in metadata else None,
+        prior=arrays.get("prior"),
     )
     _check(model)
     return model
 
 
-def _support(metadata: dict[str, Any], arrays: NpzFile) -> Graphs:
+def _domain(metadata: dict[str, Any], arrays: NpzFile, support: Graphs) -> Domain:
+    stored, apart = metadata["domain"], "domain_sizes" in arrays
+    graphs = _graphs(metadata, arrays, "domain_") if apart else support.using(())
+    ids, (vertices, edges) = tuple(map(str, stored["ids"])), map(bool, stored["labels"])
+    least, most = float(stored["least_similarity"]), float(stored["most_surplus"])
+    if len(ids) != len(graphs) or not (0 <= least <= 1 and 0 < most < np.inf):
+        raise ValueError("its training graphs do not match their ids and limits")
+    return Domain(graphs, ids, (vertices, edges), least, most)
+
+
+def _graphs(metadata: dict[str, Any], arrays: NpzFile, prefix: str) -> Graphs:
     """Check everything that compiled code will index with, and return the graphs."""
-    sizes, vertex_codes, edge_codes = map(
-        arrays.__getitem__, ("sizes", "vertex_labels", "edge_labels")
+    sizes, vertex_codes, edge_codes = (
+        arrays[prefix + name] for name in ("sizes", "vertex_labels", "edge_labels")
     )
     if min(array.min(initial=0) for array in (sizes, vertex_codes, edge_codes)) < 0:
         raise ValueError("it holds a negative size or label")
     vertex_alphabet, edge_alphabet = metadata["vertex_alphabet"], metadata["edge_alphabet"]
-    support = Graphs.from_edges(
+    graphs = Graphs.from_edges(
         sizes,
-        arrays["edges"],
+        arrays[f"{prefix}edges"],
         [vertex_alphabet[code] for code in vertex_codes.tolist()],
         [edge_alphabet[code] for code in edge_codes.tolist()],
-        vertex_attributes=arrays.get("vertex_attributes"),
-        edge_attributes=arrays.get("edge_attributes"),
-        weights=arrays.get("weights"),
+        vertex_attributes=arrays.get(f"{prefix}vertex_attributes"),
+        edge_attributes=arrays.get(f"{prefix}edge_attributes"),
+        weights=arrays.get(f"{prefix}weights"),
         directed=metadata["directed"],
         defer=True,
     )
-    if support.faults:
+    if graphs.faults:
         raise ValueError("its attributes or weights are not finite")
     # Joining to no graphs brings back the codes, and the labels that only other graphs had.
     none = np.empty(0, np.int64)
     origin = np.zeros(1, np.int64)
     labels = Graphs(origin, origin, none, none, none, tuple(vertex_alphabet), tuple(edge_alphabet))
-    return Graphs.concatenate([labels, support])
+    return Graphs.concatenate([labels, graphs])
 
 
 def _coefficients(metadata: dict[str, Any], arrays: NpzFile) -> Any:
@@ -206,12 +229,14 @@ def _check(model: Model) -> None:
     shapes = (model.coefficients.shape, model.biases.shape)
     if shapes != ((n_functions, n_columns), (n_functions,)) or not n_functions * n_columns:
         raise ValueError("its coefficients do not match its graphs and classes")
-    if model.method not in get_args(Method) or model.is_regressor != bool(model.process):
+    if model.method not in _METHODS or model.is_regressor != bool(model.process):
         raise ValueError("it does not say how it predicts")
     if model.sigmoids is not None and model.sigmoids.shape != (n_scores, 2):
         raise ValueError("its probabilities do not match its classes")
     if model.basis is not None and not np.isin(model.basis, range(len(model.support))).all():
         raise ValueError("its standard deviations rest on graphs that it lacks")
-    numbers = (model.biases, model.sigmoids, model.process)
+    if model.domain and (model.prior is None or model.prior.shape != (n_classes or 2,)):
+        raise ValueError("it lacks the classes' shares, or the targets' mean")
+    numbers = (model.biases, model.sigmoids, model.process, model.prior)
     if not all(np.isfinite(values).all() for values in numbers if values is not None):
         raise ValueError("it holds a number that is not finite")

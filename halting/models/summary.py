@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from math import inf
 
 import numpy as np
-from scipy.special import expit
 
 from halting.models.model import Model
+from halting.models.tables import describe_positive
 from halting.selection.choice import choose, grid_edges
 from halting.selection.metrics import imbalance_hint
 from halting.selection.problem import Problem
@@ -45,18 +45,6 @@ def summarise(problem: Problem, model: Model, candidates: Sequence[Candidate]) -
         yield f"The choice is at the edge of the grid, with {edges}. A wider one may do better."
     if problem.metric.name == "accuracy" and (hint := imbalance_hint(problem.majority_share)):
         yield hint
-
-
-def describe_positive(model: Model) -> str:
-    """Say which of two classes the scores speak for, and when it is predicted."""
-    said = f"The positive class is {str(model.positive)!r}. It is predicted above a score of 0"
-    if model.sigmoids is None:
-        return f"{said}."
-    slope, intercept = model.sigmoids[0]
-    share = expit(-intercept if model.positive_first else intercept)
-    if slope == 0:
-        return f"{said}. Scores do no better than chance: its probability is always {share:.3g}."
-    return f"{said}, which is a probability of {share:.3g}."
 
 
 def _estimate(problem: Problem, model: Model, count: int) -> str:

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from halting.arrays import Indices
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError
+from halting.graphs.molecules import Chemistry
 from halting.kernels.cache import GramCache
 from halting.kernels.unused import notice_unused
+from halting.models.domain import Domain
 from halting.models.mismatch import attribute_columns
 from halting.models.model import Model, Process, compact
 from halting.models.prediction import feature_layout
@@ -26,7 +28,7 @@ from halting.selection.workers import local_executor
 from halting.svm.options import TOLERANCE
 
 # The reader options that decide what a graph's labels and arcs are, whatever file it comes from.
-_SHAPING = ("atom_details", "directed")
+_SHAPING = (*Chemistry._fields, "directed")
 _REMEDY = "No model was written. Train again with --normalize, or with smaller values of C."
 
 
@@ -88,6 +90,8 @@ def _final_model(problem: Problem, chosen: Candidate, matrices: Matrices, folds:
         settled=kernel.settled,
         reading={key: True for key in _SHAPING if getattr(problem.data.options, key)},
         layout=feature_layout(matrix.values) if method == "features" else "",
+        domain=_domain(problem, chosen, folds),
+        prior=_prior(problem, problem.truth[validation.train]),
     )
     if not problem.metric.regression:
         return _with_probabilities(model, problem, validation.held_out())
@@ -105,6 +109,22 @@ def _final_model(problem: Problem, chosen: Candidate, matrices: Matrices, folds:
     ]
     scale = amplitude(gram, np.searchsorted(used, support[basis]), 1 / chosen.C, errors)
     return replace(model, process=Process(scale, 1 / chosen.C), basis=basis)
+
+
+def _domain(problem: Problem, chosen: Candidate, folds: Indices) -> Domain:
+    """Molecules always have both kinds of label. Other new graphs need only those that are read."""
+    data, kernel = problem.data, chosen.setting.estimator()
+    known, always = np.flatnonzero(training_part(folds)), data.structures is not None
+    labels = always or kernel._reads_vertex_labels, always or kernel._reads_edge_labels
+    ids = tuple(data.ids[row] for row in known)
+    return Domain.of(data.graphs[known], ids, labels, folds[known])
+
+
+def _prior(problem: Problem, truth: np.ndarray) -> Floats:
+    if problem.metric.regression:
+        return np.array([truth.mean(), truth.var()])
+    shares = np.bincount(truth, minlength=len(problem.classes)) / len(truth)
+    return shares[np.argsort(problem.classes)]
 
 
 def _with_probabilities(model: Model, problem: Problem, held_out: HeldOut) -> Model:
@@ -140,8 +160,11 @@ def _record(
     truth, folds = problem.truth[known], folds[known]
     n_folds = int(folds.max()) + 1
     baselines = [metric.baseline(truth[folds != k], truth[folds == k]) for k in range(n_folds)]
+    column = problem.data.target_cells or problem.data.class_cells
     return {
         "dataset": problem.data.name,
+        "column": column.name if column else None,
+        "molecules": problem.data.structures is not None,
         "digest": problem.data.digest,
         "graphs": len(truth),
         "setting": str(chosen.setting),

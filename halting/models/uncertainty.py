@@ -14,7 +14,6 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from scipy.special import expit, log_expit, logit, softmax
-from sklearn.linear_model import LogisticRegression
 
 from halting.arrays import Floats, Indices, Mask
 
@@ -35,6 +34,8 @@ def calibrate(scores: Floats, classes: Indices) -> Floats:
 
 
 def _sigmoid(scores: Floats, positive: Mask) -> tuple[float, float]:
+    from sklearn.linear_model import LogisticRegression  # slow to load, and only training needs it
+
     n, n_positive = len(scores), positive.sum()
     labels = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n - n_positive + 2))
     centre, spread = scores.mean(), scores.std()

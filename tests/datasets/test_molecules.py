@@ -76,6 +76,60 @@ def test_atom_details(load):
     assert graphs.vertex_alphabet == ("[CH3]", "[NH3+1]", "[cH1]", "[nH1]")
 
 
+@pytest.mark.parametrize(
+    ("smiles", "parent"),
+    [
+        ("C[NH3+].[Cl-]", "CN"),
+        ("OS(=O)(=O)O.CN", "CN"),
+        ("[Na+].[O-]C(=O)C.O", "OC(=O)C"),
+        ("[Br-].C[N+](C)(C)C", "C[N+](C)(C)C"),
+        ("CO.CN", "CN"),
+        ("CN.CO", "CN"),
+    ],
+)
+def test_largest_fragment(load, smiles, parent):
+    for name, text in ("m.smi", smiles), ("m.sdf", record(smiles, "m")):
+        data = load(name, text, largest_fragment=True)
+        assert data.graphs.digest == load("p.smi", parent).graphs.digest
+        assert data.molecule(0).GetNumAtoms() == data.graphs.sizes[0]
+
+
+@pytest.mark.parametrize(
+    ("smiles", "marked"),
+    [
+        ("C[C@H](N)C(=O)O", ["C(S)"]),
+        ("C[C@@H](N)C(=O)O", ["C(R)"]),
+        ("CC(N)C(=O)O", []),
+        ("C[C@H](C)O", []),
+        ("C/C=C/C", ["C(E)", "C(E)"]),
+        ("C/C=C\\C", ["C(Z)", "C(Z)"]),
+    ],
+)
+def test_stereo_does_not_depend_on_how_a_molecule_is_written(load, smiles, marked):
+    others = Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(smiles), 5, randomSeed=1)
+    for name, text in ("m.sdf", record(smiles, "m")), *(("m.smi", one) for one in others):
+        graphs = load(name, text, stereo=True).graphs
+        labels = [graphs.vertex_alphabet[code] for code in graphs.vertex_labels]
+        assert [label for label in labels if "(" in label] == marked
+    assert "(" not in "".join(load("m.smi", smiles).graphs.vertex_alphabet)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,smiles,class,fold,heat,empty\na,C,1,0,20,\n",
+        "graph,source,target,label,weight,class,fold,heat\na,1,2,x,2,1,0,20\n",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::halting.errors.HaltingWarning")
+def test_the_line_on_what_was_read_names_unused_columns(load, caplog, text):
+    caplog.set_level("INFO", "halting.reading")
+    load("m.csv", text)
+    load("m.csv", text, used=["Fold"])
+    assert "not using 'fold', 'heat':" in caplog.messages[0]
+    assert "not using 'heat':" in caplog.messages[1]
+
+
 def test_ids_that_are_blank_or_repeated(load):
     with warns("2 rows have no id"):
         assert load_dataset(MOLECULES / "blank-names.csv").ids == ("CCO", "CCN", "ASPIRIN")

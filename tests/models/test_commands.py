@@ -10,11 +10,13 @@ from click.testing import CliRunner
 from dataset_files import TU, write_files
 from matplotlib.image import imread
 from molecule_files import write_molecules
+from sklearn.metrics import average_precision_score
 
 from halting.cli import main
 from halting.models import load_model
 
 QUICK = "train synthetic -o m.npz -j 1 -k vertex-histogram -p C=1"
+NEAREST = ["nearest", "similarity", "unfamiliar"]
 
 
 @pytest.fixture
@@ -122,7 +124,7 @@ def test_scores_and_their_explanation(run, table, column):
     said = run("explain m.npz molecules.csv -o parts.csv").output
     rows, parts, model = pd.read_csv("p.csv"), pd.read_csv("parts.csv"), load_model("m.npz")
     each = [f"probability_{name}" for name in sorted(set(table[column]))]
-    assert list(rows) == ["graph", "class", "score", "probability", *each]
+    assert list(rows) == ["graph", "class", "score", "probability", *each, *NEAREST]
     np.testing.assert_allclose(rows[each], model.predict_proba(table["smiles"].tolist()))
     assert list(parts) == ["graph", "vertex", "label", "contribution"]
     shown = (np.arange(90), rows["class"] if column == "three" else 1)
@@ -148,8 +150,8 @@ def test_values_in_batches_with_a_row_for_each_unreadable_one(run, table, tmp_pa
         "9 could not be read"
         in run("predict m.npz molecules.csv --scores --skip-invalid -o p.csv").output
     )
-    expected = pd.read_csv("whole.csv")
-    expected.loc[bad, ["value", "sd"]] = np.nan
+    expected = pd.read_csv("whole.csv").astype({"unfamiliar": object})
+    expected.loc[bad, ["value", "sd", *NEAREST]] = np.nan
     pd.testing.assert_frame_equal(pd.read_csv("p.csv"), expected)
 
 
@@ -178,6 +180,74 @@ def test_a_large_set_gets_sparse_features_and_says_so(run, table, monkeypatch):
         "20 Nyström landmarks, which approximate"
         in run(f"{line} -k geometric -p lambda=0.01 --landmarks 20").output
     )
+
+
+def test_unfamiliar_rows_are_marked_and_unseen_elements_name_their_rows(run, table):
+    run("train molecules.csv --class-column two -o m.npz -j 1 -p iterations=1 -p C=1")
+    Path("new.csv").write_text("id,smiles\ntoluene,c1ccccc1C\ngold,[Au]\nother,[Au]CCc1ccccc1\n")
+    result = run("predict m.npz new.csv --scores -o p.csv")
+    assert re.search("'Au'.* 'gold', 'other'", result.stderr) and "2 of 3" in result.stdout
+    rows = pd.read_csv("p.csv", keep_default_na=False)
+    assert rows[NEAREST][:2].to_numpy().tolist() == [["m0", 1, False], ["", 0, True]]
+    assert rows["nearest"][2] == "m1" and rows["unfamiliar"][2]
+    assert rows["probability"][1] == pytest.approx(np.mean(table["two"] == "soluble"))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--target-column value",
+        "--class-column three",
+        "--class-column two --metric average-precision --positive insoluble",
+    ],
+)
+def test_true_values_are_scored_beside_the_baseline(run, table, monkeypatch, flags):
+    column, known, new = flags.split()[1], table[:60], table[55:]
+    known.to_csv("known.csv", index=False)
+    cells = ["", "NA", ">3", *new[column][3:]]
+    new.assign(**{column: cells}).to_csv("new.csv", index=False)
+    run(f"train known.csv {flags} -o m.npz -j 1 -p iterations=1 -p C=1")
+    monkeypatch.setattr("halting.models.prediction.BATCH", 7)
+    result = run("predict m.npz new.csv --scores -o p.csv")
+    rows, truth = pd.read_csv("p.csv")[3:], new[column][3:].to_numpy()
+    if column == "value":
+        guesses = rows["value"], known["value"].mean()
+        expected = [np.sqrt(np.mean((one - truth) ** 2)) for one in guesses]
+    elif column == "three":
+        expected = [100 * np.mean(one == truth) for one in (rows["class"], known[column].mode()[0])]
+    else:
+        positive = truth == "insoluble"
+        expected = [average_precision_score(positive, rows["score"]), positive.mean()]
+    line = result.stdout.splitlines()[-1]
+    printed = list(map(float, re.findall(r": (\d+\.\d+)", line)))
+    assert printed == pytest.approx(expected, rel=2e-3)
+    assert "32 of 35" in line and "2 were in training" in line
+    assert "not scored: '>3'." in result.stderr
+    assert repr(column) not in re.search("not using (.*)", result.stderr)[1]
+
+
+def test_a_fault_in_the_true_values_costs_only_the_score(run, table):
+    run("train molecules.csv --target-column value -o m.npz -j 1 -p iterations=1 -p C=1")
+    Path("new.csv").write_text("smiles,value,value\nCCO,1,2\n")
+    result = run("predict m.npz new.csv -o p.csv")
+    assert "two columns" in result.stderr and "RMSE" not in result.stdout
+    assert len(pd.read_csv("p.csv")) == 1
+
+
+def test_the_model_remembers_salts_and_stereo(run, table):
+    centres = {"[C@H]": "left", "[C@@H]": "right"}
+    rows = [f"{'C' * n}{one}(N)O.Cl,{centres[one]}" for one in centres for n in range(1, 6)]
+    Path("known.csv").write_text("\n".join(["smiles,class", *rows]))
+    Path("c.yaml").write_text("dataset: known.csv\nstereo: true\nlargest_fragment: true\nC: 8\n")
+    run("train known.csv --config c.yaml -k vertex-histogram -o m.npz -j 1")
+    new = ["[Br-].CC[C@H]([NH3+])O", "CC[C@@H](N)O"]
+    Path("new.smi").write_text("\n".join(new))
+    assert "Warning" not in run("predict m.npz new.smi --scores -o p.csv").stderr
+    rows = pd.read_csv("p.csv")
+    assert rows["class"].tolist() == load_model("m.npz").predict(new).tolist() == ["left", "right"]
+    assert (rows["similarity"] == 1).all()
+    run("train known.csv -k vertex-histogram -o plain.npz -j 1")
+    assert "without --stereo" in run("predict plain.npz new.smi --stereo -o p.csv").stderr
 
 
 def test_the_model_remembers_how_atoms_were_labelled(run, table):

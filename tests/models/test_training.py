@@ -31,6 +31,11 @@ def fit(tmp_path):
     return trainer(tmp_path)
 
 
+def with_trust(model, probabilities, classes):
+    trust = model.nearest(NEW).trust[:, None]
+    return trust * probabilities + (1 - trust) * np.bincount(classes) / len(classes)
+
+
 @pytest.mark.parametrize(("classes", "normalize"), [(TWO, False), (THREE, True)])
 @pytest.mark.parametrize("name", KERNELS)
 def test_saved_model_decides_as_libsvm_on_all_graphs(fit, tmp_path, name, classes, normalize):
@@ -106,7 +111,7 @@ def test_batches_do_not_change_predictions(fit, monkeypatch):
 
 def test_labels_unseen_in_training(fit):
     trained, _ = fit(["vertex-edge-histogram"])
-    with pytest.warns(HaltingWarning, match="Some vertex labels .*: 'Q'"):
+    with pytest.warns(HaltingWarning, match=r"Some vertex labels .*\s+'Q', in graph 0$"):
         trained.predict(Graphs.from_edges([2], [(0, 1)], "AQ"))
     with pytest.warns(HaltingWarning, match=r"None of the edge labels \('s'\).* no labels"):
         trained.predict(Graphs.from_edges([2], [(0, 1)], "AB", "s"))
@@ -143,7 +148,8 @@ def test_a_regressor_is_the_gaussian_process_that_fits_its_held_out_errors(fit):
     centred, amplitude = TARGETS - TARGETS.mean(), trained.process.amplitude
     mean, sd = process(amplitude).predict(new, return_std=True)
     ours = trained.predict(NEW, return_std=True)
-    np.testing.assert_allclose(ours, (mean + TARGETS.mean(), sd), rtol=1e-5)
+    doubt = (1 - trained.nearest(NEW).trust) * ((centred[:, None] - mean) ** 2).mean(axis=0)
+    np.testing.assert_allclose(ours, (mean + TARGETS.mean(), np.sqrt(sd**2 + doubt)), rtol=1e-5)
     errors = []
     for rest, fold in KFold(3, shuffle=True, random_state=fold_seeds(0, 0, 0)[0]).split(known):
         mean, sd = process(amplitude, rest).predict(known[fold], return_std=True)
@@ -209,7 +215,8 @@ def test_a_saved_model_on_features_is_scikit_learns(fit, classes):
         trained.decision_function(NEW), svm.decision_function(new), atol=1e-9
     )
     assert (trained.predict(NEW) == svm.predict(new)).all()
-    np.testing.assert_allclose(trained.predict_proba(NEW), calibrated.predict_proba(new), atol=1e-4)
+    expected = with_trust(trained, calibrated.predict_proba(new), classes)
+    np.testing.assert_allclose(trained.predict_proba(NEW), expected, atol=1e-4)
 
 
 def test_scores_and_probabilities_are_scikit_learns_with_balanced_classes(fit):
@@ -224,9 +231,8 @@ def test_scores_and_probabilities_are_scikit_learns_with_balanced_classes(fit):
     calibrated = CalibratedClassifierCV(svc, cv=split, ensemble=False).fit(gram, classes)
     theirs = svc.fit(gram, classes).decision_function(block)
     np.testing.assert_allclose(trained.decision_function(NEW), theirs, atol=0.01)
-    np.testing.assert_allclose(
-        trained.predict_proba(NEW), calibrated.predict_proba(block), atol=0.01
-    )
+    expected = with_trust(trained, calibrated.predict_proba(block), classes)
+    np.testing.assert_allclose(trained.predict_proba(NEW), expected, atol=0.01)
 
 
 def test_scores_that_say_nothing_give_the_classes_shares(fit):
@@ -245,7 +251,6 @@ def test_many_classes_keep_sparse_coefficients(fit, monkeypatch):
     dense, _ = fit(["vertex-edge-histogram"])
     for module in ("models.model", "models.prediction"):
         monkeypatch.setattr(f"halting.{module}.BLOCK_ENTRIES", 10)
-    monkeypatch.setattr("halting.svm.multiclass._BLOCK", 10)
     sparse, _ = fit(["vertex-edge-histogram"])
     assert not isinstance(sparse.coefficients, np.ndarray)
     np.testing.assert_allclose(sparse.predict_proba(NEW), dense.predict_proba(NEW))
