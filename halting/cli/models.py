@@ -47,8 +47,7 @@ def train_command(
         message = f"{path}: the model is trained on the graphs as they are. Only run changes them."
         warnings.warn(message, HaltingWarning, stacklevel=2)
     require_new_output(output, path, search.read_options.class_file, search.splits_file)
-    used = search.splits.values() if isinstance(search.splits, dict) else ()
-    data = load(edition=search.edition, used=used, **asdict(search.read_options))
+    data = load(edition=search.edition, used=search.used_columns, **asdict(search.read_options))
     problem = Problem(data, search, None if path else grids)
     cache = GramCache(problem.data.graphs, data_directory(load.data_dir) / "cache", jobs)
     try:

@@ -106,8 +106,10 @@ def _hash(*content: Any) -> str:
 
 def load_data(source: Source, data_dir: Path | None = None, mirror: str | None = None) -> Dataset:
     """Read a config's dataset."""
-    name, edition, options = source
-    return load_dataset(name, edition=edition, data_dir=data_dir, mirror=mirror, **asdict(options))
+    name, edition, options, used = source
+    return load_dataset(
+        name, edition=edition, data_dir=data_dir, mirror=mirror, used=used, **asdict(options)
+    )
 
 
 class Experiment:

@@ -82,6 +82,7 @@ class Source(NamedTuple):
     dataset: str
     edition: str | None
     options: ReadOptions
+    used: tuple[str, ...]
 
 
 class Config(BaseModel):
@@ -191,7 +192,12 @@ class Config(BaseModel):
     @property
     def source(self) -> Source:
         assert isinstance(self.dataset, str), "a list of datasets is one experiment for each"
-        return Source(self.dataset, self.edition, self.read_options)
+        return Source(self.dataset, self.edition, self.read_options, self.used_columns)
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        """The dataset's columns that are used, besides those that its reader takes."""
+        return tuple(self.splits.values()) if isinstance(self.splits, dict) else ()
 
     def is_random(self, added_edges: float) -> bool:
         """Return whether the graphs are drawn at random, at this number of added edges."""
