@@ -1,4 +1,4 @@
-"""Reading stored results. This needs no dataset and compiles nothing."""
+"""Reading stored results. This needs no dataset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

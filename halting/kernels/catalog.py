@@ -1,7 +1,7 @@
 """The kernels by name, as configs and the command line know them.
 
-A kernel's own file, and numba with it, is imported only when its class or its options are needed.
-Names, symbols and default grids are not such a need.
+A kernel's own file, and scikit-learn with it, is imported only when its class or its options are
+needed. Names, symbols and default grids are not such a need.
 """
 
 import json
