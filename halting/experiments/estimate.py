@@ -22,7 +22,7 @@ _SAMPLE_SECONDS = 2.5  # the sample doubles until one pass over it takes this lo
 _FIRST_SAMPLE = 64
 # A fit's time grows about as this power of the number of graphs.
 _SVC_GROWTH, _RIDGE_GROWTH, _LINEAR_GROWTH = 2.1, 2.7, 1.2
-_BASE_MEMORY = 500e6  # Python, the libraries and the compiler
+_BASE_MEMORY = 500e6  # Python and the libraries
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def estimate(experiment: Experiment, left: list[Task]) -> Estimate:
     problem = experiment.problem
     strata = np.zeros(n, np.int64) if problem.metric.regression else experiment.truth
     with threadpool_limits(1), TemporaryDirectory() as scratch:
-        for step, size in enumerate([sizes[0], *sizes]):  # the first pass only compiles
+        for step, size in enumerate([sizes[0], *sizes]):  # the first pass only imports
             started, chosen = process_time(), _stratified_sample(strata, size)
             cache = GramCache(grams.graphs[chosen], f"{scratch}/{step}", n_jobs=1)
             small = Matrices(cache, experiment.config.landmarks, experiment.config.seed)

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from statistics import fmean
+from statistics import fmean, median_low
 from time import monotonic
 
 from tqdm import tqdm
@@ -11,7 +11,7 @@ from tqdm import tqdm
 from halting.experiments.experiment import Task
 from halting.experiments.journal import Record
 
-_WARM_UP = 4  # tasks whose times may include compiling
+_WARM_UP = 4  # tasks whose times may include starting up
 
 
 def format_duration(seconds: float) -> str:
@@ -35,7 +35,7 @@ class Progress:
         self._times: dict[str, list[float]] = defaultdict(list)
         for record in done:
             self._times[record.key].append(record.scores.seconds)
-        self._typical = {key: _lower_median(times) for key, times in self._times.items()}
+        self._typical = {key: median_low(times) for key, times in self._times.items()}
         n_done = sum(map(len, self._times.values()))
         self._unconverged, self._work = 0, 0.0
         self._ends: deque[tuple[float, float]] = deque(maxlen=200)  # (time, work done by then)
@@ -53,7 +53,7 @@ class Progress:
         """Count a finished task."""
         self._left[record.key] -= 1
         self._times[record.key].append(record.scores.seconds)
-        self._typical[record.key] = _lower_median(self._times[record.key])
+        self._typical[record.key] = median_low(self._times[record.key])
         self._unconverged += record.scores.unconverged
         average = fmean(self._typical.values())
         work = sum(count * self._typical.get(key, average) for key, count in self._left.items())
@@ -69,8 +69,3 @@ class Progress:
         notes += [f"{self._unconverged:,} fits unconverged"] if self._unconverged else []
         self.bar.set_postfix_str(", ".join(notes), refresh=False)
         self.bar.update()
-
-
-def _lower_median(times: list[float]) -> float:
-    """The first tasks of a first run include compiling, which a mean would keep projecting."""
-    return sorted(times)[(len(times) - 1) // 2]
