@@ -1,5 +1,6 @@
 """``halting train``, ``predict`` and ``explain``."""
 
+import gc
 import warnings
 from dataclasses import asdict
 from pathlib import Path
@@ -77,11 +78,16 @@ def predict_command(
 ) -> None:
     """Predict the class or value of each graph of DATASET with a MODEL from 'halting train'."""
     from halting.io.files import shown
-    from halting.models import load_model
-    from halting.models.prediction import BATCH, Predictor
-    from halting.models.tables import write_predictions
-    from halting.models.truth import truth_names
+    from halting.io.text import without_cycle_collection
 
+    # Imports are most of a short run, and the collector would walk their objects again and again.
+    with without_cycle_collection():
+        from halting.models import load_model
+        from halting.models.prediction import BATCH, Predictor
+        from halting.models.tables import write_predictions
+        from halting.models.truth import truth_names
+
+        gc.freeze()
     require_new_output(output)
     trained = load_model(model)
     with Predictor(trained, jobs) as predictor:
