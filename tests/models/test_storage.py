@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from trained_models import trainer
 
 from halting import HaltingError, HaltingWarning
 from halting.graphs.generators import chain_graphs
@@ -90,6 +91,20 @@ def test_a_stored_model_reads_charges_as_it_was_trained(tmp_path, name, positive
 def test_inconsistent_files_of_version_2(altered, changes):
     with pytest.raises(HaltingError, match="damaged"):
         load_model(altered(source=version_2("features"), **changes))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"prior": lambda shares: shares[:1]},
+        {"domain_edges": lambda edges: edges + 1000},
+        {"domain_sizes": lambda sizes: np.append(sizes, 0)},
+    ],
+)
+def test_inconsistent_training_graphs(altered, tmp_path, changes):
+    trainer(tmp_path)({"weisfeiler-lehman": {"iterations": 1}})
+    with pytest.raises(HaltingError, match="damaged"):
+        load_model(altered(source=tmp_path / "trained.npz", **changes))
 
 
 def test_weights_for_features_in_another_order_are_refused(altered):

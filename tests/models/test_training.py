@@ -102,11 +102,11 @@ def test_indistinguishable_graphs_give_the_majority_class(fit, tmp_path):
     assert load_model(tmp_path / "m").predict(graphs[:1]).tolist() == ["b"]
 
 
-def test_batches_do_not_change_predictions(fit, monkeypatch):
+def test_batches_do_not_change_predictions(fit):
     trained, _ = fit({"weisfeiler-lehman": {"iterations": 2}})
-    whole = trained.predict(NEW)
-    monkeypatch.setattr(prediction, "BATCH", 7)
-    assert (trained.predict([graph.to_networkx() for graph in NEW]) == whole).all()
+    rows = np.arange(prediction.BATCH + 7) % len(NEW)
+    few = trained.predict_proba([graph.to_networkx() for graph in NEW])
+    np.testing.assert_allclose(trained.predict_proba(NEW[rows]), few[rows])
 
 
 def test_labels_unseen_in_training(fit):
