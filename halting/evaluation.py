@@ -78,7 +78,8 @@ def evaluate(
         once for each point of its grid, on all the graphs and without their classes, and must
         return their Gram matrix. It gets a sequence as it was given, or else `Dataset.graphs`.
     y : array of shape (n_graphs,), optional
-        For a sequence of graphs, their classes or, if `metric` is for regression, their targets.
+        For a sequence of graphs, their classes or targets. Whole numbers, or up to ten different
+        ones, are classes unless `metric` is for regression.
     results_dir : path, optional
         A folder that keeps the journal and the tables, for ``halting table`` and for resuming.
     n_jobs : int, optional
@@ -97,7 +98,7 @@ def evaluate(
         reads = key == "edition" or key in (field.name for field in fields(ReadOptions))
         hint = "Give it to load_dataset." if reads else suggest(key, _KEYS)
         raise HaltingError(f"evaluate has no key {key!r}. {hint}")
-    if not (isinstance(kernels, Mapping) and kernels):
+    if not (isinstance(kernels, Mapping) and kernels and all(type(k) is str for k in kernels)):
         raise HaltingError('Give the kernels by name, as in {"WL": halting.WeisfeilerLehman()}.')
     plain = {key: _as_in_a_config(key, value) for key, value in keys.items()}
     config = Config(dataset="").overridden(plain)
@@ -174,9 +175,11 @@ def _dataset(data: Any, y: Any, config: Config) -> tuple[Dataset, Any]:
     values = np.asarray(y, object).tolist()
     cells = ["" if pd.isna(value) else str(value) for value in values]
     column = Column("y", "y", cells, [None] * len(cells))
-    if config.metric and METRICS[config.metric].regression:
-        return dataset.with_targets(column), data
-    return dataset.with_classes(column), data
+    classified = dataset.with_classes(column)  # which has targets if they are measurements
+    regression = (
+        METRICS[config.metric].regression if config.metric else classified.targets is not None
+    )
+    return dataset.with_targets(column) if regression else classified, data
 
 
 def _grid(name: str, given: Any) -> Iterator[tuple[dict[str, Any], Any]]:
@@ -188,7 +191,7 @@ def _grid(name: str, given: Any) -> Iterator[tuple[dict[str, Any], Any]]:
             f"its grid, and not {given!r:.60}."
         )
     try:
-        for point in ParameterGrid(grid):
+        for point in ParameterGrid(grid or {}):
             own = clone(transformer).set_params(**point) if point else transformer
             yield {key: _storable(value) for key, value in point.items()}, own
     except (TypeError, ValueError) as error:

@@ -168,14 +168,15 @@ def _read_configs(
     for folder, path in paths.items():
         config, grids = search_config(path, flags)
         keys = load.keywords(asdict(config.read_options))
-        own = {key: keys.pop(key) for key in ("edition", "data_dir", "mirror") if key in keys}
-        changes = {
-            "read_options": ReadOptions(**keys),
-            "edition": own.get("edition", config.edition),
-        }
-        if load.source is not None:  # as a list, so that the folder is named after it
-            changes["dataset"] = [load.source]
-        configs |= config.overridden(changes).by_folder(folder)
+        edition = keys.pop("edition", config.edition)
+        reader = {key: value for key, value in keys.items() if key not in ("data_dir", "mirror")}
+        config = config.overridden({"read_options": ReadOptions(**reader), "edition": edition})
+        if load.source is None:
+            configs |= config.by_folder(folder)
+            continue
+        # As one of a list, it has a folder named after it, and the config's edition only if it can.
+        [(own, config)] = config.overridden({"dataset": [load.source]}).by_folder(folder).items()
+        configs[own] = config.overridden({"edition": load.given.get("edition", config.edition)})
     return configs, None if names else grids
 
 

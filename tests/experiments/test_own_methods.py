@@ -168,7 +168,7 @@ def test_evaluate_takes_a_list_of_graphs_and_resumes():
     graphs = [nx.path_graph(size) for size in range(2, 32)]
     sizes = FunctionTransformer(lambda given: np.outer(*[[len(one) for one in given]] * 2))
     kernels = {"Size": sizes, "Ours": {"kernel": "vertex-histogram"}}
-    keys = KEYS | {"y": np.arange(30.0), "metric": "rmse", "results_dir": "results/small"}
+    keys = KEYS | {"y": np.arange(30) + 0.5, "results_dir": "results/small"}
     found = halting.evaluate(graphs, kernels, **keys)
     assert fold_scores("Size") == fold_scores("Ours") and found.scores["mean"].max() < 0.1
     journal = Path("results/small/journal.jsonl").read_bytes()
@@ -312,6 +312,7 @@ def test_a_dataset_runs_with_the_flags_of_train():
     invoke("folds", "synthetic", *flags, "--metric", "roc-auc", "-o", "flags.json")
     invoke("folds", "--config", path, "-o", "config.json")
     assert Path("flags.json").read_text() == Path("config.json").read_text()
+    assert "editions" in invoke("run", "synthetic", "--edition", "tu", code=1)
     assert "DATASET" in invoke("run", code=2) and "--config" in invoke("run", path, code=2)
 
 
