@@ -93,6 +93,8 @@ def run_command(
         total = sum(_describe(one, folder, job_count(jobs)) for folder, one in experiments.items())
         if total and len(experiments) > 1:
             click.echo(f"In all: roughly {format_duration(total)}.")
+        if not total:
+            click.echo("No task is left: nothing to recompute.")
         if total and scheduler:
             click.echo("Times are for this machine. A cluster divides the work among its threads.")
         return

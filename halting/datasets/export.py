@@ -107,7 +107,7 @@ def _read_rows(path: Path, split: Callable[[str], list[str]]) -> NDArray:
         except ValueError as error:
             raise HaltingError(
                 f"{path}, line {number}: {error!s:.80}. Give the numbers as `halting kernel` "
-                "writes them, with no header, row names or gaps."
+                "writes them: in a CSV between commas, with no header, row names or gaps."
             ) from None
         if len(rows[-1]) != len(rows[0]):
             raise HaltingError(

@@ -35,7 +35,8 @@ from halting.selection.problem import Problem
 from halting.svm.libsvm import require_single_precision
 
 _VERTEX_KERNELS = ("vertex-histogram", "gaussian-vertex-histogram")
-# Raise this when a correction changes scores: it is part of every key, so old records retire.
+# Raise this when a correction changes scores or random graphs: it is part of every key, so old
+# records retire.
 _METHOD = 1
 _PROTOCOL = {"C", "outer_folds", "inner_folds", "seed", "solver"}
 
@@ -181,14 +182,14 @@ class Experiment:
         The keys of the first repetition hash all that the later ones are drawn from. So if they
         and the grids are as they were, the others are too.
         """
-        stored: dict[Draw, list[Series]] = {}
-        done = Counter(key for key, _, _ in earlier.records) if earlier else Counter()
-        known = {one.key: one for one in earlier.entry.series if done[one.key]} if earlier else {}
+        asked = earlier.entry.series if earlier else ()
+        done = Counter(key for key, _, _ in (earlier.records if earlier else ()))
+        known = {one.key: one for one in asked if done[one.key]}
         grids = self.config.model_dump(mode="json")["kernels"]
-        for one in (
-            earlier.entry.series if earlier and earlier.entry.config["kernels"] == grids else ()
-        ):
-            stored.setdefault(Draw(one.added_edges, one.repetition), []).append(one)
+        stored: dict[Draw, list[Series]] = {}
+        if earlier and earlier.entry.config["kernels"] == grids:
+            for one in asked:
+                stored.setdefault(Draw(one.added_edges, one.repetition), []).append(one)
         found: dict[Draw, list[Series]] = {}
         for draw in draws_of(self.config):
             first, own = draw._replace(repetition=0), stored.get(draw, [])

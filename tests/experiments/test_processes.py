@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client
@@ -100,12 +101,13 @@ def cluster(tmp_path, launch):
 def test_a_worker_without_halting_is_refused_by_name_and_lives(cluster, launch, tmp_path):
     address, _ = cluster
     with cluster_executor(address) as workers, Client(address, set_as_default=False) as client:
-        pause = workers.share(0.1)
+        shared = workers.share(np.arange(5))
         bare = launch("worker", address, *ONE_THREAD, "--name", "bare", hidden=True)
         client.wait_for_workers(3)
-        tasks = ((number, workers.submit(time.sleep, pause)) for number in range(200))
+        with dask.annotate(workers=["bare"]):
+            task = workers.submit(sum, shared)
         with pytest.raises(HaltingError, match=r"bare \(tcp://.*lacks halting"):  # it joined late
-            list(workers.completed(tasks))
+            workers.result(task)
         output = run(write_config(tmp_path), tmp_path / "results", "--scheduler", address, code=1)
         assert "bare (tcp://" in output and not (tmp_path / "results").exists()
         assert bare.poll() is None and len(client.nthreads()) == 3
