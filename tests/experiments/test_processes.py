@@ -69,10 +69,11 @@ def launch(tmp_path):
     def launch(kind, *arguments, hidden=False):
         home = tmp_path / f"{kind}-{len(processes)}"
         home.mkdir()
-        if hidden:
-            (home / "halting.py").write_text("raise ModuleNotFoundError('No module named halting')")
+        # A file on the path could not hide it from an editable install's finder.
+        code = "import sys; sys.modules['halting'] = None; " * hidden
+        code += "import runpy; runpy.run_module('dask', run_name='__main__')"
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [sys.executable, "-m", "dask", kind, *local, *map(str, arguments)]
+        command = [sys.executable, "-c", code, kind, *local, *map(str, arguments)]
         # Dask's default allows three losses; two workers are enough to pass this limit.
         impatient = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
         processes.append(
