@@ -7,13 +7,13 @@ start there.
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, fabs, frexp, ldexp, pow, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from halting.kernels.walks._series cimport needs_more
 from halting.lanes cimport (
     LANES,
+    Tile as Square,
     absolute,
     fused,
     if_above,
@@ -27,6 +27,7 @@ from halting.lanes cimport (
     root,
     spread,
     total,
+    transposed,
 )
 
 import numpy as np

@@ -48,6 +48,8 @@ def sum_node_centric(Product p, grid, double[:, ::1] out):
                 if not reach_length(p, terms, length):
                     break
                 for first in range(0, p.size, 64):
+                    if cancelled(p):
+                        break
                     add_batch(p, terms, first, min(<Py_ssize_t> BATCH, p.size - first))
                 for s in range(terms.choices.shape[0]):
                     if terms.choices[s, 0] == length:
@@ -57,14 +59,22 @@ def sum_node_centric(Product p, grid, double[:, ::1] out):
 def divide_node_centric(Product p, grid, double[:, ::1] out):
     """Divide a `Grid`'s one kernel. It takes one more vector than summing does."""
     cdef Terms terms = Terms(grid)
-    cdef Py_ssize_t length
+    cdef Py_ssize_t length, first, size
+    cdef lanes *powers
+    cdef lanes *distances
     with nogil:
         while next_pair(p):
             for length in range(terms.own.shape[0]):
                 if not reach_length(p, terms, length):
                     break
-                raise_counts(p, terms.betas[0], 0, p.size, vector(p, CENTRIC_VECTORS))
-                fade_all(terms.alphas[0], p.size, vector(p, Y), vector(p, Y))
+                for first in range(0, p.size, 64):
+                    if cancelled(p):
+                        break
+                    size = min(<Py_ssize_t> BATCH, p.size - first)
+                    powers = span(p.memory, CENTRIC_VECTORS, first, size)
+                    distances = span(p.memory, Y, first, size)
+                    raise_counts(p, terms.betas[0], first, size, powers)
+                    fade_all(terms.alphas[0], size, distances, distances)
                 add_shares(p, 1, CENTRIC_VECTORS, Y, out)
 
 
@@ -86,6 +96,8 @@ cdef bint reach_length(Product p, Terms terms, Py_ssize_t length) noexcept nogil
     for position in range(p.n_blocks):
         block = block_of(p, position)
         for row in range(block.height):
+            if cancelled(p):
+                return False
             own = spread(terms.own[length, block.first_row + row])
             x, y = row_of(p, X, block, row), row_of(p, Y, block, row)
             shared, present = row_of(p, SHARED, block, row), row_of(p, PRESENT, block, row)
@@ -102,7 +114,7 @@ cdef bint reach_length(Product p, Terms terms, Py_ssize_t length) noexcept nogil
                 y[column] = if_above(
                     spread(DISTANCE_ROUNDING) * noise, distance, -distance, distance
                 )
-    return not cancelled(p)
+    return True
 
 
 cdef inline void add_batch(

@@ -5,32 +5,27 @@ cdef extern from * nogil:
     /* Lanes stay in registers only if the small steps of a loop become one function. */
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
-
-    #define evens(a, b) ((lanes_t){(a)[0], (b)[0], (a)[2], (b)[2]})
-    #define odds(a, b) ((lanes_t){(a)[1], (b)[1], (a)[3], (b)[3]})
-    #define fronts(a, b) ((lanes_t){(a)[0], (a)[1], (b)[0], (b)[1]})
-    #define backs(a, b) ((lanes_t){(a)[2], (a)[3], (b)[2], (b)[3]})
     """
-    lanes evens(lanes a, lanes b)
-    lanes odds(lanes a, lanes b)
-    lanes fronts(lanes a, lanes b)
-    lanes backs(lanes a, lanes b)
     # exp(−708) is about the smallest double that has all its digits.
     const double FADED "708.0"
-
-
-cdef struct Square:
-    lanes a, b, c, d
 
 
 cdef inline Square filled(double value) noexcept nogil:
     return Square(spread(value), spread(value), spread(value), spread(value))
 
 
-cdef inline Square transposed(Square rows) noexcept nogil:
-    cdef lanes a = evens(rows.a, rows.b), b = odds(rows.a, rows.b)
-    cdef lanes c = evens(rows.c, rows.d), d = odds(rows.c, rows.d)
-    return Square(fronts(a, c), fronts(b, d), backs(a, c), backs(b, d))
+cdef inline Square times(Square x, Square y) noexcept nogil:
+    return Square(x.a * y.a, x.b * y.b, x.c * y.c, x.d * y.d)
+
+
+cdef inline Square plus(Square x, Square y) noexcept nogil:
+    return Square(x.a + y.a, x.b + y.b, x.c + y.c, x.d + y.d)
+
+
+cdef inline Square times_plus(Square x, Square y, Square z) noexcept nogil:
+    return Square(
+        fused(x.a, y.a, z.a), fused(x.b, y.b, z.b), fused(x.c, y.c, z.c), fused(x.d, y.d, z.d)
+    )
 
 
 cdef inline lanes fade(lanes x) noexcept nogil:
@@ -78,11 +73,11 @@ cdef inline const double *four(
     return &table[k, first]
 
 
-cdef inline Square compare(
+cdef inline Square match_attributes(
     Traits rows, Py_ssize_t row, Traits columns, Py_ssize_t column
 ) noexcept nogil:
-    """Return κ between four items from `row` on and four from `column` on, but for the weights."""
-    cdef Square kappa = filled(1), distances = filled(0)
+    """Return the attributes' share of κ, for four items from `row` on and four from `column` on."""
+    cdef Square distances = filled(0)
     cdef const double *own
     cdef lanes theirs, factor
     cdef Py_ssize_t k
@@ -93,15 +88,31 @@ cdef inline Square compare(
         distances.b = add_square(theirs, own[1], factor, distances.b)
         distances.c = add_square(theirs, own[2], factor, distances.c)
         distances.d = add_square(theirs, own[3], factor, distances.d)
-    if rows.factors.shape[0]:
-        kappa = Square(fade(distances.a), fade(distances.b), fade(distances.c), fade(distances.d))
-    for k in range(rows.mismatches.shape[0]):
-        own, theirs = four(rows.labels, k, row), load_at(four(columns.labels, k, column))
-        factor = spread(rows.mismatches[k])
-        kappa.a = if_equal(theirs, spread(own[0]), kappa.a, kappa.a * factor)
-        kappa.b = if_equal(theirs, spread(own[1]), kappa.b, kappa.b * factor)
-        kappa.c = if_equal(theirs, spread(own[2]), kappa.c, kappa.c * factor)
-        kappa.d = if_equal(theirs, spread(own[3]), kappa.d, kappa.d * factor)
+    return Square(fade(distances.a), fade(distances.b), fade(distances.c), fade(distances.d))
+
+
+cdef inline Square match_labels(const double *own, lanes theirs, lanes mismatch) noexcept nogil:
+    """Return one labelling's share of κ, for four labels of rows and four of columns."""
+    return Square(
+        larger(if_equal(theirs, spread(own[0]), spread(1), spread(0)), mismatch),
+        larger(if_equal(theirs, spread(own[1]), spread(1), spread(0)), mismatch),
+        larger(if_equal(theirs, spread(own[2]), spread(1), spread(0)), mismatch),
+        larger(if_equal(theirs, spread(own[3]), spread(1), spread(0)), mismatch),
+    )
+
+
+cdef inline Square compare(Traits traits, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    """Return κ between four items from `row` on and four from `column` on, but for the weights."""
+    cdef Square kappa = filled(1)
+    cdef lanes theirs
+    cdef Py_ssize_t k
+    if traits.factors.shape[0]:
+        kappa = match_attributes(traits, row, traits, column)
+    for k in range(traits.mismatches.shape[0]):
+        theirs = load_at(four(traits.labels, k, column))
+        kappa = times(
+            kappa, match_labels(four(traits.labels, k, row), theirs, spread(traits.mismatches[k]))
+        )
     return kappa
 
 

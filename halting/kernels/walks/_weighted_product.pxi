@@ -14,6 +14,8 @@ cdef enum:
     # A loop that has not ended after this many products gives up. That is enough for a geometric
     # series with λμ× = 0.99997.
     MAX_PRODUCTS = 1_000_000
+    # Lanes, or 4 MB, in which κ between arcs is kept from one product to the next.
+    KEPT_MATCHES = 1 << 17
 
 # The first vectors. A product takes X to Y.
 cdef enum:
@@ -92,8 +94,10 @@ cdef class Product:
     cdef Py_ssize_t pair, size, n_blocks, n_bundles
     cdef int64_t[:, ::1] blocks, bundles  # a `Block` or a `Bundle` in each row
     cdef double[:, ::1] memory, columns
+    cdef double[:, ::1] matches  # κ between arcs: those that are kept, then room for one tile's
+    cdef Py_ssize_t n_matches  # the lanes of it that are filled in and kept
 
-    def __init__(self, layout, pairs, n_vectors, cancel=np.zeros(1, bool)):
+    def __init__(self, layout, pairs, n_vectors, cancel):
         self.vertices, self.openings = Traits(layout.vertices), Traits(layout.openings)
         self.all_blocks, self.all_bundles = Parts(layout.blocks), Parts(layout.bundles)
         self.tiles, self.groups = Fans(layout.tiles), Fans(layout.groups)
@@ -113,6 +117,8 @@ cdef class Product:
         self.blocks = np.empty((n_blocks, sizeof(Block) // 8), np.int64)
         self.bundles = np.empty((n_bundles, sizeof(Bundle) // 8), np.int64)
         self.memory, self.columns = aligned(n_vectors, size), aligned(1, LANES * width)
+        if self.soft_arcs:
+            self.matches = aligned(1, LANES * (KEPT_MATCHES + LANES * layout.most_layers))
 
     def line_up(self):
         """Go to the next pair, and return its vectors, of which the first is κ."""
@@ -123,15 +129,19 @@ cdef class Product:
         """Set the third vector to E times κ times another one. This overwrites the second."""
         with nogil:
             step_from(self, source)
+        self.stop_if_cancelled()
 
     def upper_bound(self, Py_ssize_t steps):
         """Take steps of power iteration on the fourth vector, and return the last bound on μ×."""
-        cdef double bound = INFINITY
-        for _ in range(steps):
-            with nogil:
-                bound = upper_bound(self, 1)
-            PyErr_CheckSignals()
+        cdef double bound
+        with nogil:
+            bound = upper_bound(self, steps)
+        self.stop_if_cancelled()
         return bound
+
+    cdef stop_if_cancelled(self):
+        if cancelled(self):
+            raise KeyboardInterrupt
 
 
 def aligned(n_rows, size):
@@ -165,7 +175,11 @@ cdef inline lanes *row_of(Product p, Py_ssize_t number, Block block, Py_ssize_t 
 
 
 cdef inline bint cancelled(Product p) noexcept nogil:
-    return (<const volatile uint8_t *> &p.cancel[0])[0]
+    """Return whether to stop. If so, empty the product, so that the steps still due are quick."""
+    if not (<const volatile uint8_t *> &p.cancel[0])[0]:
+        return False
+    p.size = 0
+    return True
 
 
 cdef bint next_pair(Product p) noexcept nogil:
@@ -176,6 +190,7 @@ cdef bint next_pair(Product p) noexcept nogil:
     cdef Py_ssize_t graph = p.pairs[p.pair, 0], partner = p.pairs[p.pair, 1]
     share_blocks(p, graph, partner)
     share_bundles(p, graph, partner)
+    p.n_matches = 0
     fill_kappa(p, p.vertices, KAPPA)
     return True
 
@@ -233,7 +248,7 @@ cdef void fill_kappa(Product p, Traits traits, Py_ssize_t number) noexcept nogil
             own = &traits.weights[block.first_row + row]
             for column in range(block.width):
                 slot = block.first_column + LANES * column
-                kappa = compare(traits, block.first_row + row, traits, slot)
+                kappa = compare(traits, block.first_row + row, slot)
                 weights = load(traits.weights, slot)
                 row_of(p, number, block, row)[column] = kappa.a * (weights * spread(own[0]))
                 if row + 1 < block.height:
@@ -250,9 +265,10 @@ cdef void multiply(Product p) noexcept nogil:
     Following an arc moves whole rows if it is the partner's, and whole columns if it is the
     graph's. A transposition between the two makes both a matter of adding lanes.
     """
-    cdef Py_ssize_t position, tile
+    cdef Py_ssize_t position, tile, first_match = 0
     cdef Bundle bundle
     cdef Block source, target
+    cdef const Square *matches
     fill(p, Y, 0)
     for position in range(p.n_bundles):
         bundle = (<Bundle *> &p.bundles[position, 0])[0]
@@ -262,9 +278,53 @@ cdef void multiply(Product p) noexcept nogil:
                 return
             sum_ports(p, target, tile)
             if p.soft_arcs:
-                follow_arcs(p, source, bundle, tile, True)
+                matches = matches_of(p, bundle, tile, &first_match)
+                follow_arcs(p, source, bundle, tile, matches, True)
             else:
-                follow_arcs(p, source, bundle, tile, False)
+                follow_arcs(p, source, bundle, tile, NULL, False)
+
+
+cdef inline const Square *matches_of(
+    Product p, Bundle bundle, Py_ssize_t tile, Py_ssize_t *position
+) noexcept nogil:
+    """Return κ between a tile and each layer of its bundle, and move `position` past them.
+
+    Every product asks in the same order. What does not fit in `KEPT_MATCHES` is computed each time.
+    """
+    cdef Py_ssize_t first = p.groups.layer_offsets[bundle.first_group]
+    cdef Py_ssize_t count = p.groups.layer_offsets[bundle.end_group] - first
+    cdef Py_ssize_t start = min(position[0], <Py_ssize_t> KEPT_MATCHES)
+    cdef Square *matches = <Square *> span(p.matches, 0, start, LANES * count)
+    position[0] += LANES * count
+    if position[0] > p.n_matches:
+        compare_arcs(p, tile, first, count, matches)
+        if position[0] <= KEPT_MATCHES:
+            p.n_matches = position[0]
+    return matches
+
+
+cdef void compare_arcs(
+    Product p, Py_ssize_t tile, Py_ssize_t first, Py_ssize_t count, Square *matches
+) noexcept nogil:
+    """Set κ between a tile and some layers, with the layers' weights. An arc has one label."""
+    cdef Py_ssize_t k, port = LANES * tile, arc = LANES * first
+    cdef lanes theirs, mismatch
+    if p.tiles.traits.mismatches.shape[0]:
+        theirs = load_at(four(p.tiles.traits.labels, 0, port))
+        mismatch = spread(p.tiles.traits.mismatches[0])
+        for k in range(count):
+            matches[k] = times(
+                weights_of(p.groups, first + k),
+                match_labels(four(p.groups.traits.labels, 0, arc + LANES * k), theirs, mismatch),
+            )
+    else:
+        for k in range(count):
+            matches[k] = weights_of(p.groups, first + k)
+    if p.tiles.traits.factors.shape[0]:
+        for k in range(count):
+            matches[k] = times(
+                matches[k], match_attributes(p.groups.traits, arc + LANES * k, p.tiles.traits, port)
+            )
 
 
 cdef inline void sum_ports(Product p, Block block, Py_ssize_t tile) noexcept nogil:
@@ -307,20 +367,6 @@ cdef inline Square square_at(Rows rows, Py_ssize_t column) noexcept nogil:
     return Square(rows.a[column], rows.b[column], rows.c[column], rows.d[column])
 
 
-cdef inline Square times(Square x, Square y) noexcept nogil:
-    return Square(x.a * y.a, x.b * y.b, x.c * y.c, x.d * y.d)
-
-
-cdef inline Square plus(Square x, Square y) noexcept nogil:
-    return Square(x.a + y.a, x.b + y.b, x.c + y.c, x.d + y.d)
-
-
-cdef inline Square times_plus(Square x, Square y, Square z) noexcept nogil:
-    return Square(
-        fused(x.a, y.a, z.a), fused(x.b, y.b, z.b), fused(x.c, y.c, z.c), fused(x.d, y.d, z.d)
-    )
-
-
 cdef inline void add_layers(
     Product p, Block block, Py_ssize_t layer, bint two, bint first
 ) noexcept nogil:
@@ -334,12 +380,12 @@ cdef inline void add_layers(
         sums = times(weights, square_at(rows, column))
         if two:
             sums = times_plus(more, square_at(more_rows, column), sums)
-        sums = transposed(sums)
+        sums = transposed(sums.a, sums.b, sums.c, sums.d)
         columns[column] = sums if first else plus(sums, columns[column])
 
 
 cdef inline void follow_arcs(
-    Product p, Block block, Bundle bundle, Py_ssize_t tile, bint soft
+    Product p, Block block, Bundle bundle, Py_ssize_t tile, const Square *matches, bint soft
 ) noexcept nogil:
     """Sum the columns that each slot's arcs lead to. Add each port's lane to its row of Y."""
     cdef Rows rows = rows_of(p, Y, block, &p.tiles.sources[tile, 0])
@@ -349,11 +395,12 @@ cdef inline void follow_arcs(
     for group in range(bundle.first_group, bundle.end_group):
         sums = filled(0)
         for layer in range(p.groups.layer_offsets[group], p.groups.layer_offsets[group + 1]):
-            kappa, targets = weights_of(p.groups, layer), &p.groups.targets[layer, 0]
             if soft:
-                kappa = times(
-                    kappa, compare(p.groups.traits, LANES * layer, p.tiles.traits, LANES * tile)
-                )
+                kappa = matches[0]
+                matches += 1
+            else:
+                kappa = weights_of(p.groups, layer)
+            targets = &p.groups.targets[layer, 0]
             ends = Square(
                 span(p.columns, 0, targets[0], 1)[0],
                 span(p.columns, 0, targets[1], 1)[0],
@@ -361,7 +408,8 @@ cdef inline void follow_arcs(
                 span(p.columns, 0, targets[3], 1)[0],
             )
             sums = times_plus(kappa, ends, sums)
-        sums, column = transposed(sums), p.groups.sources[group, 0] // LANES
+        sums = transposed(sums.a, sums.b, sums.c, sums.d)
+        column = p.groups.sources[group, 0] // LANES
         # One after the other, as two ports may have the same row.
         rows.a[column] += sums.a
         rows.b[column] += sums.b
@@ -430,6 +478,8 @@ cdef void spread_out(Product p, const double[::1] values, Py_ssize_t number) noe
     for position in range(p.n_blocks):
         block = block_of(p, position)
         for row in range(block.height):
+            if cancelled(p):
+                return
             own = spread(values[block.first_row + row])
             kappa, x = row_of(p, KAPPA, block, row), row_of(p, number, block, row)
             for column in range(block.width):

@@ -67,6 +67,7 @@ class Layout(NamedTuple):
     bundle_ends: Indices  # (n_bundles, 2): its two blocks, counted within the graph
     groups: Fans
     tiles: Fans
+    most_layers: int  # in the groups of one bundle
     symmetric: bool
     on_arcs: bool  # whether `openings` differ from `vertices`, and walks are one step longer
 
@@ -95,6 +96,7 @@ def pack(network: Network) -> Layout:
     squares = np.bincount(owners[leaders], np.diff(block_slots) ** 2.0, n_graphs)
     vertices = _scatter_traits(_soft(network.vertices), slots, n_slots)
     sorted_arcs = _Arcs(network, places, bundle_of, len(arcs))
+    groups = _groups(sorted_arcs)
     return Layout(
         extents=np.ceil(np.sqrt(squares)).astype(np.int64),
         slots=slots,
@@ -106,8 +108,9 @@ def pack(network: Network) -> Layout:
         block_slots=block_slots,
         bundles=bundles,
         bundle_ends=np.column_stack([ends[0][arcs], ends[1][arcs]]) - first_blocks,
-        groups=_groups(sorted_arcs),
+        groups=groups,
         tiles=_tiles(sorted_arcs),
+        most_layers=int(np.diff(groups.layer_offsets[groups.offsets]).max(initial=0)),
         symmetric=network.symmetric,
         on_arcs=network.openings is not None,
     )

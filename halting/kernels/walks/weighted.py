@@ -20,6 +20,7 @@ from halting.arrays import Floats, Indices, Mask
 from halting.graphs.collection import Graphs
 from halting.kernels.matrices import EXACT_BELOW
 from halting.kernels.numbering import offsets_of
+from halting.kernels.threads import run_chunks
 from halting.kernels.walks import spectrum
 from halting.kernels.walks._weighted import (
     BOUND_VECTORS,
@@ -307,22 +308,32 @@ class WeightedWalks(Walks):
     def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
         layout, itself = self._cycles, np.array([[graph, graph]])
         _require_vectors(layout, int(layout.extents[graph]) ** 2, spectrum.EIGENVALUE_VECTORS)
-        if not layout.symmetric:
-            product = Product(layout, itself, spectrum.PROOF_VECTORS)
-            return spectrum.directed_eigenvalue(product, enough)
-        product = Product(layout, itself, 3)
-        roots, x, y = product.line_up()
-        np.sqrt(roots, out=roots)
-        bound = float(self._radii[graph])
+        bound, cancel, found = float(self._radii[graph]), np.zeros(1, bool), []
 
-        def apply(vector: Floats) -> Floats:
-            """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
-            x[:] = vector
-            product.apply(1)
-            return y * roots / bound
+        def work(_chunk: slice) -> None:
+            if layout.symmetric:
+                found.append((_eigenvalue(Product(layout, itself, 3, cancel), bound), True))
+            else:
+                product = Product(layout, itself, spectrum.PROOF_VECTORS, cancel)
+                found.append(spectrum.directed_eigenvalue(product, enough))
 
-        inner = partial(np.einsum, "i,i")  # BLAS would round by its number of threads.
-        return bound * spectrum.symmetric_eigenvalue(roots.copy(), apply, inner), True
+        run_chunks(work, np.ones(1), 1, cancel=cancel)  # One product can outlast Ctrl-C by far.
+        return found[0]
+
+
+def _eigenvalue(product: Product, bound: float) -> float:
+    """Return μ× of a symmetric product, given a bound on it."""
+    roots, x, y = product.line_up()
+    np.sqrt(roots, out=roots)
+
+    def apply(vector: Floats) -> Floats:
+        """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
+        x[:] = vector
+        product.apply(1)
+        return y * roots / bound
+
+    inner = partial(np.einsum, "i,i")  # BLAS would round by its number of threads.
+    return bound * spectrum.symmetric_eigenvalue(roots.copy(), apply, inner)
 
 
 def _first_terms(sums: Sequence[Series]) -> Table:
