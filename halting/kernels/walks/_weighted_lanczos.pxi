@@ -150,6 +150,6 @@ cdef inline double next_vector(
         value = where_positive(kappa[k], fused(spread(of_previous), previous[k], value))
         own = kappa[k] * value
         previous[k], weighed[k] = value, own
-        squares, overlaps = add(squares, own * value), add(overlaps, own * starts[k])
+        squares, overlaps = add(squares, own, value), add(overlaps, own, starts[k])
     overlap[0] = value_of(overlaps)
     return sqrt(value_of(squares))

@@ -425,9 +425,9 @@ cdef inline Sum no_terms() noexcept nogil:
     return Sum(spread(0), spread(0), spread(0))
 
 
-cdef inline Sum add(Sum parts, lanes term) noexcept nogil:
-    """Add to three parts in turn, so that an addition need not wait for the one before it."""
-    return Sum(parts.b, parts.c, parts.a + term)
+cdef inline Sum add(Sum parts, lanes x, lanes y) noexcept nogil:
+    """Add x·y to three parts in turn, so that an addition need not wait for the one before it."""
+    return Sum(parts.b, parts.c, fused(x, y, parts.a))
 
 
 cdef inline double value_of(Sum parts) noexcept nogil:
@@ -438,7 +438,7 @@ cdef inline double dot(Py_ssize_t size, const lanes *x, const lanes *y) noexcept
     cdef Sum value = no_terms()
     cdef Py_ssize_t k
     for k in range(size):
-        value = add(value, x[k] * y[k])
+        value = add(value, x[k], y[k])
     return value_of(value)
 
 

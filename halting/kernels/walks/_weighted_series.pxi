@@ -146,8 +146,9 @@ cdef void follow_series(Product p, Sums sums, bint dividing, double[:, ::1] shar
     cdef int rise
     if p.on_arcs:
         fill_kappa(p, p.openings, OPENINGS)
-    fill(p, Y, 1)
-    sums.start(p.on_arcs, advance(p, 1, openings))
+    if dividing:
+        fill(p, Y, 1)
+    sums.start(p.on_arcs, begin(p, openings))
     for _step in range(MAX_PRODUCTS):
         if dividing:
             add_shares(p, sums.first_coefficient(), openings, Y, shares)
@@ -173,18 +174,30 @@ cdef void follow_series(Product p, Sums sums, bint dividing, double[:, ::1] shar
             sums.stop_bounded(peak * scale, p.on_arcs)
 
 
+cdef inline double begin(Product p, Py_ssize_t openings) noexcept nogil:
+    """Set X = κ, and return the sum of the openings."""
+    cdef lanes *kappa = vector(p, KAPPA)
+    cdef lanes *first = vector(p, openings)
+    cdef lanes *x = vector(p, X)
+    cdef Sum count = no_terms()
+    cdef Py_ssize_t k
+    for k in range(p.size):
+        x[k], count = kappa[k], add(count, first[k], spread(1))
+    return value_of(count)
+
+
 cdef inline double peak_of(Product p) noexcept nogil:
     """Return the largest entry of Y where κ > 0."""
     cdef lanes *kappa = vector(p, KAPPA)
     cdef lanes *y = vector(p, Y)
-    cdef lanes peak = spread(0)
+    cdef lanes a = spread(0), b = a, c = a  # in turn, as in a `Sum`
     cdef Py_ssize_t k
     for k in range(p.size):
-        peak = larger(peak, where_positive(kappa[k], y[k]))
-    return largest(peak)
+        a, b, c = b, c, larger(a, where_positive(kappa[k], y[k]))
+    return largest(larger(a, larger(b, c)))
 
 
-cdef double advance(Product p, double scale, Py_ssize_t openings) noexcept nogil:
+cdef inline double advance(Product p, double scale, Py_ssize_t openings) noexcept nogil:
     """Scale Y, set X = κ·Y, and return the sum of that with the openings in the place of κ."""
     cdef lanes *kappa = vector(p, KAPPA)
     cdef lanes *first = vector(p, openings)
@@ -195,7 +208,7 @@ cdef double advance(Product p, double scale, Py_ssize_t openings) noexcept nogil
     cdef Py_ssize_t k
     for k in range(p.size):
         image = where_positive(kappa[k], y[k] * spread(scale))
-        x[k], y[k], count = kappa[k] * image, image, add(count, first[k] * image)
+        x[k], y[k], count = kappa[k] * image, image, add(count, first[k], image)
     return value_of(count)
 
 
@@ -210,7 +223,7 @@ cdef inline double advance_both_ends(Product p, double scale, double *even) noex
     for k in range(p.size):
         image = where_positive(kappa[k], y[k] * spread(scale))
         weighed = kappa[k] * image
-        old, new = add(old, x[k] * image), add(new, weighed * image)
+        old, new = add(old, x[k], image), add(new, weighed, image)
         x[k] = weighed
     even[0] = value_of(new)
     return value_of(old)

@@ -127,7 +127,7 @@ cdef inline double redirect(System s, double kept) noexcept nogil:
         direction = fused(spread(kept), s.direction[k], residual) if kept else residual
         weighed = s.kappa[k] * direction
         s.direction[k], s.weighed[k] = direction, weighed
-        overlap = add(overlap, weighed * residual)
+        overlap = add(overlap, weighed, residual)
     return value_of(overlap)
 
 
@@ -138,7 +138,7 @@ cdef inline double curvature(System s) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(s.size):
         image = where_positive(s.kappa[k], fused(spread(-s.decay), s.image[k], s.direction[k]))
-        s.image[k], value = image, add(value, s.weighed[k] * image)
+        s.image[k], value = image, add(value, s.weighed[k], image)
     return value_of(value)
 
 
@@ -153,7 +153,7 @@ cdef inline bint move(System s, double step, double *squares) noexcept nogil:
     for k in range(s.size):
         s.solution[k] = fused(spread(step), s.direction[k], s.solution[k])
         residual = fused(spread(-step), s.image[k], s.residual[k])
-        s.residual[k], value = residual, add(value, s.kappa[k] * residual * residual)
+        s.residual[k], value = residual, add(value, s.kappa[k] * residual, residual)
         excess = larger(excess, fused(spread(-s.goal / 2), s.right[k], absolute(residual)))
     squares[0] = value_of(value)
     return largest(excess) <= 0

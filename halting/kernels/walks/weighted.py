@@ -49,7 +49,7 @@ from halting.resources import available_memory, job_count, require_memory
 # Steps of power iteration for a quick bound on μ×.
 _QUICK_STEPS = 8
 # Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
-_OPERATIONS = 10
+_OPERATIONS = 3
 
 
 class _Singles(NamedTuple):
