@@ -358,8 +358,9 @@ def _thread_count(loop: _Loop, rows: Rows, n_jobs: int | None) -> int:
     # A row has one partner, or else starts at the first.
     widest = np.where(firsts > 0, widths[firsts], np.maximum.accumulate(widths)[ends - 1])
     sizes = np.sort(slots[graphs] * widest)[::-1]
-    _require_vectors(loop.layout, int(sizes.max(initial=0)), loop.n_vectors)
     fitting = np.searchsorted(8.0 * loop.n_vectors * sizes.cumsum(dtype=float), available_memory())
+    if not fitting:
+        _require_vectors(loop.layout, int(sizes.max(initial=0)), loop.n_vectors)
     return int(np.clip(fitting, 1, job_count(n_jobs)))
 
 
