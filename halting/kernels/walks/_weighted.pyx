@@ -30,6 +30,8 @@ from halting.lanes cimport (
     transposed,
 )
 
+import math
+
 import numpy as np
 
 from halting._processor import choose_build

@@ -57,11 +57,9 @@ def sum_node_centric(Product p, grid, double[:, ::1] out):
 
 
 def divide_node_centric(Product p, grid, double[:, ::1] out):
-    """Divide a `Grid`'s one kernel. It takes one more vector than summing does."""
+    """Divide a `Grid`'s one kernel."""
     cdef Terms terms = Terms(grid)
-    cdef Py_ssize_t length, first, size
-    cdef lanes *powers
-    cdef lanes *distances
+    cdef Py_ssize_t length, first
     with nogil:
         while next_pair(p):
             for length in range(terms.own.shape[0]):
@@ -70,12 +68,20 @@ def divide_node_centric(Product p, grid, double[:, ::1] out):
                 for first in range(0, p.size, 64):
                     if cancelled(p):
                         break
-                    size = min(<Py_ssize_t> BATCH, p.size - first)
-                    powers = span(p.memory, CENTRIC_VECTORS, first, size)
-                    distances = span(p.memory, Y, first, size)
-                    raise_counts(p, terms.betas[0], first, size, powers)
-                    fade_all(terms.alphas[0], size, distances, distances)
-                add_shares(p, 1, CENTRIC_VECTORS, Y, out)
+                    keep_terms(p, terms, first, min(<Py_ssize_t> BATCH, p.size - first))
+                add_shares(p, 1, PRESENT, Y, out)
+
+
+cdef inline void keep_terms(
+    Product p, Terms terms, Py_ssize_t first, Py_ssize_t size
+) noexcept nogil:
+    """Replace the distances of some entries by their terms."""
+    cdef const lanes *closeness = fade_all(p, terms, terms.alphas[0], first, size)
+    cdef lanes *y = span(p.memory, Y, first, size)
+    cdef Py_ssize_t k
+    raise_counts(p, terms.betas[0], first, size, y)
+    for k in range(size):
+        y[k] *= closeness[k]
 
 
 cdef bint reach_length(Product p, Terms terms, Py_ssize_t length) noexcept nogil:
@@ -121,12 +127,12 @@ cdef inline void add_batch(
     Product p, Terms terms, Py_ssize_t first, Py_ssize_t size
 ) noexcept nogil:
     """Add the terms of some entries to the totals."""
-    cdef lanes *closeness = span(terms.closeness, 0, 0, size)
+    cdef const lanes *closeness
     cdef Py_ssize_t a, b
     for b in range(terms.betas.shape[0]):
         raise_counts(p, terms.betas[b], first, size, span(terms.powers, b, 0, size))
     for a in range(terms.alphas.shape[0]):
-        fade_all(terms.alphas[a], size, span(p.memory, Y, first, size), closeness)
+        closeness = fade_all(p, terms, terms.alphas[a], first, size)
         for b in range(terms.betas.shape[0]):
             terms.totals[a, b] += dot(size, closeness, span(terms.powers, b, 0, size))
 
@@ -145,16 +151,25 @@ cdef void raise_counts(
             (<double *> powers)[k] = pow((<double *> counts)[k], beta)
 
 
-cdef void fade_all(
-    double alpha, Py_ssize_t size, const lanes *distances, lanes *closeness
+cdef const lanes *fade_all(
+    Product p, Terms terms, double alpha, Py_ssize_t first, Py_ssize_t size
 ) noexcept nogil:
-    """Set closeness = exp(−α·distance). With a large α it is mostly 1 or 0, which costs less."""
-    cdef lanes exponent
+    """Return exp(−α·distance) of some entries. With a large α it is 1 or 0, which costs less."""
+    cdef lanes *distances = span(p.memory, Y, first, size)
+    cdef lanes *values = span(terms.closeness, 0, 0, BATCH)
+    cdef Square *squares = <Square *> values
+    cdef lanes exponent, between = spread(0)
     cdef Py_ssize_t k
     for k in range(size):
         exponent = distances[k] * spread(alpha) if alpha else spread(0)
-        exponent = if_above(spread(-HARMLESS), exponent, spread(0), absolute(exponent))
-        if total(if_above(exponent, spread(FADED), spread(0), exponent)):
-            closeness[k] = fade(exponent)
-        else:
-            closeness[k] = if_above(exponent, spread(FADED), spread(0), spread(1))
+        values[k] = exponent = if_above(spread(-HARMLESS), exponent, spread(0), absolute(exponent))
+        between += if_above(exponent, spread(FADED), spread(0), exponent)
+    if total(between):
+        for k in range(size, (size + 3) // 4 * 4):
+            values[k] = spread(0)
+        for k in range((size + 3) // 4):
+            squares[k] = fade(squares[k])
+    else:
+        for k in range(size):
+            values[k] = if_above(values[k], spread(FADED), spread(0), spread(1))
+    return values

@@ -9,6 +9,8 @@ cdef extern from * nogil:
     # exp(−708) is about the smallest double that has all its digits.
     const double FADED "708.0"
 
+cdef double[14] TAYLOR = [(-1) ** k / math.factorial(k) for k in range(14)]  # of exp(−x)
+
 
 cdef inline Square filled(double value) noexcept nogil:
     return Square(spread(value), spread(value), spread(value), spread(value))
@@ -28,30 +30,29 @@ cdef inline Square times_plus(Square x, Square y, Square z) noexcept nogil:
     )
 
 
-cdef inline lanes fade(lanes x) noexcept nogil:
+cdef inline Square fade(Square x) noexcept nogil:
     """Return exp(−x) for x ≥ 0, to within two units in the last place, or 0 beyond `FADED`.
 
     It is 2ⁿ·exp(r), with |r| ≤ ½·ln 2. Then the terms of exp(r) after r¹³/13! are below 1e-17.
+    The four rows take each step together, so that none waits for its own step before.
     """
     # A double of this size has no fraction, so adding it rounds to a whole number.
-    cdef lanes rounder = spread(6755399441055744.0)
-    cdef lanes shifted = fused(x, spread(-1.4426950408889634), rounder), minus_n = rounder - shifted
+    cdef double rounder = 6755399441055744.0
+    cdef Square shifted = times_plus(x, filled(-1.4426950408889634), filled(rounder))
+    cdef Square n = plus(shifted, filled(-rounder))
     # The first part of ln 2 has 32 bits. So its product is exact, even where `fused` rounds twice.
-    cdef lanes r = fused(minus_n, spread(0.6931471803691238), -x)
-    r = fused(minus_n, spread(1.9082149292705877e-10), r)
-    cdef lanes square = r * r, series = term_pair(r, 479001600, 13)
-    series = fused(series, square, term_pair(r, 3628800, 11))
-    series = fused(series, square, term_pair(r, 40320, 9))
-    series = fused(series, square, term_pair(r, 720, 7))
-    series = fused(series, square, term_pair(r, 24, 5))
-    series = fused(series, square, term_pair(r, 2, 3))
-    series = fused(series, square, r) + spread(1)
-    return if_above(x, spread(FADED), spread(0), series * power_of_two(shifted))
-
-
-cdef inline lanes term_pair(lanes r, double factorial, double following) noexcept nogil:
-    """Return 1/k! + r/(k + 1)!, given k! and k + 1."""
-    return fused(r, spread(1 / (factorial * following)), spread(1 / factorial))
+    cdef Square minus_r = times_plus(n, filled(0.6931471803691238), x)
+    minus_r = times_plus(n, filled(1.9082149292705877e-10), minus_r)
+    cdef Square series = filled(TAYLOR[13])
+    cdef Py_ssize_t k
+    for k in range(12, -1, -1):
+        series = times_plus(series, minus_r, filled(TAYLOR[k]))
+    return Square(
+        if_above(x.a, spread(FADED), spread(0), series.a * power_of_two(shifted.a)),
+        if_above(x.b, spread(FADED), spread(0), series.b * power_of_two(shifted.b)),
+        if_above(x.c, spread(FADED), spread(0), series.c * power_of_two(shifted.c)),
+        if_above(x.d, spread(FADED), spread(0), series.d * power_of_two(shifted.d)),
+    )
 
 
 @cython.final
@@ -88,7 +89,7 @@ cdef inline Square match_attributes(
         distances.b = add_square(theirs, own[1], factor, distances.b)
         distances.c = add_square(theirs, own[2], factor, distances.c)
         distances.d = add_square(theirs, own[3], factor, distances.d)
-    return Square(fade(distances.a), fade(distances.b), fade(distances.c), fade(distances.d))
+    return fade(distances)
 
 
 cdef inline Square match_labels(const double *own, lanes theirs, lanes mismatch) noexcept nogil:

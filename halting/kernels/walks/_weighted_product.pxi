@@ -308,23 +308,19 @@ cdef void compare_arcs(
 ) noexcept nogil:
     """Set κ between a tile and some layers, with the layers' weights. An arc has one label."""
     cdef Py_ssize_t k, port = LANES * tile, arc = LANES * first
+    cdef bint labelled = p.tiles.traits.mismatches.shape[0]
     cdef lanes theirs, mismatch
-    if p.tiles.traits.mismatches.shape[0]:
+    cdef Square kappa
+    if labelled:
         theirs = load_at(four(p.tiles.traits.labels, 0, port))
         mismatch = spread(p.tiles.traits.mismatches[0])
         for k in range(count):
-            matches[k] = times(
-                weights_of(p.groups, first + k),
-                match_labels(four(p.groups.traits.labels, 0, arc + LANES * k), theirs, mismatch),
-            )
-    else:
-        for k in range(count):
-            matches[k] = weights_of(p.groups, first + k)
+            kappa = match_labels(four(p.groups.traits.labels, 0, arc + LANES * k), theirs, mismatch)
+            matches[k] = times(kappa, weights_of(p.groups, first + k))
     if p.tiles.traits.factors.shape[0]:
         for k in range(count):
-            matches[k] = times(
-                matches[k], match_attributes(p.groups.traits, arc + LANES * k, p.tiles.traits, port)
-            )
+            kappa = match_attributes(p.groups.traits, arc + LANES * k, p.tiles.traits, port)
+            matches[k] = times(kappa, matches[k] if labelled else weights_of(p.groups, first + k))
 
 
 cdef inline void sum_ports(Product p, Block block, Py_ssize_t tile) noexcept nogil:

@@ -49,7 +49,7 @@ class Fans(NamedTuple):
     layer_offsets: Indices  # per four
     targets: NDArray[np.uint32]  # (n_layers, 4)
     weights: Floats  # (n_layers, 4)
-    traits: Traits  # per arc of a group, or per port of a tile
+    traits: Traits  # per arc of a group, or per port of a tile; without weights
 
 
 class Layout(NamedTuple):
@@ -168,7 +168,7 @@ def _groups(arcs: _Arcs) -> Fans:
     sources = _LANES * columns[leaders, None] + np.arange(_LANES)
     offsets = group_offsets(arcs.bundles[leaders], arcs.n_bundles)
     fans, places = _fans(arcs, offsets, sources.ravel(), _LANES * group_of + lanes)
-    return fans._replace(traits=_scatter_traits(arcs.traits, places, fans.targets.size))
+    return fans._replace(traits=_scatter_traits(arcs.traits, places, fans.targets.size, False))
 
 
 def _tiles(arcs: _Arcs) -> Fans:
@@ -182,7 +182,8 @@ def _tiles(arcs: _Arcs) -> Fans:
     port_of[order] = ports.repeat(sizes)
     sources = _scatter(arcs.sources[leaders], ports, offsets[-1])
     fans = _fans(arcs, offsets // _LANES, sources, port_of)[0]
-    return fans._replace(traits=_scatter_traits(select(arcs.traits, leaders), ports, offsets[-1]))
+    traits = _scatter_traits(select(arcs.traits, leaders), ports, offsets[-1], False)
+    return fans._replace(traits=traits)
 
 
 def _fans(arcs: _Arcs, offsets: Indices, sources: Indices, fan_of: Indices) -> tuple[Fans, Indices]:
@@ -206,9 +207,9 @@ def _scatter(values: NDArray, places: Indices, count: int) -> NDArray:
     return wide
 
 
-def _scatter_traits(traits: Traits, places: Indices, count: int) -> Traits:
+def _scatter_traits(traits: Traits, places: Indices, count: int, weighed: bool = True) -> Traits:
     return traits._replace(
         labels=_scatter(traits.labels, places, count),
         attributes=_scatter(traits.attributes, places, count),
-        weights=_scatter(traits.weights, places, count),
+        weights=_scatter(traits.weights, places, count) if weighed else np.empty(0),
     )

@@ -49,7 +49,7 @@ from halting.resources import available_memory, job_count, require_memory
 # Steps of power iteration for a quick bound on μ×.
 _QUICK_STEPS = 8
 # Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
-_OPERATIONS = 3
+_OPERATIONS = 2.0
 
 
 class _Singles(NamedTuple):
@@ -164,13 +164,18 @@ class WeightedWalks(Walks):
     def _order(self) -> Indices:
         return _content_order(self.graphs)
 
+    @cached_property
+    def _sizes(self) -> Indices:
+        """One more than each graph's vertices, or than its arcs if the walks are on those."""
+        offsets = self.graphs.vertex_offsets
+        return 1 + np.diff(offsets if self.backtracking else self.graphs.arc_offsets[offsets])
+
     @property
     def _costs(self) -> Floats:
-        return _OPERATIONS * (self._walked.extents + 1.0)
+        return _OPERATIONS * self._sizes
 
     def _partners(self, graphs: Indices, alone: bool = False) -> _Singles:
-        slots = self._walked.extents[graphs] + 1
-        return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(slots))
+        return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(self._sizes[graphs]))
 
     def _plan(self, sums: Sequence[Any], rows: Rows) -> Plan:
         if isinstance(sums[0], Marginalized):
@@ -277,7 +282,7 @@ class WeightedWalks(Walks):
         """Return the loops whose shares add up to those of a sum."""
         if isinstance(one, NodeCentric):
             grid = self._grid([one])
-            return [_Loop(divide_node_centric, self._layout, grid, CENTRIC_VECTORS + 1)]
+            return [_Loop(divide_node_centric, self._layout, grid, CENTRIC_VECTORS)]
         if isinstance(one, Marginalized):
             layout, stops = self._stops([one])
             equation = Equation(stops.starts, stops.ends[0], (1 - one.stop) ** 2, one.tolerance)
