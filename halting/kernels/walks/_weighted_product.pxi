@@ -405,7 +405,7 @@ cdef inline void follow_arcs(
             )
             sums = times_plus(kappa, ends, sums)
         sums = transposed(sums.a, sums.b, sums.c, sums.d)
-        column = p.groups.sources[group, 0] // LANES
+        column = p.groups.sources[group, 0]
         # One after the other, as two ports may have the same row.
         rows.a[column] += sums.a
         rows.b[column] += sums.b

@@ -21,13 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halting.arrays import Floats, Indices
-from halting.kernels.numbering import (
-    group_offsets,
-    number_tuples,
-    offsets_of,
-    pack_tuples,
-    run_starts,
-)
+from halting.kernels.numbering import group_offsets, number_tuples, offsets_of, pack_tuples
 from halting.kernels.walks.network import Network, Traits, select
 
 _LANES = 4
@@ -45,7 +39,7 @@ class Fans(NamedTuple):
     """All groups, or all tiles. A vertex is named by its place in its block."""
 
     offsets: Indices  # per bundle
-    sources: NDArray[np.uint32]  # (n_fours, 4)
+    sources: NDArray[np.uint32]  # of a tile: its four vertices; of a group: its first one over 4
     layer_offsets: Indices  # per four
     targets: NDArray[np.uint32]  # (n_layers, 4)
     weights: Floats  # (n_layers, 4)
@@ -82,21 +76,19 @@ def pack(network: Network) -> Layout:
     owners = np.arange(n_graphs).repeat(np.diff(network.offsets))
     # A walk comes to an arc only through its source, so on arcs the source's label must match too.
     blocks, block_of, leaders = _parts(n_graphs, owners, *_strict_labels(openings))
-    ends = block_of[network.sources], block_of[network.targets]
-    kinds = blocks.codes[ends[0]], blocks.codes[ends[1]], *_strict_labels(network.arcs)
-    bundles, bundle_of, arcs = _parts(n_graphs, owners[network.sources], *kinds)
-    first_blocks = blocks.offsets[owners[network.sources[arcs]], None]
+    bundles, bundle_of, ends = _bundles(network, owners, blocks, block_of)
 
     # Neighbours with about as many arcs in the large bundles leave few gaps in their layers.
     loads = np.bincount(network.sources, np.bincount(bundle_of)[bundle_of] ** 2.0, len(owners))
     block_sizes = np.bincount(block_of)
     block_slots, slots = _line_up(block_of, block_sizes, -loads)
-    places, n_slots = slots - block_slots[block_of], block_slots[-1]
+    places, n_slots = (slots - block_slots[block_of]).astype(np.int32), block_slots[-1]
     # By Cauchy–Schwarz, Σ m·n over like blocks is at most √(Σ m²)·√(Σ n²).
     squares = np.bincount(owners[leaders], np.diff(block_slots) ** 2.0, n_graphs)
+    sources, targets = places[network.sources], places[network.targets]
+    arcs = _Arcs(sources, targets, bundle_of, len(ends), _soft(network.arcs))
+    tiles, groups = _tiles(arcs), _groups(arcs)
     vertices = _scatter_traits(_soft(network.vertices), slots, n_slots)
-    sorted_arcs = _Arcs(network, places, bundle_of, len(arcs))
-    groups = _groups(sorted_arcs)
     return Layout(
         extents=np.ceil(np.sqrt(squares)).astype(np.int64),
         slots=slots,
@@ -107,9 +99,9 @@ def pack(network: Network) -> Layout:
         block_sizes=block_sizes,
         block_slots=block_slots,
         bundles=bundles,
-        bundle_ends=np.column_stack([ends[0][arcs], ends[1][arcs]]) - first_blocks,
+        bundle_ends=ends,
         groups=groups,
-        tiles=_tiles(sorted_arcs),
+        tiles=tiles,
         most_layers=int(np.diff(groups.layer_offsets[groups.offsets]).max(initial=0)),
         symmetric=network.symmetric,
         on_arcs=network.openings is not None,
@@ -137,6 +129,17 @@ def _parts(n_graphs: int, owners: Indices, *kinds: Indices) -> tuple[Parts, Indi
     return parts, np.argsort(order)[numbers], leaders
 
 
+def _bundles(
+    network: Network, owners: Indices, blocks: Parts, block_of: Indices
+) -> tuple[Parts, Indices, Indices]:
+    """Return the bundles, each arc's bundle, and each bundle's two blocks."""
+    codes, sources, targets = blocks.codes[block_of], network.sources, network.targets
+    kinds = pack_tuples(codes[sources], codes[targets], *_strict_labels(network.arcs))
+    bundles, bundle_of, leaders = _parts(len(blocks.offsets) - 1, owners[sources], kinds)
+    within = block_of - blocks.offsets[owners]
+    return bundles, bundle_of, within[np.column_stack([sources[leaders], targets[leaders]])]
+
+
 def _line_up(parts: Indices, sizes: Indices, *keys: NDArray) -> tuple[Indices, Indices]:
     """Give each part whole sets of lanes. Return their offsets, and the items' places by key.
 
@@ -151,53 +154,59 @@ def _ranks(parts: Indices, sizes: Indices, *keys: NDArray) -> Indices:
     """Return each item's position within its part, where the last key decides first."""
     ranks = np.empty_like(parts)
     ranks[np.lexsort([*keys, parts])] = np.arange(len(parts))
-    return ranks - offsets_of(sizes)[parts]
+    ranks -= offsets_of(sizes)[parts]
+    return ranks
 
 
-class _Arcs:
+class _Arcs(NamedTuple):
     """A network's arcs, with their ends as places in blocks."""
 
-    def __init__(self, network: Network, places: Indices, bundles: Indices, count: int) -> None:
-        self.sources, self.targets = places[network.sources], places[network.targets]
-        self.traits, self.bundles, self.n_bundles = _soft(network.arcs), bundles, count
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32]
+    bundles: Indices
+    n_bundles: int
+    traits: Traits
 
 
 def _groups(arcs: _Arcs) -> Fans:
-    columns, lanes = np.divmod(arcs.sources, _LANES)
-    group_of, leaders = number_tuples(arcs.bundles, columns)
-    sources = _LANES * columns[leaders, None] + np.arange(_LANES)
+    fan_of, leaders = number_tuples(arcs.bundles, arcs.sources // _LANES)
+    fan_of = _LANES * fan_of + arcs.sources % _LANES
     offsets = group_offsets(arcs.bundles[leaders], arcs.n_bundles)
-    fans, places = _fans(arcs, offsets, sources.ravel(), _LANES * group_of + lanes)
-    return fans._replace(traits=_scatter_traits(arcs.traits, places, fans.targets.size, False))
+    columns = (arcs.sources[leaders] // _LANES).astype(np.uint32)
+    places, layer_offsets, targets, weights = _stack(arcs, len(leaders), fan_of)
+    traits = _scatter_traits(arcs.traits, places, targets.size, weighed=False)
+    return Fans(offsets, columns[:, None], layer_offsets, targets, weights, traits)
 
 
 def _tiles(arcs: _Arcs) -> Fans:
-    keys = [*arcs.traits.attributes, *arcs.traits.labels, arcs.sources, arcs.bundles]
-    order = np.lexsort(keys)
-    starts = run_starts(*(key[order] for key in keys))
-    leaders, sizes = order[starts], np.diff(starts, append=len(order))
+    port_of, leaders = _ports(arcs)
     bundles = arcs.bundles[leaders]
-    offsets, ports = _line_up(bundles, np.bincount(bundles), leaders, -sizes)
-    port_of = np.empty_like(order)
-    port_of[order] = ports.repeat(sizes)
-    sources = _scatter(arcs.sources[leaders], ports, offsets[-1])
-    fans = _fans(arcs, offsets // _LANES, sources, port_of)[0]
-    traits = _scatter_traits(select(arcs.traits, leaders), ports, offsets[-1], False)
-    return fans._replace(traits=traits)
+    offsets, ports = _line_up(bundles, np.bincount(bundles), leaders, -np.bincount(port_of))
+    count, port_of = offsets[-1], ports[port_of]
+    sources = _scatter(arcs.sources[leaders].astype(np.uint32), ports, count).reshape(-1, _LANES)
+    traits = _scatter_traits(select(arcs.traits, leaders), ports, count, weighed=False)
+    del bundles, leaders, ports  # This is the peak of memory.
+    _, layer_offsets, targets, weights = _stack(arcs, len(sources), port_of)
+    return Fans(offsets // _LANES, sources, layer_offsets, targets, weights, traits)
 
 
-def _fans(arcs: _Arcs, offsets: Indices, sources: Indices, fan_of: Indices) -> tuple[Fans, Indices]:
-    """Stack arcs in layers, given each fan's source and each arc's fan. Return their places too."""
-    sizes = np.bincount(fan_of, minlength=len(sources))
-    layer_offsets = offsets_of(sizes.reshape(-1, _LANES).max(axis=1))
-    fours, lanes = np.divmod(fan_of, _LANES)
-    places = _LANES * (layer_offsets[fours] + _ranks(fan_of, sizes)) + lanes
+def _ports(arcs: _Arcs) -> tuple[Indices, Indices]:
+    """Return each arc's port, and each port's first arc."""
+    rows = (*arcs.traits.labels, *arcs.traits.attributes)
+    kinds = (np.unique(row, return_inverse=True)[1] for row in rows)
+    return number_tuples(arcs.bundles, arcs.sources, *kinds)
+
+
+def _stack(arcs: _Arcs, n_fours: int, fan_of: Indices) -> tuple[Indices, Indices, NDArray, Floats]:
+    """Stack arcs in layers. Return their places, and the layers' offsets, targets and weights."""
+    sizes = np.bincount(fan_of, minlength=_LANES * n_fours)
+    offsets = offsets_of(sizes.reshape(-1, _LANES).max(axis=1))
+    places = _LANES * (_ranks(fan_of, sizes) + offsets[fan_of // _LANES]) + fan_of % _LANES
     targets, weights = (
-        _scatter(values, places, _LANES * layer_offsets[-1]).reshape(-1, _LANES)
+        _scatter(values, places, _LANES * offsets[-1]).reshape(-1, _LANES)
         for values in (arcs.targets.astype(np.uint32), arcs.traits.weights)
     )
-    by_four = sources.astype(np.uint32).reshape(-1, _LANES)
-    return Fans(offsets, by_four, layer_offsets, targets, weights, arcs.traits), places
+    return places, offsets, targets, weights
 
 
 def _scatter(values: NDArray, places: Indices, count: int) -> NDArray:
