@@ -9,9 +9,11 @@ import sys
 import time
 from bisect import bisect_left
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 
 import numpy as np
-from numba import njit
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import halting
@@ -38,7 +40,6 @@ def ours(graphs, settings):
             shared.check(kernel)
         return list(shared.matrices(kernels))
 
-    compute(graphs[:3])  # Loads the compiled code.
     return per_pair(lambda: compute(graphs), len(graphs))
 
 
@@ -86,47 +87,32 @@ def marginalized():
         compare(stop, tolerance)
 
 
-@njit
-def plain_loop(offsets, arcs, targets, labels, attributes, gamma, steps):
-    """The definition on n × m arrays. It skips the pairs of vertices whose labels differ."""
-    matrix = np.zeros((len(offsets) - 1, len(offsets) - 1))
-    for g in range(len(matrix)):
-        for h in range(g + 1):
-            a, b = offsets[g], offsets[h]
-            kappa = np.zeros((offsets[g + 1] - a, offsets[h + 1] - b))
-            for u in range(kappa.shape[0]):
-                for v in range(kappa.shape[1]):
-                    if labels[a + u] == labels[b + v]:
-                        distance = 0.0
-                        for k in range(attributes.shape[1]):
-                            distance += (attributes[a + u, k] - attributes[b + v, k]) ** 2
-                        kappa[u, v] = np.exp(-gamma * distance)
-            x, value = kappa, kappa.sum()
+def by_scipy(graphs, gamma, steps):
+    """The definition on n × m arrays, as x ← κ·(A x Bᵀ) with sparse A and B."""
+    table = graphs.vertex_attributes / graphs.vertex_attributes.std(axis=0)
+    whole = csr_array((np.ones(len(graphs.targets)), graphs.targets, graphs.arc_offsets))
+    spans = [slice(*ends) for ends in pairwise(graphs.vertex_offsets)]
+    parts = [(whole[own, own], graphs.vertex_labels[own], table[own]) for own in spans]
+    matrix = np.zeros((len(graphs), len(graphs)))
+    for g, (first, labels, rows) in enumerate(parts):
+        for h, (second, other_labels, columns) in enumerate(parts[: g + 1]):
+            x = kappa = np.exp(-gamma * cdist(rows, columns, "sqeuclidean"))
+            kappa *= labels[:, None] == other_labels
+            value = x.sum()
             for _ in range(steps):
-                y = np.zeros_like(x)
-                for u in range(kappa.shape[0]):
-                    for v in range(kappa.shape[1]):
-                        if kappa[u, v] > 0:
-                            total = 0.0
-                            for e in range(arcs[a + u], arcs[a + u + 1]):
-                                for f in range(arcs[b + v], arcs[b + v + 1]):
-                                    total += x[targets[e] - a, targets[f] - b]
-                            y[u, v] = kappa[u, v] * total
-                x, value = y, value + y.sum()
+                x = kappa * (second @ (first @ x).T).T
+                value += x.sum()
             matrix[g, h] = matrix[h, g] = value
     return matrix
 
 
 def attributed():
     graphs = sample("ENZYMES", 300)
-    table = graphs.vertex_attributes / graphs.vertex_attributes.std(axis=0)
-    arrays = (graphs.arc_offsets, graphs.targets, graphs.vertex_labels, table, 1 / 18, 3)
-    plain_loop(graphs.vertex_offsets[:3], *arrays)
-    expected, their_time = per_pair(lambda: plain_loop(graphs.vertex_offsets, *arrays), len(graphs))
+    expected, their_time = per_pair(lambda: by_scipy(graphs, 1 / 18, 3), len(graphs))
     [matrix], our_time = ours(graphs, [Setting.create("k-step", {"vertex_gamma": "auto"})])
     np.testing.assert_allclose(matrix, expected, 1e-9)
     print(
-        f"Three attributed steps, ENZYMES: plain loop {their_time:.1f} µs, "
+        f"Three attributed steps, ENZYMES: SciPy {their_time:.1f} µs, "
         f"halting {our_time:.1f} µs, {their_time / our_time:.1f}×"
     )
 

@@ -161,8 +161,8 @@ def _ranks(parts: Indices, sizes: Indices, *keys: NDArray) -> Indices:
 class _Arcs(NamedTuple):
     """A network's arcs, with their ends as places in blocks."""
 
-    sources: NDArray[np.int32]
-    targets: NDArray[np.int32]
+    sources: NDArray  # of 32 bits, as are the targets
+    targets: NDArray
     bundles: Indices
     n_bundles: int
     traits: Traits

@@ -49,7 +49,7 @@ from halting.resources import available_memory, job_count, require_memory
 # Steps of power iteration for a quick bound on μ×.
 _QUICK_STEPS = 8
 # Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
-_OPERATIONS = 2.0
+_OPERATIONS = 2
 
 
 class _Singles(NamedTuple):
@@ -172,7 +172,7 @@ class WeightedWalks(Walks):
 
     @property
     def _costs(self) -> Floats:
-        return _OPERATIONS * self._sizes
+        return _OPERATIONS * self._sizes.astype(float)
 
     def _partners(self, graphs: Indices, alone: bool = False) -> _Singles:
         return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(self._sizes[graphs]))
