@@ -76,7 +76,7 @@ cost: $(INSTALLED)
 	@$(RUN_PAPER) --dry-run
 
 # Resumes from the records in RESULTS. To recompute from nothing, name a new folder.
-reproduce: cost
+reproduce: $(INSTALLED)
 	@echo "Resuming from any records in $(RESULTS). To recompute from nothing, give a new RESULTS=FOLDER."
 	@$(RUN_PAPER)
 	$(HALTING) laplacian figures --results-dir "$(RESULTS)"
