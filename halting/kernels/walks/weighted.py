@@ -20,6 +20,7 @@ from halting.arrays import Floats, Indices, Mask
 from halting.graphs.collection import Graphs
 from halting.kernels.matrices import EXACT_BELOW
 from halting.kernels.numbering import offsets_of
+from halting.kernels.threads import run_chunks
 from halting.kernels.walks import spectrum
 from halting.kernels.walks._weighted import (
     BOUND_VECTORS,
@@ -48,7 +49,7 @@ from halting.resources import available_memory, job_count, require_memory
 # Steps of power iteration for a quick bound on μ×.
 _QUICK_STEPS = 8
 # Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
-_OPERATIONS = 10
+_OPERATIONS = 2
 
 
 class _Singles(NamedTuple):
@@ -163,13 +164,18 @@ class WeightedWalks(Walks):
     def _order(self) -> Indices:
         return _content_order(self.graphs)
 
+    @cached_property
+    def _sizes(self) -> Indices:
+        """One more than each graph's vertices, or than its arcs if the walks are on those."""
+        offsets = self.graphs.vertex_offsets
+        return 1 + np.diff(offsets if self.backtracking else self.graphs.arc_offsets[offsets])
+
     @property
     def _costs(self) -> Floats:
-        return _OPERATIONS * (self._walked.extents + 1.0)
+        return _OPERATIONS * self._sizes.astype(float)
 
     def _partners(self, graphs: Indices, alone: bool = False) -> _Singles:
-        slots = self._walked.extents[graphs] + 1
-        return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(slots))
+        return _Singles(graphs, np.arange(len(graphs) + 1), offsets_of(self._sizes[graphs]))
 
     def _plan(self, sums: Sequence[Any], rows: Rows) -> Plan:
         if isinstance(sums[0], Marginalized):
@@ -276,7 +282,7 @@ class WeightedWalks(Walks):
         """Return the loops whose shares add up to those of a sum."""
         if isinstance(one, NodeCentric):
             grid = self._grid([one])
-            return [_Loop(divide_node_centric, self._layout, grid, CENTRIC_VECTORS + 1)]
+            return [_Loop(divide_node_centric, self._layout, grid, CENTRIC_VECTORS)]
         if isinstance(one, Marginalized):
             layout, stops = self._stops([one])
             equation = Equation(stops.starts, stops.ends[0], (1 - one.stop) ** 2, one.tolerance)
@@ -307,22 +313,32 @@ class WeightedWalks(Walks):
     def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
         layout, itself = self._cycles, np.array([[graph, graph]])
         _require_vectors(layout, int(layout.extents[graph]) ** 2, spectrum.EIGENVALUE_VECTORS)
-        if not layout.symmetric:
-            product = Product(layout, itself, spectrum.PROOF_VECTORS)
-            return spectrum.directed_eigenvalue(product, enough)
-        product = Product(layout, itself, 3)
-        roots, x, y = product.line_up()
-        np.sqrt(roots, out=roots)
-        bound = float(self._radii[graph])
+        bound, cancel, found = float(self._radii[graph]), np.zeros(1, bool), []
 
-        def apply(vector: Floats) -> Floats:
-            """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
-            x[:] = vector
-            product.apply(1)
-            return y * roots / bound
+        def work(_chunk: slice) -> None:
+            if layout.symmetric:
+                found.append((_eigenvalue(Product(layout, itself, 3, cancel), bound), True))
+            else:
+                product = Product(layout, itself, spectrum.PROOF_VECTORS, cancel)
+                found.append(spectrum.directed_eigenvalue(product, enough))
 
-        inner = partial(np.einsum, "i,i")  # BLAS would round by its number of threads.
-        return bound * spectrum.symmetric_eigenvalue(roots.copy(), apply, inner), True
+        run_chunks(work, np.ones(1), 1, cancel=cancel)  # One product can outlast Ctrl-C by far.
+        return found[0]
+
+
+def _eigenvalue(product: Product, bound: float) -> float:
+    """Return μ× of a symmetric product, given a bound on it."""
+    roots, x, y = product.line_up()
+    np.sqrt(roots, out=roots)
+
+    def apply(vector: Floats) -> Floats:
+        """Multiply by √κ·E·√κ, which is symmetric, and scale so that squares fit a float."""
+        x[:] = vector
+        product.apply(1)
+        return y * roots / bound
+
+    inner = partial(np.einsum, "i,i")  # BLAS would round by its number of threads.
+    return bound * spectrum.symmetric_eigenvalue(roots.copy(), apply, inner)
 
 
 def _first_terms(sums: Sequence[Series]) -> Table:
@@ -347,8 +363,9 @@ def _thread_count(loop: _Loop, rows: Rows, n_jobs: int | None) -> int:
     # A row has one partner, or else starts at the first.
     widest = np.where(firsts > 0, widths[firsts], np.maximum.accumulate(widths)[ends - 1])
     sizes = np.sort(slots[graphs] * widest)[::-1]
-    _require_vectors(loop.layout, int(sizes.max(initial=0)), loop.n_vectors)
     fitting = np.searchsorted(8.0 * loop.n_vectors * sizes.cumsum(dtype=float), available_memory())
+    if not fitting:
+        _require_vectors(loop.layout, int(sizes.max(initial=0)), loop.n_vectors)
     return int(np.clip(fitting, 1, job_count(n_jobs)))
 
 
