@@ -17,8 +17,8 @@ from halting.datasets import Dataset, ReadOptions, load_dataset
 from halting.datasets.dataset import make_dataset
 from halting.errors import HaltingError, suggest
 from halting.experiments.estimate import memory_needed
-from halting.experiments.experiment import Experiment
-from halting.experiments.results import load_run
+from halting.experiments.experiment import Experiment, by_column
+from halting.experiments.results import StoredRun, load_run
 from halting.experiments.runner import run_experiment
 from halting.graphs import as_graphs
 from halting.io.tables import Column
@@ -34,6 +34,7 @@ from halting.selection.workers import local_executor
 _KEYS = [
     *("C", "outer_folds", "inner_folds", "repetitions", "seed", "normalize", "metric"),
     *("class_weight", "positive", "splits", "predictions", "method", "landmarks", "solver"),
+    *("descriptors", "descriptor_weight"),
 ]
 
 
@@ -72,6 +73,7 @@ def evaluate(
     Parameters
     ----------
     data : Dataset, a dataset's name or path, or a sequence of graphs
+        A dataset that was read with several columns of classes or targets has rows for each.
     kernels : dict
         For each row's name, a scikit-learn transformer, a pair of one and a grid as `GridSearchCV`
         takes it, or an entry of a config's ``kernels``. A transformer's ``fit_transform`` is called
@@ -122,26 +124,35 @@ def evaluate(
                 entries[name]["gram"].append(Precomputed(PRECOMPUTED, params, path, place))
                 transformers[path] = transformer
         config = config.overridden(named | {"kernels": entries})
-        if transformers:  # a mistake need not wait for them
-            _check_quietly(dataset, config)
+        parts = by_column(config, dataset, folder, folder)
+        for _, own, part in parts if transformers else []:  # a mistake need not wait for them
+            _check_quietly(part, own)
         for path, transformer in transformers.items():
             np.save(path, _matrix(clone(transformer, safe=False), graphs))
-        experiment = Experiment(config, dataset, n_jobs=n_jobs, earlier=load_run(folder))
-        require_memory(memory_needed(experiment, job_count(n_jobs)), "This run", "Lower n_jobs.")
-        run = run_experiment(experiment, folder, local_executor(n_jobs))
-        tables.write_tables(run)
-        tables.write_predictions(run, experiment.dataset.ids)
+        experiments = {
+            at: Experiment(own, part, n_jobs=n_jobs, earlier=load_run(at)) for at, own, part in parts
+        }
+        runs = [_run(experiment, at, n_jobs) for at, experiment in experiments.items()]
     folds = [
-        (dataset.name, kernel, one.record.repetition, one.record.fold, one.value)
+        (run.entry.dataset.name, kernel, one.record.repetition, one.record.fold, one.value)
+        for run in runs
         for kernel in kernels_of(run)
         for one in kernel_accuracy(run, kernel).choices
     ]
-    scores = pd.DataFrame(tables.score_rows([run]), columns=tables.SCORE_COLUMNS)
+    scores = pd.DataFrame(tables.score_rows(runs), columns=tables.SCORE_COLUMNS)
     return Evaluation(
         scores.astype({"sd": float, "fold_sd": float}),
         pd.DataFrame(folds, columns=outside.COLUMNS),
-        tables.terminal_table(run),
+        "\n\n".join(map(tables.terminal_table, runs)),
     )
+
+
+def _run(experiment: Experiment, folder: Path, n_jobs: int | None) -> StoredRun:
+    require_memory(memory_needed(experiment, job_count(n_jobs)), "This run", "Lower n_jobs.")
+    run = run_experiment(experiment, folder, local_executor(n_jobs))
+    tables.write_tables(run)
+    tables.write_predictions(run, experiment.dataset.ids)
+    return run
 
 
 def _check_quietly(dataset: Dataset, config: Config) -> None:

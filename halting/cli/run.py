@@ -70,7 +70,8 @@ def run_command(
     # A mistake in a config need not wait for the imports below.
     configs, grids = _read_configs(load, names, flags, results_dir)
 
-    from halting.experiments.experiment import Experiment, load_data
+    from halting.experiments.experiment import Experiment, by_column, load_data
+    from halting.experiments.journal import JOURNAL
     from halting.experiments.progress import format_duration
     from halting.experiments.results import load_run
     from halting.report.tables import write_scores_csv
@@ -80,14 +81,10 @@ def run_command(
     read = cache(partial(load_data, data_dir=load.data_dir, mirror=load.given.get("mirror")))
     experiments = {
         folder: Experiment(
-            config,
-            read(config.source),
-            grids,
-            data_dir=load.data_dir,
-            n_jobs=jobs,
-            earlier=load_run(folder),
+            config, data, grids, data_dir=load.data_dir, n_jobs=jobs, earlier=load_run(folder)
         )
-        for folder, config in configs.items()
+        for parent, own in configs.items()
+        for folder, config, data in by_column(own, read(own.source), parent, results_dir)
     }
     if dry_run:
         total = sum(_describe(one, folder, job_count(jobs)) for folder, one in experiments.items())
@@ -102,8 +99,10 @@ def run_command(
         _run(experiment, folder, scheduler, sample) for folder, experiment in experiments.items()
     ]
     for folder in dict.fromkeys(run.folder.parent for run in runs):
-        if folder != results_dir and not load.source:  # that of a config which lists datasets
-            write_scores_csv(folder / "scores.csv", [r for r in runs if r.folder.parent == folder])
+        own = [run for run in runs if run.folder.parent == folder]
+        if folder != results_dir and (len(own) > 1 or not load.source):  # of datasets or columns
+            if not (folder / JOURNAL).exists():  # whose scores.csv is that of an earlier run
+                write_scores_csv(folder / "scores.csv", own)
             click.echo(f"For one table of all datasets: halting table {folder} -o table.md")
     if all(run.was_complete for run in runs):
         count = sum(len(run.records) for run in runs)
@@ -135,6 +134,12 @@ def folds_command(load: Loader, output: Path, name: str | None, **flags: Any) ->
         raise HaltingError(
             f"{name} lists {len(configs)} datasets, and a file holds the folds of one. Name it, "
             f"as in: halting folds {config.dataset} --config {name} -o {output}"
+        )
+    if len(columns := config.read_options.outcome_columns) > 1:
+        flag = "--class-column" if config.read_options.class_column else "--target-column"
+        raise HaltingError(
+            f"Each of the {len(columns)} columns has its own folds, and a file holds those of one. "
+            f"Give {flag} once, with --skip-invalid if the column has gaps."
         )
     inputs = str(config.dataset), config.read_options.class_file, config.splits_file
     require_new_output(output, name and find_config(name), *inputs)

@@ -23,11 +23,16 @@ _FLAGS = (
         "-p",
         multiple=True,
         metavar="NAME=VALUES",
-        help="Values to try for a kernel's parameter, for C or for normalize, as in steps=1,2,3. "
-        "Repeat for several.",
+        help="Values to try for a kernel's parameter, or for C, normalize or descriptor_weight, "
+        "as in steps=1,2,3. Repeat for several.",
     ),
     click.option(
         "--normalize/--no-normalize", default=None, help="Scale kernels to a unit diagonal."
+    ),
+    click.option(
+        "--descriptors",
+        metavar="NAME,…",
+        help="Columns of numbers, such as a temperature, to add to the kernel.",
     ),
     click.option(
         "--metric",
@@ -86,7 +91,7 @@ def search_config(path: Path | None, flags: dict[str, Any]) -> tuple["Config", d
 
     keys = {name: value for name, value in flags.items() if value is not None}
     kernel, given = keys.pop("kernel", None), parse_assignments(keys.pop("param"))
-    for name in {"C", "normalize"} & given.keys():
+    for name in {"C", "normalize", "descriptor_weight"} & given.keys():
         keys[name] = [value for values in given.pop(name) for value in values]
     if path and given and not kernel:
         raise HaltingError("With --config, --param needs --kernel. Or put the grid in the config.")

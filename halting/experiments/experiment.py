@@ -22,11 +22,13 @@ from halting.experiments.results import StoredRun
 from halting.graphs import Graphs
 from halting.graphs.generators import add_edges, orient_edges, renumber_vertices, replace_edges
 from halting.graphs.statistics import statistics
+from halting.io.files import file_name
 from halting.kernels.cache import GramCache
 from halting.kernels.catalog import KERNELS, Setting
 from halting.kernels.sharing import Compute, compute_here
 from halting.kernels.unused import notice_unused
 from halting.selection.config import Config, Point, Source
+from halting.selection.descriptors import Descriptors
 from halting.selection.folds import fold_seeds
 from halting.selection.learners import Goal, Method
 from halting.selection.matrices import Matrices
@@ -113,6 +115,29 @@ def load_data(source: Source, data_dir: Path | None = None, mirror: str | None =
     )
 
 
+def by_column(
+    config: Config, data: Dataset, folder: Path, root: Path
+) -> list[tuple[Path, Config, Dataset]]:
+    """Return the experiment on each column of classes or targets, with its results folder.
+
+    Those of several columns are inside `folder`, unless that would be three levels below `root`.
+    """
+    parts = data.by_column(config.used_columns)
+    if len(parts) == 1:
+        return [(folder, config, data)]
+    found: dict[str, tuple[Path, Config, Dataset]] = {}
+    for column, part in parts.items():
+        name = file_name(column)
+        own = folder / name if root in (folder, folder.parent) else Path(f"{folder}-{name}")
+        if name.casefold() in found:
+            raise HaltingError(
+                f"{found[name.casefold()][2].name} and {part.name} would share the results folder "
+                f"{own}. Rename a column."
+            )
+        found[name.casefold()] = own, config.overridden({"read_options": part.options}), part
+    return list(found.values())
+
+
 class Experiment:
     """Refuses at once what cannot be run on a config's dataset.
 
@@ -165,7 +190,8 @@ class Experiment:
 
     def _open_files(self, points: list[Point], loaded: Dataset) -> dict[Setting, GivenMatrix]:
         files: dict[Setting, GivenMatrix] = {}
-        for _, setting, normalize in points:
+        read = (loaded.whole or loaded).positions
+        for _, setting, normalize, _ in points:
             if isinstance(setting, Precomputed):
                 if self.config.changes_graphs:
                     raise HaltingError(
@@ -173,7 +199,7 @@ class Experiment:
                         "numbers. Run it in a config of its own."
                     )
                 if setting not in files:
-                    files[setting] = GivenMatrix(setting, self.dataset, loaded)
+                    files[setting] = GivenMatrix(setting, self.dataset, read)
                 if normalize:
                     files[setting].require_scalable()
         return files
@@ -212,7 +238,7 @@ class Experiment:
                 for point, key in keys.items()
             }
             for point in draw.usable(decays, config):
-                name, setting, normalize = point
+                name, setting, normalize, weight = point
                 key, decay, method = keys[point], decays[point], self.problem.method(setting)
                 if file := self._files.get(setting):
                     self._given[key] = file
@@ -227,6 +253,7 @@ class Experiment:
                     normalize=None if normalize == config.normalize else normalize,
                     method=None if method == "gram" else method,
                     indefinite=bool(file and file.is_indefinite),
+                    descriptor_weight=weight,
                     **draw._asdict(),
                 )
                 found.append(series)
@@ -240,6 +267,9 @@ class Experiment:
         setting, protocol = point.setting, shared | {"normalize": point.normalize}
         if (method := self.problem.method(setting)) != "gram":
             protocol["method"] = [method, self.config.landmarks if method == "landmarks" else None]
+        if point.weight:
+            values = self.problem.descriptors.astype("<f8").tobytes()
+            protocol["descriptors"] = [sha256(values).hexdigest(), point.weight]
         if file := self._files.get(setting):
             digest, params = file.digest, {}
         else:
@@ -280,6 +310,8 @@ class Experiment:
         """Return the Gram matrices of a draw. One that serves a single repetition is not held."""
         if draw in self._caches:
             return self._caches[draw]
+        if not self.config.changes_graphs:
+            return self._caches.setdefault(draw, self.problem.grams(self._cache_dir, self.n_jobs))
         graphs = draw.graphs(self.dataset.graphs, self.config) if drawn is None else drawn
         graphs = orient_edges(graphs) if self.config.orient_edges else graphs
         if draw.repetition is not None:
@@ -333,7 +365,7 @@ class Experiment:
         """Return a value that is equal for tasks with the same Gram matrix and folds."""
         setting = self.setting(task.key)
         matrix = (setting, self.normalize(task.key)) if ignores_edges(setting) else task.key
-        return matrix, task.repetition, task.fold
+        return matrix, self.series[task.key].descriptor_weight, task.repetition, task.fold
 
     def seeds(self, task: Task) -> tuple[int, int]:
         """Return the seeds of a task's outer and inner splits."""
@@ -347,6 +379,11 @@ class Experiment:
         """Return how a task is fitted and scored. Figures use one repetition's predictions."""
         plotted = task.repetition == 0 and self.problem.metric.name != "accuracy"
         return self.problem.goal(self.method(task.key), self.config.predictions or plotted)
+
+    def descriptors(self, key: str) -> Descriptors | None:
+        """Return what each of a series' tasks adds to its matrix."""
+        weight = self.series[key].descriptor_weight
+        return self.problem.described(weight) if weight else None
 
     def method(self, key: str) -> Method:
         """Return what a series' matrix holds."""
@@ -398,19 +435,23 @@ class Experiment:
             return self._given[key].get(self.normalize(key))
         return matrices.get(self.setting(key), self.normalize(key), self.method(key)).values
 
+    def _matrix_of(self, task: Task) -> Hashable:
+        """Return a value that is equal for the tasks of one draw that have the same matrix."""
+        return self._given.get(task.key), self.setting(task.key), self.normalize(task.key)
+
     def with_matrices(
         self, tasks: list[Task], compute: Compute
     ) -> Iterator[tuple[list[Task], Any]]:
-        """Yield each stretch of tasks of one series, with its Gram matrix or features.
+        """Yield each stretch of tasks of one Gram matrix or one set of features, with it.
 
         The matrices of a draw that serves one repetition are computed when its turn comes and
         deleted after it, so the disk holds one such draw at a time.
         """
         for draw, stretch in groupby(tasks, lambda task: self.draw(task.key)):
-            by_key = [(key, list(own)) for key, own in groupby(stretch, lambda task: task.key)]
-            passing, keys = draw.repetition is not None, [key for key, _ in by_key]
+            runs = [list(own) for _, own in groupby(stretch, self._matrix_of)]
+            passing, keys = draw.repetition is not None, [own[0].key for own in runs]
             matrices = self.prepare(draw, keys, compute) if passing else self.matrices(draw)
-            for key, own in by_key:
+            for key, own in zip(keys, runs, strict=True):
                 yield own, self.matrix(matrices, key)
             for key in self.series if passing else []:
                 if self.draw(key) == draw:

@@ -44,6 +44,7 @@ class Series(_Stored):
     method: Literal["features", "landmarks"] | None = None
     base: str | None = None  # set if the user named the row: one of our kernels, or "precomputed"
     indefinite: bool = False  # said only of precomputed matrices
+    descriptor_weight: float | None = None  # set if the config has descriptors
 
     def serves(self, repetition: int) -> bool:
         """Return whether a repetition has tasks of this series."""
@@ -57,7 +58,8 @@ class Series(_Stored):
     def __str__(self) -> str:
         values = (f"{name}={value}".replace(" ", "") for name, value in self.params.items())
         normalised = " normalised" * bool(self.normalize)
-        return " ".join([self.kernel, *values]) + normalised + self.edges_clause
+        weight = f" descriptor_weight={self.descriptor_weight:g}" if self.descriptor_weight else ""
+        return " ".join([self.kernel, *values]) + normalised + weight + self.edges_clause
 
 
 class DatasetFacts(_Stored):

@@ -156,6 +156,7 @@ def _compute(
             for task in own:
                 arguments = experiment.truth, experiment.folds(task), experiment.costs
                 solver, goal = experiment.config.solver, experiment.goal(task)
-                yield task, workers.submit(evaluate, shared, *arguments, solver, goal)
+                extra = experiment.descriptors(task.key)
+                yield task, workers.submit(evaluate, shared, *arguments, solver, goal, extra)
 
     return workers.completed(submissions())

@@ -24,12 +24,12 @@ class Repeats(BaseModel):
     parted: int = 0  # sets that random or given folds divide
     groups_joined: int = 0  # how many fewer groups there are, once those that share a set are one
 
-    def describe(self, regression: bool) -> str:
+    def describe(self, regression: bool, descriptors: bool) -> str:
         """Return the facts as two sentences."""
         found = (
             f"{self.graphs:,} graphs are repeats, in {self.sets:,} set{'s' * (self.sets > 1)} of "
             f"identical ones; in {self.conflicting:,} the {'targets' if regression else 'classes'} "
-            "differ."
+            f"differ{' at equal descriptors' * descriptors}."
         )
         if self.parted:
             which = "may divide all" if self.parted == self.sets else f"divide {self.parted:,}"

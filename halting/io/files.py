@@ -219,3 +219,12 @@ def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object
     if guarded:
         message = f"cells that read as formulas, such as {guarded[0]!r}, start with '."
         warnings.warn(f"{shown(path)}: {message}", HaltingWarning, stacklevel=2)
+
+
+def file_name(text: str) -> str:
+    """Return a user's text as the name of a file or folder.
+
+    >>> file_name("log S (mol/l)"), file_name("../a.b")
+    ('log_S_mol_l', 'a_b')
+    """
+    return "_".join(re.findall(r"[\w-]+", text))[:60] or "_"

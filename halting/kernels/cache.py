@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from struct import Struct
 from typing import Any
@@ -17,7 +18,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs.convert import as_graphs
 from halting.io.files import atomic_path
@@ -80,13 +81,7 @@ class GramCache:
 
     def get(self, setting: Setting, normalize: bool = False) -> Floats:
         """Return a Gram matrix, computing it if its entry is missing or damaged."""
-        matrix = self._read(setting)
-        if matrix is None:
-            self.check([setting])
-            with self._lock(setting):
-                matrix = self._read(setting)  # Whoever held the lock may have written it.
-                if matrix is None:
-                    matrix = self._replace(setting)
+        matrix = self._block(setting, np.arange(len(self.graphs)))
         if normalize:
             normalize_matrix(matrix, matrix.diagonal(), matrix.diagonal())
         return matrix
@@ -98,6 +93,16 @@ class GramCache:
         require_matrix(len(self.graphs), len(self.graphs))
         [(_, matrix)] = self._compute([setting], progress, compute)
         return matrix
+
+    def _block(self, setting: Setting, rows: Indices) -> Floats:
+        triangle = self._read(setting)
+        if triangle is None:
+            self.check([setting])
+            with self._lock(setting):
+                triangle = self._read(setting)  # Whoever held the lock may have written it.
+                if triangle is None:
+                    triangle = self._replace(setting)
+        return unfold(triangle, np.cumsum(np.arange(len(self.graphs))), rows)
 
     def _key(self, setting: Setting) -> bytes:
         content = [_VERSION, self.graphs.digest_with(setting.uses), setting.kernel, setting.params]
@@ -139,25 +144,55 @@ class GramCache:
         if self.path(setting).exists():
             message = f"{self.path(setting)} is damaged, so it is computed again."
             warnings.warn(message, HaltingWarning, stacklevel=3)
-        matrix = self.fresh(setting)
-        self._write(setting, matrix)
-        return matrix
+        return self._write(setting, self.fresh(setting))
 
     def _header(self, setting: Setting, triangle: Floats) -> bytes:
         return _HEADER.pack(_MAGIC, _VERSION, self._key(setting), zlib.crc32(triangle.data))
 
-    def _write(self, setting: Setting, matrix: Floats) -> None:
+    def _write(self, setting: Setting, matrix: Floats) -> Floats:
         triangle = np.concatenate([row[: i + 1] for i, row in enumerate(matrix)], dtype="<f8")
         with atomic_path(self.path(setting)) as temporary, temporary.open("wb") as file:
             file.write(self._header(setting, triangle))
             file.write(triangle.data)
+        return triangle
 
     def _read(self, setting: Setting) -> Floats | None:
         if not self.is_cached(setting):
             return None
         with self.path(setting).open("rb") as file:
             header, triangle = file.read(_HEADER.size), np.fromfile(file, "<f8")
-        if header != self._header(setting, triangle):
-            return None
-        rows = np.arange(len(self.graphs))
-        return unfold(triangle, np.cumsum(rows), rows)
+        return triangle if header == self._header(setting, triangle) else None
+
+
+class PartCache(GramCache):
+    """The Gram matrices of some of a collection's graphs, cut from those of the `whole`.
+
+    Settings whose values depend on the collection, through ``max`` or the scales of attributes, are
+    computed on the part. So every matrix is the one that the part has alone.
+    """
+
+    def __init__(self, whole: GramCache, rows: Indices) -> None:
+        super().__init__(whole.graphs[rows], whole.directory, whole.n_jobs)
+        self._whole, self._rows = whole, rows
+
+    def is_cached(self, setting: Setting) -> bool:
+        return self._whole.is_cached(setting) if _is_shared(setting) else super().is_cached(setting)
+
+    def check(self, settings: Iterable[Setting]) -> None:
+        self._whole.check(filter(_is_shared, settings := list(settings)))
+        super().check(filterfalse(_is_shared, settings))
+
+    def prepare(
+        self, settings: Iterable[Setting], progress: bool = False, compute: Compute = compute_here
+    ) -> None:
+        self._whole.prepare(filter(_is_shared, settings := list(settings)), progress, compute)
+        super().prepare(filterfalse(_is_shared, settings), progress, compute)
+
+    def _block(self, setting: Setting, rows: Indices) -> Floats:
+        if _is_shared(setting):
+            return self._whole._block(setting, self._rows[rows])
+        return super()._block(setting, rows)
+
+
+def _is_shared(setting: Setting) -> bool:
+    return setting.params.get("lambda") != "max" and not setting.uses

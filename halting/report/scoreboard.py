@@ -8,7 +8,7 @@ from halting.errors import HaltingError, listed, suggest
 from halting.experiments.journal import JOURNAL
 from halting.experiments.results import StoredRun, load_runs
 from halting.io.files import output_format, write_rows, write_text
-from halting.render.markup import Bold, Table
+from halting.render.markup import Bold, Table, one_line
 from halting.report import wording
 from halting.report.accuracy import (
     ALPHA,
@@ -59,6 +59,11 @@ class _Column:
     def fullest(self) -> Accuracy:
         return max(self.cells.values(), key=lambda one: one.repetitions)
 
+    @property
+    def descriptors(self) -> list[str]:
+        given = (run.entry.config.get("descriptors", ()) for run in self.runs)
+        return list(dict.fromkeys(one_line(name) for names in given for name in names))
+
     def is_best(self, kernel: str) -> bool:
         """Return whether no kernel has a better mean, to the digits shown."""
         best = max(self.cells.values(), key=lambda one: one.metric.sign * (one.mean or 0))
@@ -95,6 +100,7 @@ def _unlike(runs: Sequence[StoredRun]) -> list[str]:
     traits: dict[str, Callable[[StoredRun, str], object]] = {
         "normalised": lambda run, kernel: True in wording.normalisations(run, kernel),
         "fitted with weighted classes": lambda run, _: run.entry.config.get("class_weight"),
+        "given descriptors": lambda run, _: run.entry.config.get("descriptors"),
     }
     notes, rows = [], {kernel: run for run in runs for kernel in kernels_of(run)}
     for words, has in traits.items():
@@ -215,6 +221,8 @@ class Scoreboard:
             methods = [note for run in column.runs for note in wording.methods(run)]
             methods += _unlike(column.runs) + wording.data_notes(column.runs[0])
             yield from (f"{column.name}: {note}" for note in dict.fromkeys(methods))
+            if names := column.descriptors:
+                yield f"{column.name}: with the descriptors {listed(names)}."
             if any(one.flagged for one in column.cells.values()):
                 fits = wording.convergence(column.cells.values())
                 yield f"{wording.DAGGER} {column.name}: {fits}."

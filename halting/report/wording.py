@@ -247,6 +247,7 @@ def protocol(run: StoredRun) -> str:
         f"{edition} edition" if edition else "",
         _folds(run),
         _normalising(run),
+        f"descriptors {listed(map(one_line, names))}" if (names := config.get("descriptors")) else "",
         *graph_changes(run),
         "weighted classes" * bool(config.get("class_weight")),
         "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",
@@ -287,7 +288,8 @@ def _folds(run: StoredRun) -> str:
 def data_notes(run: StoredRun) -> list[str]:
     """Say how repeated graphs were treated, and which class is positive if scores are ranked."""
     facts, metric = run.entry.dataset, metric_of(run)
-    notes = [facts.repeats.describe(metric.regression)] if facts.repeats else []
+    described = bool(run.entry.config.get("descriptors"))
+    notes = [facts.repeats.describe(metric.regression, described)] if facts.repeats else []
     if metric.reads == "scores" and facts.classes and len(facts.classes) == 2:
         notes.append(f"The positive class is {facts.classes[1]!r}.")
     return notes

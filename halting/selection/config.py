@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
@@ -19,6 +20,7 @@ from pydantic import (
 from halting.datasets import ReadOptions
 from halting.datasets.load import SYNTHETIC, is_built_in
 from halting.errors import HaltingError, suggest
+from halting.io.tables import find_names
 from halting.kernels.catalog import KERNELS, PAPER_KERNELS, Setting, expand_grid, find_kernel
 from halting.parameters import flag
 from halting.selection.choice import PAPER_COSTS
@@ -49,6 +51,10 @@ _FORMS = {
     "normalize": "true, false or [true, false]",
     "class_weight": "balanced, none, or a positive factor for some classes, such as {active: 10}",
     "splits": "random, scaffold, a JSON file of folds, {folds: COLUMN} or {groups: COLUMN}",
+    "class_column": "a column's name, or a list of them",
+    "target_column": "a column's name, or a list of them",
+    "descriptors": "the names of different columns, such as temperature,pH",
+    "descriptor_weight": "a positive number, or a list of them",
 }
 
 
@@ -74,6 +80,7 @@ class Point(NamedTuple):
     name: str
     setting: Setting
     normalize: bool
+    weight: float | None = None  # of the descriptors, if there are any
 
 
 class Source(NamedTuple):
@@ -104,6 +111,10 @@ class Config(BaseModel):
     repetitions: int = Field(default=10, ge=1, le=1000)
     seed: int = Field(default=0, ge=0)
     normalize: bool | Annotated[tuple[bool, ...], Field(min_length=1)] = False
+    descriptors: tuple[str, ...] = ()
+    descriptor_weight: Annotated[tuple[_Cost, ...], _Listed] = Field(
+        default=(0.01, 1.0, 100.0), min_length=1, max_length=MAX_LISTED
+    )
     metric: MetricName | None = None
     class_weight: Literal["balanced"] | dict[str, _Cost] | None = None
     positive: str | None = None
@@ -119,7 +130,7 @@ class Config(BaseModel):
     redraw_edges: bool = False
     pair_survey: bool = False
 
-    @field_validator("C", "added_edges")
+    @field_validator("C", "added_edges", "descriptor_weight")
     @classmethod
     def _rising(cls, values: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(set(values)))
@@ -138,6 +149,19 @@ class Config(BaseModel):
     def _distinct(cls, values: bool | tuple[bool, ...]) -> bool | tuple[bool, ...]:
         distinct = tuple(dict.fromkeys(values)) if isinstance(values, tuple) else (values,)
         return distinct if len(distinct) > 1 else distinct[0]
+
+    @field_validator("descriptors", mode="before")
+    @classmethod
+    def _names_as_flag(cls, value: Any) -> Any:
+        """Read ``temperature,pH``."""
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @field_validator("descriptors")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if any(not name or len(find_names(names, name)) > 1 for name in names):
+            raise ValueError("a name is empty or repeated")
+        return names
 
     @field_validator("class_weight", mode="before")
     @classmethod
@@ -197,7 +221,7 @@ class Config(BaseModel):
     @property
     def used_columns(self) -> tuple[str, ...]:
         """The dataset's columns that are used, besides those that its reader takes."""
-        return tuple(self.splits.values()) if isinstance(self.splits, dict) else ()
+        return *self.descriptors, *(self.splits.values() if isinstance(self.splits, dict) else ())
 
     def is_random(self, added_edges: float) -> bool:
         """Return whether the graphs are drawn at random, at this number of added edges."""
@@ -246,7 +270,8 @@ class Config(BaseModel):
         if normalize in (None, []):
             normalize = self.normalize if self.sets("normalize") else usual
         units = dict.fromkeys(flag("normalize", one) for one in _as_list(normalize))
-        return [Point(name, setting, unit) for setting in settings for unit in units]
+        weights = self.descriptor_weight if self.descriptors else [None]
+        return [Point(name, *rest) for rest in product(settings, units, weights)]
 
 
 def _in_files(name: str, entry: dict[str, Any]) -> list[Setting]:
@@ -296,7 +321,7 @@ def read_config(path: Path) -> Config:
     try:
         config = Config(**values, read_options=reader)  # type: ignore[arg-type]
     except ValidationError as errors:
-        raise refuse(*_explain(errors.errors()[0], values)) from None
+        raise refuse(*_explain(errors.errors()[0], values | reader)) from None
     if config.redraw_edges and not config.is_random(max(config.added_edges, default=0)):
         cause = "redraw_edges needs added_edges, replace_edges or renumber_vertices."
         raise refuse(("redraw_edges",), cause)

@@ -47,8 +47,9 @@ class Precomputed(Setting):
 class GivenMatrix:
     """A checked file. It is read again for each use, so that a long grid takes no memory.
 
-    `data` is the dataset to learn from, and `read` the same before graphs without a class or
-    target were left out. The file may have a row for each graph of either, or of their source.
+    `data` is the dataset to learn from, and `read` the positions that it had before graphs without
+    a class or target were left out. The file may have a row for each graph of either, or of their
+    source.
 
     Attributes
     ----------
@@ -57,11 +58,11 @@ class GivenMatrix:
     is_indefinite : bool
     """
 
-    def __init__(self, setting: Precomputed, data: Dataset, read: Dataset) -> None:
+    def __init__(self, setting: Precomputed, data: Dataset, read: Indices) -> None:
         self._setting, self._data, self._place = setting, data, setting.place
         self._rows: dict[int, Indices] = {
             len(data.ids) + len(data.skipped): data.positions,
-            len(read.ids): np.searchsorted(read.positions, data.positions),
+            len(read): np.searchsorted(read, data.positions),
             len(data.ids): np.arange(len(data.ids)),
         }
         matrix = self._read()

@@ -1,17 +1,20 @@
 """A config applied to a dataset's classes or targets: what to learn, by which method and folds."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.datasets import Dataset
 from halting.errors import HaltingError, suggest
+from halting.kernels.cache import GramCache, PartCache
 from halting.kernels.catalog import Setting
 from halting.resources import available_memory
 from halting.selection.config import RANDOM, Config
 from halting.selection.defaults import coded, fold_keys, goal_keys, training_keys
+from halting.selection.descriptors import Descriptors, checked_descriptors
 from halting.selection.learners import ClassWeight, Goal, Method
 from halting.selection.matrices import sparse_features
 from halting.selection.metrics import METRICS
@@ -54,8 +57,9 @@ class Problem:
     config : Config
         With every value that depends on the data filled in. Given `grids`, for the parameters of
         its kernels, that includes the search that ``train`` makes without a config file.
-    points : list of (Setting, bool)
-        The settings to search, and whether each is normalised.
+    descriptors : ndarray of shape (n_graphs, n_descriptors)
+    points : dict
+        For each setting to search and whether it is normalised, the descriptors' weights to try.
     is_large : bool
         Whether the search goes without Gram matrices.
     """
@@ -69,7 +73,9 @@ class Problem:
         nested: bool = False,
     ) -> None:
         asked = METRICS[config.metric].regression if config.metric else None
-        self.data = data = data.supervised(asked)
+        if config.sets("descriptor_weight") and not config.descriptors:
+            raise HaltingError("descriptor_weight needs descriptors. Name their columns.")
+        self.data = data = data.supervised(asked).having(config.descriptors)
         files = [one.setting for one in config.points if isinstance(one.setting, Precomputed)]
         if files and not nested:
             raise HaltingError(
@@ -85,6 +91,7 @@ class Problem:
             raise HaltingError(f"{data.name} has targets, so it has no positive class.")
         else:
             self.classes, self.truth = np.empty(0), _checked_targets(data.name, data.targets)
+        self.descriptors = checked_descriptors(data, config.descriptors)
         keys = goal_keys(config, data, self.truth)
         self.metric = metric = METRICS[keys.get("metric", config.metric) or "accuracy"]
         self.class_weight = self._factors(keys.get("class_weight", config.class_weight))
@@ -101,11 +108,18 @@ class Problem:
                 keys["repetitions"] = 1
         self.config = config.model_copy(update=keys)
         self.folds = Folds(self.splits, self.config)
-        self.points = list(dict.fromkeys(point[1:] for point in self.config.points))
+        self.points: dict[tuple[Setting, bool], dict[float | None, None]] = {}
+        for _, setting, normalize, weight in self.config.points:
+            self.points.setdefault((setting, normalize), {})[weight] = None
 
     @property
     def costs(self) -> Floats:
         return np.array(self.config.C)
+
+    @cached_property
+    def flat_folds(self) -> Indices:
+        """The folds that choose a final model."""
+        return self.folds.flat(self.classes)
 
     @property
     def is_papers(self) -> bool:
@@ -135,6 +149,24 @@ class Problem:
         """Return what `Validation` needs to know."""
         return Goal(self.metric, self.class_weight, method, not self.is_papers, predictions)
 
+    def described(self, weight: float | None) -> Descriptors:
+        """Return the descriptors at a point's weight."""
+        return Descriptors(self.descriptors, weight or 0.0)
+
+    def grams(self, directory: Path, n_jobs: int | None) -> GramCache:
+        """Return the Gram matrices, which the columns of one dataset share if that is less work."""
+        data = self.data
+        if data.whole is not None:
+            pool = np.flatnonzero(data.filled.any(axis=0))
+            if len(pool) <= self._most_dense and len(pool) ** 2 < sum(data.filled.sum(axis=1) ** 2):
+                rows = np.searchsorted(data.whole.positions[pool], data.positions)
+                return PartCache(GramCache(data.whole.graphs[pool], directory, n_jobs), rows)
+        return GramCache(data.graphs, directory, n_jobs)
+
+    @property
+    def _most_dense(self) -> int:
+        return DENSE_TARGETS if self.metric.regression else DENSE_CLASSES
+
     def memory(self, jobs: int, matrices: float) -> float:
         """Return the peak bytes of `jobs` threads that fit, while so many `matrices` are held."""
         methods = {self.method(setting) for setting, _ in self.points}
@@ -144,6 +176,7 @@ class Problem:
         n = len(self.truth)
         width = n if method == "gram" else min(n, config.landmarks)
         size = self._feature_bytes if method == "features" else _DOUBLE * n * width
+        matrices += jobs * bool(config.descriptors)  # each fit adds them to a copy
         if method != "gram" or self.metric.regression:
             # The training rows are copied. LIBLINEAR adds a copy with indices, and LAPACK's
             # eigendecomposition a workspace, each of twice that size.
@@ -156,7 +189,7 @@ class Problem:
     def _is_large(self, config: Config) -> bool:
         if config.method != "auto":
             return config.method != "gram"
-        if len(self.truth) <= (DENSE_TARGETS if self.metric.regression else DENSE_CLASSES):
+        if len(self.truth) <= self._most_dense:
             return False
         # The paper's protocol is about the C-SVC, so it keeps to that for as long as it can.
         if (
@@ -191,7 +224,7 @@ class Problem:
 
 def require_edition(data: Dataset, config: Config, file: str) -> None:
     """Refuse a file that names graphs by position, unless the user says in which order."""
-    if data.edition and data.name in _REORDERED and not config.edition:
+    if data.edition and data.name.partition("/")[0] in _REORDERED and not config.edition:
         raise HaltingError(
             f"The editions of {data.name} list their graphs in different orders, so {file} fits "
             "only one. Name it with the key edition or with --edition: tu for the order of the TU "

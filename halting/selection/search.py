@@ -5,7 +5,7 @@ each outer fold, and keeps the outcomes in its journal. ``train`` calls `search`
 one set of folds. Both then pick a setting with `halting.selection.choice.choose`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -19,6 +19,7 @@ from halting.arrays import Floats, Indices, Mask
 from halting.bootstrap import corrected_score
 from halting.kernels.catalog import Setting
 from halting.selection.choice import INFINITE_VIOLATION, Predictions, Scores, best_index
+from halting.selection.descriptors import Descriptors
 from halting.selection.folds import TEST, training_part
 from halting.selection.learners import (
     CentredMachine,
@@ -175,9 +176,12 @@ def evaluate(
     costs: Floats,
     solver: Solver,
     goal: Goal = _PAPER,
+    descriptors: Descriptors | None = None,
 ) -> Scores:
     """Choose C on the inner folds, the smallest of the best, and score it on the test fold."""
     started, test, metric = thread_time(), np.flatnonzero(folds == TEST), goal.metric
+    if descriptors:
+        matrix, _ = descriptors.added_to(matrix, goal.method, training_part(folds))
     validation = Validation(matrix, truth, folds, costs, solver=solver, goal=goal)
     inner = validation.scores()
     best = best_index(inner, costs)
@@ -224,6 +228,7 @@ class Candidate:
 
     setting: Setting
     normalize: bool
+    weight: float | None  # of the descriptors
     inner_scores: tuple[float, ...]
     C: float
     outputs: np.ndarray  # every C's held-out answers, from `pooled`
@@ -232,6 +237,10 @@ class Candidate:
     def score(self) -> float:
         return max(self.inner_scores)
 
+    def __str__(self) -> str:
+        weight = f", descriptor_weight={self.weight:g}" if self.weight else ""
+        return f"{self.setting}{', normalised' * self.normalize}{weight}"
+
 
 def search(
     problem: Problem, matrices: Matrices, folds: Indices, workers: Workers, progress: bool = False
@@ -239,20 +248,24 @@ def search(
     """Cross-validate every point of a problem, and return them in its order."""
     costs, solver = problem.costs, problem.config.solver
 
-    def tried(setting: Setting, normalize: bool) -> Candidate:
+    def tried(setting: Setting, normalize: bool) -> Iterator[Candidate]:
         method = problem.method(setting)
-        matrix, goal = matrices.get(setting, normalize, method).values, problem.goal(method)
-        validation = Validation(matrix, problem.truth, folds, costs, solver=solver, goal=goal)
-        outputs = pooled(validation.held_out(), goal.metric)
-        scores = np.where(validation.tally.by_cost, -np.inf, validation.scores()).tolist()
-        cost = problem.config.C[best_index(scores, costs)]
-        return Candidate(setting, normalize, tuple(scores), cost, outputs)
+        plain, goal = matrices.get(setting, normalize, method).values, problem.goal(method)
+        for weight in problem.points[setting, normalize]:
+            matrix, _ = problem.described(weight).added_to(plain, method, training_part(folds))
+            validation = Validation(matrix, problem.truth, folds, costs, solver=solver, goal=goal)
+            outputs = pooled(validation.held_out(), goal.metric)
+            scores = np.where(validation.tally.by_cost, -np.inf, validation.scores()).tolist()
+            cost = problem.config.C[best_index(scores, costs)]
+            del matrix, validation  # before the next ones are made
+            yield Candidate(setting, normalize, weight, tuple(scores), cost, outputs)
 
     # Grids rise in cost. From the end, what cannot fit in memory fails at once, and the threads
     # finish together.
-    results = workers.map(lambda point: tried(*point), problem.points[::-1])
+    results = workers.map(lambda point: list(tried(*point)), reversed(problem.points))
     hidden = None if progress else True
-    return list(tqdm(results, "Selecting", len(problem.points), leave=False, disable=hidden))[::-1]
+    found = list(tqdm(results, "Selecting", len(problem.points), leave=False, disable=hidden))
+    return [candidate for own in reversed(found) for candidate in own]
 
 
 def expected_score(

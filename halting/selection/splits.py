@@ -281,10 +281,13 @@ def make_splits(config: Config, data: Dataset, truth: np.ndarray, metric: Metric
     if data.is_public or (same := identical(data.graphs)).max() + 1 == len(same):
         return splits
     sizes = np.bincount(same)
+    # A graph's answer may well differ at another temperature.
+    rows = np.column_stack([same, data.numbers(config.descriptors)])
+    _, first, alike = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     repeats = Repeats(
         sets=(sizes > 1).sum(),
         graphs=sizes[sizes > 1].sum(),
-        conflicting=_varying(truth, same).sum(),
+        conflicting=len(np.unique(same[first][_varying(truth, alike.ravel())])),
     )
     if config.splits == RANDOM:
         return replace(splits, repeats=repeats.model_copy(update={"parted": repeats.sets}))
