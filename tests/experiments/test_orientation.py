@@ -69,9 +69,9 @@ def test_the_counts_of_real_graphs(shared):
         kernels = (halting.KStepRandomWalk(steps=steps) for steps in range(4))
         assert [one.fit_transform(graphs)[0, 1] for one in kernels] == np.cumsum(counts).tolist()
     # The paper prints an average degree of 18.17, so that is not the oriented product's.
-    every = orient_edges(halting.load_dataset("ENZYMES").graphs.using(()))
+    every = halting.load_dataset("ENZYMES").graphs.using(())
     edges, vertices = halting.VertexEdgeHistogram(), halting.VertexHistogram()
-    degrees = edges.fit_transform(every) / vertices.fit_transform(every).clip(1)
+    degrees = edges.fit_transform(orient_edges(every)) / vertices.fit_transform(every).clip(1)
     assert round(degrees.max(), 2) == 9.39
     # The authors' released K_VEH counts each edge once, from its lower end, and gives 380.
     pair = halting.load_dataset("MUTAG", edition="paper").graphs[:2]
