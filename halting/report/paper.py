@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -167,11 +168,16 @@ def departure(run: StoredRun) -> str | None:
 
 def has_papers_grids(run: StoredRun, kernels: Iterable[str]) -> bool:
     """Return whether a run searches the paper's grid of each of some kernels."""
-    return all(
-        [s.params for s in grid(run, kernel) if s.serves(0)]
-        == [s.params for s in expand_grid(kernel)]
-        for kernel in kernels
-    )
+
+    def has_grid(kernel: str) -> bool:
+        own = [one for one in grid(run, kernel) if one.serves(0)]
+        # Random edges can put a λ of the grid above `max`, and it is then left out.
+        top = next((one.decay for one in own if one.params.get("lambda") == "max"), None) or inf
+        papers = [(one.params, one.params.get("lambda", 0)) for one in expand_grid(kernel)]
+        kept = [params for params, decay in papers if decay == "max" or decay <= top]
+        return [one.params for one in own] == kept
+
+    return all(map(has_grid, kernels))
 
 
 def _gives_figure_1(run: StoredRun) -> bool:
@@ -251,7 +257,5 @@ def most_complete(runs: Iterable[StoredRun]) -> dict[str, StoredRun]:
 def complete_repetitions(run: StoredRun) -> int:
     """Return the number of repetitions that have all their tasks."""
     done = Counter(repetition for _, repetition, _ in run.records)
-    return sum(
-        count == run.entry.config["outer_folds"] * sum(s.serves(r) for s in run.entry.series)
-        for r, count in done.items()
-    )
+    keys = {r: {one.key for one in run.entry.series if one.serves(r)} for r in done}
+    return sum(done[r] == run.entry.config["outer_folds"] * len(keys[r]) for r in done)

@@ -7,6 +7,7 @@ section to ``templates/studies.md.jinja``.
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from math import ceil
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -57,7 +58,7 @@ _AXES = {
     "C": "C",
     "added_edges": "Added edges",
 }
-_MOST_TICKS, _LEGEND_COLUMNS = 10, 4
+_MOST_TICKS, _MOST_COLUMNS, _LEGEND_COLUMNS = 10, 3, 4
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,12 @@ def run_note(run: StoredRun) -> str:
     whole = [kernel_accuracy(run, k, level) for k in kernels_of(run) for level in levels_of(run)]
     facts = wording.protocol(run), wording.repetitions(whole), wording.convergence(every)
     note = f"{run.folder.name}: {'; '.join(facts)}. Grids: {wording.grids(run)}."
-    drawn = any(levels_of(run)) or {Change.REPLACED, Change.RENUMBERED} & {*changes(run)}
+    if Change.RENUMBERED in changes(run):
+        own = run.entry.config.get("redraw_edges")
+        note += (
+            f" {'Each repetition has its own' if own else 'All repetitions share one'} numbering."
+        )
+    drawn = any(levels_of(run)) or Change.REPLACED in changes(run)
     return f"{note} {draws_note(run)}" if drawn else note
 
 
@@ -271,21 +277,24 @@ class Study:
         return edges_table((run, kernel) for run in runs for kernel in kernels_of(run))
 
     def figure(self, evidence: Evidence) -> Figure:
-        """Draw a row per chart, and a column per dataset. Call it inside `print_style`."""
+        """Draw each chart, with a panel per dataset. Call it inside `print_style`."""
         datasets = list(evidence.runs[self.name])
-        width = WIDTH if len(datasets) > 1 else 0.65 * WIDTH
-        figure = Figure((width, 2.5 * len(self.charts) + 0.4), layout="constrained")
-        rows, shown = figure.subfigures(len(self.charts), squeeze=False)[:, 0], []
-        for row, chart in zip(rows, self.charts, strict=True):
-            panels = row.subplots(1, len(datasets), squeeze=False)[0]
+        lines = ceil(len(datasets) / _MOST_COLUMNS)
+        columns = ceil(len(datasets) / lines)
+        width = WIDTH if columns > 1 else 0.65 * WIDTH
+        figure = Figure((width, (0.6 + 1.6 * lines) * len(self.charts) + 0.6), layout="constrained")
+        parts, shown = figure.subfigures(len(self.charts), squeeze=False)[:, 0], []
+        for part, chart in zip(parts, self.charts, strict=True):
             handles: dict[object, Line2D] = {}
-            for axes, dataset in zip(panels, datasets, strict=True):
-                panel, curves = Panel(axes, dataset, chart.axis), chart.curves(evidence, dataset)
+            for index, dataset in enumerate(datasets):
+                panel = Panel(part.add_subplot(lines, columns, index + 1), dataset, chart.axis)
+                curves = chart.curves(evidence, dataset)
                 handles |= {one.get_label(): one for one in _draw(panel, chart, curves, dataset)}
                 shown += [one for curve in curves.values() for one in curve.values()]
             of = f" of {kernel_label(chart.paper)}" if chart.paper else ""
-            panels[0].set_ylabel(f"Accuracy{of} (%)")
-            row.legend(
+            for axes in part.axes[::columns]:
+                axes.set_ylabel(f"Accuracy{of} (%)")
+            part.legend(
                 handles=[*handles.values()], loc="outside upper center", ncols=_LEGEND_COLUMNS
             )
         explain(figure, shown, "What is not fixed is selected on the inner folds.")
@@ -312,5 +321,5 @@ def _draw(
     labels = [typeset(wording.on_axis(chart.axis, x)) for x in ticks]
     panel.axes.set_xticks(range(0, len(ticks), step), labels[::step])
     counts = wording.repetitions(one for curve in curves.values() for one in curve.values())
-    panel.axes.set(title=f"{benchmark_name(dataset)}\n{counts}", xlabel=_AXES[chart.axis])
+    panel.axes.set(title=f"{benchmark_name(dataset)}, {counts}", xlabel=_AXES[chart.axis])
     return handles

@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
-from report_runs import made_up
+from report_runs import evidence_of, made_up
 
-from halting.report.paper import Reproduction, departure
+from halting.experiments.results import load_runs
+from halting.report.paper import Reproduction, complete_repetitions, departure
+from halting.report.studies import studied
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,9 @@ def test_only_the_papers_protocol_counts(options):
 def test_the_most_complete_run_of_a_dataset_counts():
     runs = [made_up(Path(name), repetitions=n) for name, n in (("a", 1), ("b", 2), ("c", 2))]
     assert Reproduction.of(runs).plain["MUTAG"].folder.name == "b"
+
+
+def test_every_stored_run_has_its_place_in_the_report():
+    runs = list(filter(complete_repetitions, load_runs(Path(__file__).parents[2] / "results")))
+    paper, shown = Reproduction.of(runs), studied(evidence_of(*runs))
+    assert runs and not [r.folder.name for r in runs if not (paper.uses(r) or r.folder in shown)]
