@@ -287,7 +287,7 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
     for axes, numeral, name in zip(others, ("ii", "iii"), panels, strict=False):
         panel, curves = Panel(axes, dataset, name), swept[name]
         handles = draw_curves(panel, curves)
-        handles += _draw_papers_curves(panel, run, curves, parameter=name)
+        _draw_papers_curves(panel, run, curves, parameter=name)  # the footnote names them
         # Above the panel, the legend can hide no point.
         axes.legend(handles=handles, ncols=len(handles), **_ABOVE)
         axes.set_title(f"({numeral})", loc="left", y=1)
@@ -366,11 +366,12 @@ def _draw_kernels(
         axes.annotate(
             family if len(points) > 1 else "",
             (start + (len(points) - 1) / 2, 0),
-            (0, -21),
+            (0, -21 * text_scale()),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
             ha="center",
             va="top",
+            size="small",
         )
         start += len(points)
     beside = {kernels.index(one.kernel) + 0.27: one for one in papers if one.kernel in kernels}
