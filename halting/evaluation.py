@@ -130,7 +130,8 @@ def evaluate(
         for path, transformer in transformers.items():
             np.save(path, _matrix(clone(transformer, safe=False), graphs))
         experiments = {
-            at: Experiment(own, part, n_jobs=n_jobs, earlier=load_run(at)) for at, own, part in parts
+            at: Experiment(own, part, n_jobs=n_jobs, earlier=load_run(at))
+            for at, own, part in parts
         }
         runs = [_run(experiment, at, n_jobs) for at, experiment in experiments.items()]
     folds = [

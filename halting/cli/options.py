@@ -48,8 +48,8 @@ LITERAL = "Read NA, - and #name as names, not as missing values or comments."
 
 # One flag per further field of ReadOptions, which holds the defaults: (metavar, help).
 _READER_FLAGS = {
-    "class_column": ("NAME", "Column of classes.  [default: class]"),
-    "target_column": ("NAME", "Column of numbers to regress on."),
+    "class_column": ("NAME", "Column of classes. Repeat for several.  [default: class]"),
+    "target_column": ("NAME", "Column of numbers to regress on. Repeat for several."),
     "class_file": ("CSV", "Table of graph ids with their classes or targets."),
     "id_column": ("NAME", "Column of graph ids.  [default: graph, id or name]"),
     "smiles_column": ("NAME", "Column of SMILES.  [default: smiles]"),
@@ -69,6 +69,7 @@ _READER_FLAGS = {
     "skip_invalid": (None, "List and leave out rows that are unreadable, or lack a needed class."),
     "literal": (None, LITERAL),
 }
+OUTCOMES = ("class_column", "target_column")
 # A flag also overrules the default that contradicts it.
 _RIVALS = {"directed": "undirected", "class_column": "target_column"}
 _RIVALS |= {second: first for first, second in _RIVALS.items()}
@@ -115,7 +116,13 @@ def dataset_options(command: Callable[..., Any], required: bool = True) -> Calla
         return command(load=Loader(dataset, given), **arguments)
 
     flags = [
-        click.option(f"--{key.replace('_', '-')}", metavar=metavar, is_flag=not metavar, help=text)
+        click.option(
+            f"--{key.replace('_', '-')}",
+            metavar=metavar,
+            is_flag=not metavar,
+            multiple=key in OUTCOMES,
+            help=text,
+        )
         for key, (metavar, text) in _READER_FLAGS.items()
     ]
     decorated: Callable[..., Any] = with_loader

@@ -23,16 +23,23 @@ def with_outcomes(dataset: Dataset, table: File | None) -> Dataset:
     options = dataset.options
     if table:
         dataset = _with_table(dataset, table)
+    if options.outcome_columns[1:]:
+        names = [dataset.find_column(name).name for name in options.outcome_columns]
+        why = f"Name just one of the columns {', '.join(names)}."
+        return replace(dataset, classes=None, class_cells=None, why_no_classes=why).with_targets(
+            None
+        )
+    named = next(iter(options.outcome_columns), "")
     if options.target_column:
         why = "Its --target-column makes it a regression."
         dataset = replace(dataset, classes=None, class_cells=None, why_no_classes=why)
-        return dataset.with_targets(dataset.find_column(options.target_column))
+        return dataset.with_targets(dataset.find_column(named))
     if dataset.class_cells and not (table or options.class_column):
         return dataset
     # Beside vertices and edges, a column "label" is theirs.
     usual = options.class_names if table or dataset.structures else "class"
     names = [one.name for one in dataset.columns if not table or one.place == table.place]
-    name = options.class_column or next((names[at] for at in find_names(names, usual)), None)
+    name = named or next((names[at] for at in find_names(names, usual)), None)
     return dataset.with_classes(dataset.find_column(name)) if name else dataset
 
 

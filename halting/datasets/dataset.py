@@ -1,7 +1,7 @@
 """What the readers return."""
 
 import json
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 from halting.datasets.options import ReadOptions as ReadOptions
 from halting.errors import HaltingError, suggest
 from halting.graphs import Graphs, molecules
-from halting.io.cells import as_labels, is_fraction, is_number, look_alikes, missing_classes
+from halting.io.cells import as_labels, is_fraction, is_gap, is_number, look_alikes, missing_classes
 from halting.io.notices import HOW_TO_SKIP, refuse_or_list
 from halting.io.notices import Skipped as Skipped
 from halting.io.tables import Column, find_names
@@ -72,6 +72,9 @@ class Dataset:
     # The format and the columns, for the line on what was read.
     layout: str = field(default="", repr=False)
     built_in: bool = field(default=False, repr=False)
+    # From `by_column`: the dataset that this is part of, and which of its graphs each column has.
+    whole: "Dataset | None" = field(default=None, repr=False)
+    filled: Mask = field(default_factory=lambda: np.empty((0, 0), bool), repr=False)
 
     @property
     def is_public(self) -> bool:
@@ -140,6 +143,55 @@ class Dataset:
         data.require_targets()
         return data
 
+    def by_column(self, used: Iterable[str] = ()) -> dict[str, "Dataset"]:
+        """Return a dataset for each named column of classes or targets, without that one's gaps.
+
+        Of the other such columns, each keeps only those that will be `used`. With fewer than two
+        columns, the one entry is this dataset, whose gaps are left to `supervised`.
+        """
+        names = self.options.outcome_columns
+        if len(names) < 2:
+            return {"".join(names): self}
+        columns = list(map(self.find_column, names))
+        spare = {one.name for one in columns} - {self.find_column(one).name for one in used}
+        others = tuple(one for one in self.columns if one.name not in spare)
+        parts = {one.name: self._of_column(one, others) for one in columns}
+        filled = np.array([np.isin(self.positions, part.positions) for part in parts.values()])
+        return {name: replace(part, whole=self, filled=filled) for name, part in parts.items()}
+
+    def _of_column(self, column: Column, others: tuple[Column, ...]) -> "Dataset":
+        key = "class_column" if self.options.class_column else "target_column"
+        options = replace(self.options, **{key: column.name})  # type: ignore[arg-type]
+        data = replace(self, name=f"{self.name}/{column.name}", options=options, columns=others)
+        data = data.with_classes(column) if options.class_column else data.with_targets(column)
+        if data.class_cells:
+            gaps = [row for row, label in enumerate(data.class_cells.cells) if label is None]
+        else:
+            gaps = [row for row, cell in enumerate(column.cells) if is_gap(cell)]
+        if len(gaps) == len(self.ids):
+            raise HaltingError(f"{column.place}: the column {column.name!r} has no values.")
+        data = data._dropping(gaps, column)
+        if data.class_cells:
+            return data._with_labels(list(data.class_cells.cells), data.class_cells)
+        return data.with_targets(data.target_cells)
+
+    def having(self, descriptors: Iterable[str]) -> "Dataset":
+        """Refuse graphs that lack one of these numbers or, under ``skip_invalid``, list them."""
+        data = self
+        for name in descriptors:
+            column = data.find_column(name)
+            if rows := np.flatnonzero(np.isnan(column.floats())).tolist():
+                lacking, total = data._lacking(rows, column), data.start + len(data.ids)
+                what = f"graphs with no {column.name!r}"
+                refuse_or_list(column.place, lacking, total, data.options.skip_invalid, what)
+                data = data._dropping(rows, column)
+        return data
+
+    def numbers(self, names: Sequence[str]) -> Floats:
+        """Return some columns, of shape (n_graphs, n_names), with NaN where a cell has none."""
+        columns = [self.find_column(name).floats() for name in names]
+        return np.reshape(columns, (len(names), len(self.ids))).T
+
     def column(self, name: str) -> np.ndarray:
         """Return a further column, such as each graph's fold or group, as an array of text."""
         return np.array([str(cell) for cell in self.find_column(name).filled()], dtype=object)
@@ -159,7 +211,7 @@ class Dataset:
     def unused_columns(self, used: Iterable[str] = ()) -> list[str]:
         """Return the names of the columns that nothing was read from, other than those `used`."""
         outcomes = (one.name for one in (self.class_cells, self.target_cells) if one)
-        taken = (*self.taken, *outcomes, *used)
+        taken = (*self.taken, *outcomes, *self.options.outcome_columns, *used)
         names = dict.fromkeys(one.name for one in self.columns if any(c != "" for c in one.cells))
         return [name for name in names if not any(find_names([name], one) for one in taken)]
 
@@ -233,18 +285,25 @@ class Dataset:
         """List and leave out graphs that lack a class or target, if asked to and others remain."""
         if not self.options.skip_invalid or len(rows) in (0, len(self.ids)):
             return self
-        dropped = [
+        dropped = self._lacking(rows, column)
+        refuse_or_list(column.place, dropped, len(self.ids), True, f"graphs with no {what}")
+        return self._dropping(rows, column)
+
+    def _lacking(self, rows: list[int], column: Column) -> list[Skipped]:
+        return [
             Skipped(int(self.positions[row]), column.lines[row], self.ids[row], _lack(column, row))
             for row in rows
         ]
-        refuse_or_list(column.place, dropped, len(self.ids), True, f"graphs with no {what}")
+
+    def _dropping(self, rows: list[int], column: Column) -> "Dataset":
         kept = np.delete(np.arange(len(self.ids)), rows).tolist()
         return replace(
             self,
             graphs=self.graphs[kept],
             ids=tuple(self.ids[row] for row in kept),
+            classes=None if self.classes is None else self.classes[kept],
             targets=None if self.targets is None else self.targets[kept],
-            skipped=tuple(sorted([*self.skipped, *dropped])),
+            skipped=tuple(sorted([*self.skipped, *self._lacking(rows, column)])),
             structures=self.structures and tuple(self.structures[row] for row in kept),
             columns=tuple(column.take(kept) for column in self.columns),
             class_cells=self.class_cells and self.class_cells.take(kept),

@@ -12,7 +12,7 @@ from halting.datasets.dataset import Dataset, make_dataset
 from halting.datasets.download import BENCHMARKS, canonical_name, fetch
 from halting.datasets.matlab import read_matlab
 from halting.datasets.options import ReadOptions
-from halting.errors import HaltingError, suggest
+from halting.errors import HaltingError, listed, suggest
 from halting.graphs.collection import EXTRAS, Graphs
 from halting.graphs.generators import chain_graphs
 from halting.io import formats
@@ -99,6 +99,9 @@ def _counts(graphs: Graphs) -> Counter[str]:
 def _report(source: str | Path, dataset: Dataset, counts: Counter[str], unused: list[str]) -> None:
     outcomes = {"classes": dataset.class_cells, "targets": dataset.target_cells}
     parts = [f"{what} from {column.name!r}" for what, column in outcomes.items() if column]
+    if dataset.options.outcome_columns[1:]:
+        what = "classes" if dataset.options.class_column else "targets"
+        parts = [f"{what} from {listed(map(repr, dataset.options.outcome_columns))}"]
     if unused:
         more = f" and {len(unused) - _LISTED:,} more" * (len(unused) > _LISTED)
         parts.append(f"not using {', '.join(map(repr, unused[:_LISTED]))}{more}")
@@ -122,12 +125,11 @@ def load_batches(source: str | Path, batch_size: int = 2000, **keywords: Any) ->
         yield load_dataset(source, **keywords)
         return
     counts: Counter[str] = Counter()
-    named = (*keywords.get("used", ()), options.class_column, options.target_column)
     unused: dict[str, None] = {}
     for batch in molecules.molecule_batches(file, options, size):
         _check_applied(batch, keywords.get("edition"), options)
         counts.update(_counts(batch.graphs))
-        unused |= dict.fromkeys(batch.unused_columns(filter(None, named)))
+        unused |= dict.fromkeys(batch.unused_columns(keywords.get("used", ())))
         yield batch
     _report(source, batch, counts, list(unused))
 

@@ -166,8 +166,8 @@ def _is_smiles(text: str) -> bool:
 def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     """Return a table's header, and the positions of its SMILES and its ids."""
     is_smi, dialect = file.name.suffix.lower() in SMILES_SUFFIXES, options
-    class_column = None if options.class_file else options.class_column
-    named = [name for name in (options.id_column, class_column) if name]
+    classes = options.outcome_columns if options.class_column and not options.class_file else ()
+    named = [name for name in (options.id_column, *classes) if name]
 
     def accept(header: Header) -> bool:
         """In a .smi file, a molecule may have the name "smiles"."""
@@ -193,7 +193,7 @@ def _layout(file: File, options: ReadOptions) -> tuple[Header, int, int | None]:
     id_at, beside = header.find(options.id_names), header.names[1 - smiles_at : 2 - smiles_at]
     # In a .smi file the name stands beside the SMILES, whatever the header calls it.
     if id_at is None and smiles_at < 2 and beside and (is_smi or (smiles_at and not header.line)):
-        is_value = find_names(beside, (*options.class_names, options.target_column or "class"))
+        is_value = find_names(beside, (*options.class_names, *options.outcome_columns, "class"))
         id_at = None if is_value else 1 - smiles_at
     return header, smiles_at, id_at
 

@@ -6,7 +6,7 @@ from itertools import chain
 from halting.errors import HaltingError
 from halting.graphs.molecules import Chemistry
 from halting.io.edgelist import EdgeColumns
-from halting.io.tables import Dialect
+from halting.io.tables import Dialect, find_names, spellings
 
 _SMILES = (
     *("smiles", "canonical_smiles", "isomeric_smiles", "cxsmiles"),
@@ -24,7 +24,9 @@ class ReadOptions(Dialect):
         The GraphML attribute or the column that holds the labels.
     class_file : str, optional
         A table of graph ids and classes, used in place of the dataset's own classes.
-    class_column, id_column, smiles_column, from_column, to_column : str, optional
+    class_column, target_column : str or sequence of str, optional
+        The column of classes, or of numbers to regress on. For several, see `Dataset.by_column`.
+    id_column, smiles_column, from_column, to_column : str, optional
         Columns, where they do not have the usual names.
     undirected : bool
         Read directed graphs as undirected instead of refusing them.
@@ -32,8 +34,6 @@ class ReadOptions(Dialect):
         Keep the first of several edges between two vertices instead of refusing them.
     directed : bool
         Read each edge as leading from its first vertex to its second.
-    target_column : str, optional
-        The column of numbers to regress on.
     vertex_attributes, edge_attributes : str or tuple of str
         The GraphML attributes or columns that hold numbers; in one string, separated by commas.
     weight : str
@@ -57,13 +57,13 @@ class ReadOptions(Dialect):
     vertex_label: str = "label"
     edge_label: str = "label"
     class_file: str | None = None
-    class_column: str | None = None
+    class_column: str | tuple[str, ...] | None = None
     id_column: str | None = None
     smiles_column: str | None = None
     undirected: bool = False
     merge_edges: bool = False
     directed: bool = False
-    target_column: str | None = None
+    target_column: str | tuple[str, ...] | None = None
     from_column: str | None = None
     to_column: str | None = None
     vertex_attributes: str | tuple[str, ...] = "attributes"
@@ -73,6 +73,12 @@ class ReadOptions(Dialect):
     largest_fragment: bool = False
     stereo: bool = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key in ("class_column", "target_column"):  # a list of one name is that name
+            names = tuple(spellings(getattr(self, key) or ()))
+            object.__setattr__(self, key, names if names[1:] else next(iter(names), None))
+
     def check(self) -> None:
         """Refuse options that contradict each other."""
         if self.directed and self.undirected:
@@ -81,6 +87,14 @@ class ReadOptions(Dialect):
             raise HaltingError(
                 "Give either --class-column, to classify, or --target-column, to regress."
             )
+        for name in self.outcome_columns:
+            if len(find_names(self.outcome_columns, name)) > 1:
+                raise HaltingError(f"The column {name!r} is named twice. Name each once.")
+
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        """The columns of classes or targets that were named."""
+        return spellings(self.class_column or self.target_column or ())
 
     @property
     def label_and_number_names(self) -> tuple[str, ...]:
@@ -111,8 +125,8 @@ class ReadOptions(Dialect):
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        """The spellings of the column of classes."""
-        return (self.class_column,) if self.class_column else ("class", "label")
+        """The spellings of the column of classes, or the names of several."""
+        return spellings(self.class_column or ("class", "label"))
 
     @property
     def smiles_names(self) -> tuple[str, ...]:

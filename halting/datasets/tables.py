@@ -155,7 +155,7 @@ def _values(part: _Part, ids: np.ndarray, options: ReadOptions, of_graphs: dict)
     row_of = {graph: row for row, graph in enumerate(columns[part.graph].cells)}
     rows = [row_of[graph] for graph in columns[part.graph].cells]
     weight = header.find(weight_names(options.weight))
-    outcomes = (options.class_column or "class", options.target_column or "class")
+    outcomes = (*options.outcome_columns, "class")
     for at, (key, column) in enumerate(zip(header.keys, columns, strict=True)):
         if key and at not in (part.graph, *part.vertices):
             if is_constant := [column.cells[row] for row in rows] == column.cells:

@@ -97,6 +97,13 @@ def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:
     return marks if all(is_number(str(value)) for value in others) else marks & NO_VALUE
 
 
+def is_gap(cell: Any) -> bool:
+    """Return whether a cell in a column of numbers says that there is none, and is no mistake."""
+    return cell in (None, "") or not {str(cell), str(cell).upper()}.isdisjoint(
+        NO_VALUE | _NO_RESULT
+    )
+
+
 def missing_vertices(names: Iterable[str], literal: bool) -> dict[str, str]:
     """Return the names that stand for no vertex, each with the cause for a message."""
     distinct = set(names)

@@ -5,7 +5,7 @@ G, so the score is b plus one term for each vertex: that of the patterns or walk
 Normalising divides all of a graph's terms by the same √k(G, G).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from halting.graphs import Graphs
 from halting.kernels.base import normalize_matrix
 from halting.kernels.matrices import squared_norms
 from halting.kernels.weisfeiler_lehman import WeisfeilerLehman, WeisfeilerLehmanOptimalAssignment
-from halting.models.prediction import Predictor
+from halting.models.prediction import Cases, Predictor
 
 # The kernels whose features each belong to one vertex, or to an arc that leaves it.
 _COUNTING = (
@@ -42,12 +42,15 @@ class Explanation(NamedTuple):
     predicted : class or float
     favoured : class or None
         The class that a positive contribution speaks for: `Model.positive`, or else `predicted`.
+    descriptors : dict
+        The part of `constant` that each descriptor gives, by differing from its mean in training.
     """
 
     contributions: Floats
     constant: float
     predicted: Any
     favoured: Any
+    descriptors: dict[str, float]
 
 
 def require_explainable(predictor: Predictor) -> None:
@@ -76,17 +79,18 @@ def describe_sums(predictor: Predictor) -> str:
     )
 
 
-def explain(
-    predictor: Predictor, graphs: Graphs, ids: Sequence[str] | None = None
-) -> Iterator[Explanation]:
+def explain(predictor: Predictor, cases: Cases) -> Iterator[Explanation]:
     """Yield each graph's explanation."""
     require_explainable(predictor)
-    model, constants, graphs = predictor.model, _constants(predictor), predictor.as_trained(graphs)
-    predicted = predictor.answers(graphs, ids).predicted
+    model, constants = predictor.model, _constants(predictor)
+    graphs, predicted = predictor.as_trained(cases.graphs), predictor.answers(cases).predicted
     # The score to explain: there is only one, unless there are more than two classes.
     which = predicted if len(model.classes) > 2 else np.zeros(len(graphs), np.int64)
     weights = predictor.sign * csr_array(predictor.mixing.T @ model.coefficients).toarray()
-    names = model.classes.tolist()
+    names, added = model.classes.tolist(), np.empty((len(graphs), 0))
+    if model.terms:
+        slopes = predictor.sign * predictor.mixing.T @ model.terms.slopes
+        added = model.terms.scaled(cases.descriptors) * slopes[which]
     for batch in predictor.batches(len(graphs), len(model.support) * (model.method != "features")):
         own = graphs[batch]
         counts = model.setting.kernel in _COUNTING and predictor.kernel.has_features
@@ -95,12 +99,14 @@ def explain(
         else:
             parts = _walk_contributions(predictor.kernel, own, weights[which[batch]])
         divided = np.split(parts, own.vertex_offsets[1:-1])
-        for contributions, answer, score in zip(
-            divided, predicted[batch], which[batch], strict=True
+        for contributions, answer, score, terms in zip(
+            divided, predicted[batch], which[batch], added[batch], strict=True
         ):
             said = names[answer] if names else float(answer)
             favoured = None if not names else model.positive if len(names) == 2 else said
-            yield Explanation(contributions, float(constants[score]), said, favoured)
+            by_name = dict(zip(model.descriptors, terms.tolist(), strict=True))
+            constant = float(constants[score] + terms.sum())
+            yield Explanation(contributions, constant, said, favoured, by_name)
 
 
 def _constants(predictor: Predictor) -> Floats:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from halting.arrays import Floats
 from halting.datasets.options import ReadOptions
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 from halting.kernels.base import GraphKernel
 from halting.kernels.catalog import Setting
+from halting.models.descriptors import Terms
 
 NAMED = 5
 _LABELS = 20  # the most unseen labels whose graphs are named
@@ -80,6 +82,33 @@ class LabelWatch:
                 f"meaningless: check that the graphs are labelled as those were.{where}"
             )
         return f"Some {kind} labels did not occur in training, and match none:{where}"
+
+
+class RangeWatch:
+    """Gathers the graphs of many batches whose descriptors are far outside the training range."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._holders: list[list[Hashable]] = [[] for _ in terms.names]
+
+    def see(self, values: Floats, names: Sequence[Hashable]) -> None:
+        """Note a batch's descriptors."""
+        for holders, trust in zip(self._holders, self._terms.trust(values).T, strict=True):
+            holders += (names[row] for row in np.flatnonzero(trust < 1)[: NAMED + 1 - len(holders)])
+
+    def warn(self) -> None:
+        """Warn of each descriptor that had such a value."""
+        terms = self._terms
+        for name, low, high, holders in zip(
+            terms.names, terms.low, terms.high, self._holders, strict=True
+        ):
+            if holders:
+                warnings.warn(
+                    f"The descriptor {name!r} ran from {low:g} to {high:g} in training, and is far "
+                    f"outside that in graph {listed(holders)}. Is it in the same unit?",
+                    HaltingWarning,
+                    stacklevel=4,
+                )
 
 
 def attribute_columns(setting: Setting, options: ReadOptions) -> dict[str, list[str]]:

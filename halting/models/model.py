@@ -13,9 +13,10 @@ from halting.errors import HaltingError
 from halting.graphs.collection import Graphs
 from halting.graphs.convert import as_graphs
 from halting.kernels.catalog import Setting
+from halting.models.descriptors import Terms
 from halting.models.domain import Domain, Nearest
 from halting.models.explanation import Explanation, explain
-from halting.models.prediction import BLOCK_ENTRIES, Predictor
+from halting.models.prediction import BLOCK_ENTRIES, Cases, Predictor
 
 if TYPE_CHECKING:
     from halting.selection.learners import Method
@@ -41,6 +42,7 @@ class Model:
     """A fitted model, with all that it needs to judge new graphs.
 
     Its methods take whatever kernels take. Messages name graphs by `ids`, or by position from 0.
+    A model with `descriptors` needs their values too: a data frame, a dict or an array of columns.
 
     Attributes
     ----------
@@ -80,6 +82,8 @@ class Model:
         All the training graphs, and the limits of those that are like them.
     prior : ndarray or None
         The classes' shares in training, or the targets' mean and variance. It comes with `domain`.
+    terms : Terms or None
+        What the descriptors add to the functions.
     """
 
     setting: Setting
@@ -101,6 +105,12 @@ class Model:
     charges: bool = field(default=True, repr=False)
     domain: Domain | None = field(default=None, repr=False)
     prior: Floats | None = field(default=None, repr=False)
+    terms: Terms | None = field(default=None, repr=False)
+
+    @property
+    def descriptors(self) -> tuple[str, ...]:
+        """The names of the numbers that it needs beside each graph."""
+        return self.terms.names if self.terms else ()
 
     @property
     def positive(self) -> Any:
@@ -121,6 +131,7 @@ class Model:
         self,
         X: Any,
         *,
+        descriptors: Any = ...,
         ids: Sequence[str] | None = ...,
         n_jobs: int | None = ...,
         progress: bool = ...,
@@ -131,6 +142,7 @@ class Model:
         self,
         X: Any,
         *,
+        descriptors: Any = ...,
         ids: Sequence[str] | None = ...,
         n_jobs: int | None = ...,
         progress: bool = ...,
@@ -140,6 +152,7 @@ class Model:
         self,
         X: Any,
         *,
+        descriptors: Any = None,
         ids: Sequence[str] | None = None,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -151,15 +164,20 @@ class Model:
         """
         if return_std and not self.is_regressor:
             raise HaltingError("A classifier has no standard deviations. Use predict_proba.")
-        graphs = self._read(X)
+        cases = self._read(X, descriptors, ids)
         with Predictor(self, n_jobs, progress) as predictor:
-            predicted = predictor.answers(graphs, ids).predicted
+            predicted = predictor.answers(cases).predicted
             if return_std:
-                return predicted, predictor.deviations(graphs, predicted, predictor.nearest(graphs))
+                return predicted, predictor.deviations(cases, predicted, predictor.nearest(cases))
         return predicted if self.is_regressor else self.classes[predicted]
 
     def decision_function(
-        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+        self,
+        X: Any,
+        *,
+        descriptors: Any = None,
+        ids: Sequence[str] | None = None,
+        n_jobs: int | None = None,
     ) -> Floats:
         """Return scores of shape (n_graphs, n_classes).
 
@@ -167,11 +185,16 @@ class Model:
         `classes`, as in scikit-learn, whichever is `positive`.
         """
         with Predictor(self, n_jobs) as predictor:
-            scores = _scores(predictor, self._read(X), ids)
+            scores = _scores(predictor, self._read(X, descriptors, ids))
         return scores[:, 0] if len(self.classes) == 2 else scores
 
     def predict_proba(
-        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+        self,
+        X: Any,
+        *,
+        descriptors: Any = None,
+        ids: Sequence[str] | None = None,
+        n_jobs: int | None = None,
     ) -> Floats:
         """Return probabilities of shape (n_graphs, n_classes), calibrated on held-out folds.
 
@@ -179,32 +202,38 @@ class Model:
         """
         if self.sigmoids is None and not self.is_regressor:
             raise HaltingError(f"{UNCALIBRATED} Train it again.")
-        graphs = self._read(X)
+        cases = self._read(X, descriptors, ids)
         with Predictor(self, n_jobs) as predictor:
-            return predictor.probabilities(
-                _scores(predictor, graphs, ids), predictor.nearest(graphs)
-            )
+            return predictor.probabilities(_scores(predictor, cases), predictor.nearest(cases))
 
-    def nearest(self, X: Any, *, n_jobs: int | None = None) -> Nearest:
+    def nearest(self, X: Any, *, descriptors: Any = None, n_jobs: int | None = None) -> Nearest:
         """Return each graph's most similar training graph, and whether it is unlike them all."""
-        if (found := Predictor(self, n_jobs).nearest(self._read(X))) is None:
+        if (found := Predictor(self, n_jobs).nearest(self._read(X, descriptors))) is None:
             raise HaltingError(f"{NO_DOMAIN} Train it again.")
         return found
 
     def explain(
-        self, X: Any, *, ids: Sequence[str] | None = None, n_jobs: int | None = None
+        self,
+        X: Any,
+        *,
+        descriptors: Any = None,
+        ids: Sequence[str] | None = None,
+        n_jobs: int | None = None,
     ) -> list[Explanation]:
         """Divide each graph's score or value among its vertices."""
         with Predictor(self, n_jobs) as predictor:
-            return list(explain(predictor, self._read(X), ids))
+            return list(explain(predictor, self._read(X, descriptors, ids)))
 
-    def _read(self, X: Any) -> Graphs:
-        return as_graphs(
-            X, **{key: self.reading[key] for key in self.reading.keys() - {"directed"}}
-        )
+    def _read(self, X: Any, descriptors: Any, ids: Sequence[str] | None = None) -> Cases:
+        keys = {key: self.reading[key] for key in self.reading.keys() - {"directed"}}
+        graphs = as_graphs(X, **keys)
+        if descriptors is not None and not self.terms:
+            raise HaltingError("The model was trained without descriptors. Give none.")
+        values = self.terms.read(descriptors, len(graphs)) if self.terms else np.empty((0, 0))
+        return Cases(graphs, range(len(graphs)) if ids is None else ids, values)
 
 
-def _scores(predictor: Predictor, graphs: Graphs, ids: Sequence[str] | None) -> Floats:
-    if (scores := predictor.answers(graphs, ids).scores) is None:
+def _scores(predictor: Predictor, cases: Cases) -> Floats:
+    if (scores := predictor.answers(cases).scores) is None:
         raise HaltingError("A regressor has no scores or probabilities. Use predict.")
     return scores

@@ -6,20 +6,20 @@ from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain, combinations, islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import LinAlgError
 from scipy.sparse import csr_array, eye_array
 from tqdm import tqdm
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
 from halting.graphs.molecules import Ion
 from halting.kernels.base import GraphKernel, normalize_matrix
 from halting.models.domain import Nearest
-from halting.models.mismatch import NAMED, LabelWatch, listed
+from halting.models.mismatch import NAMED, LabelWatch, RangeWatch, listed
 from halting.models.uncertainty import Conditioned, probabilities, sample
 from halting.selection.learners import margin_weights, winners
 from halting.selection.matrices import FixedKernel
@@ -42,8 +42,19 @@ def feature_layout(features: csr_array) -> str:
     return sha256(places.data).hexdigest()[:16]
 
 
+class Cases(NamedTuple):
+    """New graphs, what messages call them, and a row of descriptors for each if there are any."""
+
+    graphs: Graphs
+    names: Sequence[Hashable]
+    descriptors: Floats
+
+
 class Predictor:
-    """A model with its kernel fitted. On leaving a ``with`` block, it warns of unseen labels."""
+    """A model with its kernel fitted.
+
+    On leaving a ``with`` block, it warns of unseen labels, and of descriptors far out of range.
+    """
 
     def __init__(self, model: "Model", n_jobs: int | None = None, progress: bool = False) -> None:
         self.model, self.n_jobs, self._progress = model, n_jobs, progress
@@ -51,6 +62,7 @@ class Predictor:
         self.kernel: Any = self.fixed.fit(model.support, n_jobs)
         self.sign = -1 if model.positive_first else 1  # makes a score rise with the positive class
         self._labels = LabelWatch(self.kernel, model.support)
+        self._ranges = model.terms and RangeWatch(model.terms)
         self._pairs = np.array(list(combinations(range(len(model.classes)), 2)))
         if model.method == "features":
             features = self.kernel.features()
@@ -72,6 +84,8 @@ class Predictor:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure is None:
             self._labels.warn()
+            if self._ranges:
+                self._ranges.warn()
 
     @cached_property
     def mixing(self) -> csr_array:
@@ -87,10 +101,12 @@ class Predictor:
         plain = (one.element if isinstance(one, Ion) else one for one in graphs.vertex_alphabet)
         return Graphs.concatenate([replace(graphs, vertex_alphabet=tuple(plain))])
 
-    def answers(self, graphs: Graphs, ids: Sequence[str] | None = None) -> Answers:
+    def answers(self, cases: Cases) -> Answers:
         """Return class codes and scores, or values."""
-        model, names = self.model, range(len(graphs)) if ids is None else ids
-        self._labels.see(graphs := self.as_trained(graphs), names)
+        model, names = self.model, cases.names
+        self._labels.see(graphs := self.as_trained(cases.graphs), names)
+        if self._ranges:
+            self._ranges.see(cases.descriptors, names)
         explicit = model.method == "features"
         read = self.kernel.features if explicit else self.kernel.transform
         predicted, scores = [], []
@@ -101,17 +117,23 @@ class Predictor:
                 self._name_infinite_graphs(graphs[batch], names[batch])
                 raise
             outputs = block @ model.coefficients.T + model.biases
+            if model.terms:
+                outputs += model.terms.scaled(cases.descriptors[batch]) @ model.terms.slopes.T
             scores.append(outputs @ self.mixing)
             predicted.append(self._decide(outputs))
         return Answers(np.concatenate(predicted), None if model.is_regressor else np.vstack(scores))
 
-    def nearest(self, graphs: Graphs) -> Nearest | None:
+    def nearest(self, cases: Cases) -> Nearest | None:
         """Compare graphs with the training graphs, if the model holds those."""
         if (domain := self.model.domain) is None:
             return None
+        graphs = cases.graphs
         parts = [domain.nearest(graphs[b], self.n_jobs) for b in self.batches(len(graphs), 0)]
-        ids, similarity, trust = zip(*parts, strict=True)
-        return Nearest([*chain(*ids)], np.concatenate(similarity), np.concatenate(trust))
+        ids, similarity, trusts = zip(*parts, strict=True)
+        trust = np.concatenate(trusts)
+        if terms := self.model.terms:
+            trust = np.minimum(trust, terms.trust(cases.descriptors).min(axis=1))
+        return Nearest([*chain(*ids)], np.concatenate(similarity), trust)
 
     def probabilities(self, scores: Floats, nearest: Nearest | None) -> Floats:
         """Return each class's probability. The share that is not trusted goes by the `prior`."""
@@ -121,15 +143,20 @@ class Predictor:
             return own
         return nearest.trust[:, None] * own + (1 - nearest.trust[:, None]) * self.model.prior
 
-    def deviations(self, graphs: Graphs, values: Floats, nearest: Nearest | None) -> Floats:
+    def deviations(self, cases: Cases, values: Floats, nearest: Nearest | None) -> Floats:
         """Return the standard deviation of a new measurement on each graph, about its value.
 
         As far as a graph is not trusted, its measurement may be like any of the training targets.
         """
         assert self.model.process is not None
-        graphs, (kernel, process) = self.as_trained(graphs), self._conditioned
-        batches = self.batches(len(graphs), len(kernel.graphs_))
-        parts = [process.variances(*kernel_block(kernel, graphs[batch])) for batch in batches]
+        graphs, (kernel, known, process) = self.as_trained(cases.graphs), self._conditioned
+        parts = []
+        for batch in self.batches(len(graphs), len(kernel.graphs_)):
+            block, own = kernel_block(kernel, graphs[batch])
+            if terms := self.model.terms:
+                extra = terms.scaled(cases.descriptors[batch])
+                block, own = block + extra @ terms.support[known].T, own + (extra**2).sum(axis=1)
+            parts.append(process.variances(block, own))
         variances = self.model.process.amplitude * np.concatenate(parts)
         if nearest is not None and self.model.prior is not None:
             mean, variance = self.model.prior
@@ -150,26 +177,29 @@ class Predictor:
         return outputs[:, 0] if self.model.is_regressor else winners(outputs)
 
     @cached_property
-    def _conditioned(self) -> tuple[GraphKernel, Conditioned]:
-        model, graphs = self.model, self.model.support
+    def _conditioned(self) -> tuple[GraphKernel, Indices, Conditioned]:
+        """The process, with the kernel and the positions of the support graphs that it knows."""
+        model, known = self.model, np.arange(len(self.model.support))
         assert model.process is not None
         if model.basis is not None:
-            graphs = graphs[model.basis]
+            known = model.basis
         elif model.method != "gram":  # in format 2
-            graphs = graphs[sample(np.arange(len(graphs)))]
-            if len(graphs) < model.training["graphs"]:
+            known = sample(known)
+            if len(known) < model.training["graphs"]:
                 warnings.warn(
                     "This model's standard deviations are not calibrated, and are too large. "
                     "Train it again.",
                     HaltingWarning,
                     stacklevel=4,
                 )
-        kernel = self.fixed.fit(graphs, self.n_jobs)
+        kernel = self.fixed.fit(graphs := model.support[known], self.n_jobs)
         gram = np.vstack(
             [kernel.transform(graphs[b]) for b in self.batches(len(graphs), len(graphs))]
         )
+        if model.terms:
+            gram += model.terms.support[known] @ model.terms.support[known].T
         try:
-            return kernel, Conditioned(gram, model.process.penalty)
+            return kernel, known, Conditioned(gram, model.process.penalty)
         except LinAlgError:
             raise HaltingError(
                 f"The model's kernel ({model.setting}) is not positive definite on its training "

@@ -5,11 +5,14 @@ Graphs are stored as lists of edges, so that the format does not follow `Graphs`
 Format 2 adds regressors, the methods for large sets, probabilities, and graphs with attributes,
 weights and directions. It stores the coefficients as sparse rows, where format 1 has a full array.
 Format 3 adds the positive class, atoms' charges, and the graphs behind calibrated deviations.
-It may hold a domain, whose graphs are in arrays named ``domain_…`` unless they are the support.
+It may hold a domain, whose graphs are in arrays named ``domain_…`` unless they are the support,
+and descriptors, in arrays named ``descriptor_…``. A file for several columns names them in its
+text, and has each one's text and arrays under the prefixes ``0/``, ``1/`` and so on.
 """
 
 import json
 import zlib
+from collections.abc import Mapping
 from math import comb
 from pathlib import Path
 from typing import Any
@@ -20,15 +23,18 @@ from numpy.lib.npyio import NpzFile
 from scipy.sparse import csr_array
 
 from halting import __version__
-from halting.errors import HaltingError
+from halting.errors import HaltingError, listed
 from halting.graphs import Graphs
 from halting.io.files import atomic_path
 from halting.kernels.catalog import Setting
+from halting.models.descriptors import Terms
 from halting.models.domain import Domain
 from halting.models.model import Model, Process, compact
 
 FORMAT = "halting model"
 VERSION = 3
+Arrays = Mapping[str, Any]
+_TERMS = ("centre", "factors", "low", "high", "slopes", "support")
 _METHODS = ("gram", "features", "landmarks")
 _ABSENT_FROM_FORMAT_2: dict[str, Any] = {"positive_first": False, "charges": False}
 _ABSENT_FROM_FORMAT_1: dict[str, Any] = _ABSENT_FROM_FORMAT_2 | {
@@ -52,13 +58,27 @@ _UNREADABLE = (
 )
 
 
-def save_model(model: Model, path: Path | str) -> None:
-    """Write a model whole or not at all."""
+def save_model(model: Model | Mapping[str, Model], path: Path | str) -> None:
+    """Write a model, or one for each of several columns, whole or not at all."""
+    models = {"": model} if isinstance(model, Model) else model
+    if len(models) == 1:
+        [arrays] = map(_arrays, models.values())
+    else:
+        arrays = {"metadata": _text({"models": list(models)})}
+        for number, one in enumerate(models.values()):
+            arrays |= {f"{number}/{name}": array for name, array in _arrays(one).items()}
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
+def _text(metadata: dict[str, Any]) -> np.ndarray:
+    stamp = {"format": FORMAT, "version": VERSION, "halting": __version__}
+    return np.array(json.dumps(stamp | metadata))
+
+
+def _arrays(model: Model) -> dict[str, Any]:
     graphs, coefficients = model.support, csr_array(model.coefficients)
     metadata = {
-        "format": FORMAT,
-        "version": VERSION,
-        "halting": __version__,
         "kernel": model.setting.kernel,
         "params": model.setting.params,
         "settled": model.settled,
@@ -83,17 +103,16 @@ def save_model(model: Model, path: Path | str) -> None:
         metadata["domain"] = {key: value for key, value in vars(domain).items() if key != "graphs"}
         if domain.graphs.digest != graphs.digest:
             optional |= _graph_arrays(domain.graphs, "domain_")
-    present: dict[str, Any] = {name: array for name, array in optional.items() if array is not None}
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(
-            file,
-            metadata=np.array(json.dumps(metadata)),
-            coefficient_values=coefficients.data,
-            coefficient_columns=coefficients.indices,
-            coefficient_offsets=coefficients.indptr,
-            biases=model.biases,
-            **present,
-        )
+    if model.terms:
+        metadata["descriptors"] = model.terms.names
+        optional |= {f"descriptor_{name}": getattr(model.terms, name) for name in _TERMS}
+    return {
+        "metadata": _text(metadata),
+        "coefficient_values": coefficients.data,
+        "coefficient_columns": coefficients.indices,
+        "coefficient_offsets": coefficients.indptr,
+        "biases": model.biases,
+    } | {name: array for name, array in optional.items() if array is not None}
 
 
 def _graph_arrays(graphs: Graphs, prefix: str) -> dict[str, Any]:
@@ -112,6 +131,16 @@ def _graph_arrays(graphs: Graphs, prefix: str) -> dict[str, Any]:
 
 def load_model(path: Path | str) -> Model:
     """Read a model that ``halting train`` wrote. Nothing in the file is executed."""
+    models = load_models(path)
+    if len(models) > 1:
+        raise HaltingError(
+            f"{path} has a model for each of {listed(map(repr, models))}. Use load_models."
+        )
+    return next(iter(models.values()))
+
+
+def load_models(path: Path | str) -> dict[str, Model]:
+    """Read the model of each column that ``halting train`` learnt, by the column's name."""
     with Path(path).open("rb") as file:
         try:
             arrays = NpzFile(file, allow_pickle=False)
@@ -129,7 +158,10 @@ def load_model(path: Path | str) -> Model:
                 f"up to format {VERSION}. Upgrade halting, or train the model again."
             )
         try:
-            return _build(metadata, arrays)
+            if "models" in metadata:
+                return _build_each(metadata["models"], arrays)
+            model = _build(metadata, arrays)
+            return {model.training.get("column") or "": model}
         except HaltingError as error:
             raise HaltingError(
                 f"{path} needs a kernel that halting {__version__} lacks. Upgrade halting. {error}"
@@ -140,7 +172,18 @@ def load_model(path: Path | str) -> Model:
             ) from error
 
 
-def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
+def _build_each(names: list[str], arrays: NpzFile) -> dict[str, Model]:
+    models = {}
+    for number, name in enumerate(names):
+        prefix = f"{number}/"
+        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+        models[str(name)] = _build(json.loads(own["metadata"].item()), own)
+    if len({(one.descriptors, *one.reading) for one in models.values()}) != 1:
+        raise ValueError("its models do not read the same input")
+    return models
+
+
+def _build(stored: dict[str, Any], arrays: Arrays) -> Model:
     metadata = {1: _ABSENT_FROM_FORMAT_1, 2: _ABSENT_FROM_FORMAT_2}.get(
         stored["version"], {}
     ) | stored
@@ -165,12 +208,17 @@ def _build(stored: dict[str, Any], arrays: NpzFile) -> Model:
         charges=bool(metadata["charges"]),
         domain=_domain(metadata, arrays, support) if "domain" in metadata else None,
         prior=arrays.get("prior"),
+        terms=_terms(metadata["descriptors"], arrays) if "descriptors" in metadata else None,
     )
     _check(model)
     return model
 
 
-def _domain(metadata: dict[str, Any], arrays: NpzFile, support: Graphs) -> Domain:
+def _terms(names: list[str], arrays: Arrays) -> Terms:
+    return Terms(tuple(map(str, names)), *(arrays[f"descriptor_{name}"] for name in _TERMS))
+
+
+def _domain(metadata: dict[str, Any], arrays: Arrays, support: Graphs) -> Domain:
     stored, apart = metadata["domain"], "domain_sizes" in arrays
     graphs = _graphs(metadata, arrays, "domain_") if apart else support.using(())
     ids, (vertices, edges) = tuple(map(str, stored["ids"])), map(bool, stored["labels"])
@@ -180,7 +228,7 @@ def _domain(metadata: dict[str, Any], arrays: NpzFile, support: Graphs) -> Domai
     return Domain(graphs, ids, (vertices, edges), least, most)
 
 
-def _graphs(metadata: dict[str, Any], arrays: NpzFile, prefix: str) -> Graphs:
+def _graphs(metadata: dict[str, Any], arrays: Arrays, prefix: str) -> Graphs:
     """Check everything that compiled code will index with, and return the graphs."""
     sizes, vertex_codes, edge_codes = (
         arrays[prefix + name] for name in ("sizes", "vertex_labels", "edge_labels")
@@ -208,7 +256,7 @@ def _graphs(metadata: dict[str, Any], arrays: NpzFile, prefix: str) -> Graphs:
     return Graphs.concatenate([labels, graphs])
 
 
-def _coefficients(metadata: dict[str, Any], arrays: NpzFile) -> Any:
+def _coefficients(metadata: dict[str, Any], arrays: Arrays) -> Any:
     if metadata["version"] == 1:
         rows = csr_array(arrays["coefficients"])
     else:
@@ -237,6 +285,13 @@ def _check(model: Model) -> None:
         raise ValueError("its standard deviations rest on graphs that it lacks")
     if model.domain and (model.prior is None or model.prior.shape != (n_classes or 2,)):
         raise ValueError("it lacks the classes' shares, or the targets' mean")
-    numbers = (model.biases, model.sigmoids, model.process, model.prior)
+    terms, width = (
+        [getattr(model.terms, name) for name in _TERMS if model.terms],
+        len(model.descriptors),
+    )
+    wanted = [*[(width,)] * 4, (n_functions, width), (len(model.support), width)]
+    if terms and [array.shape for array in terms] != wanted:
+        raise ValueError("its descriptors do not match their names")
+    numbers = (model.biases, model.sigmoids, model.process, model.prior, *terms)
     if not all(np.isfinite(values).all() for values in numbers if values is not None):
         raise ValueError("it holds a number that is not finite")

@@ -12,6 +12,7 @@ from halting.errors import HaltingError
 from halting.graphs.molecules import Chemistry
 from halting.kernels.cache import GramCache
 from halting.kernels.unused import notice_unused
+from halting.models.descriptors import Terms
 from halting.models.domain import Domain
 from halting.models.mismatch import attribute_columns
 from halting.models.model import Model, Process, compact
@@ -36,7 +37,7 @@ def train(
     problem: Problem, cache: GramCache, progress: bool = False
 ) -> tuple[Model, list[Candidate]]:
     """Search a problem's settings and C, and fit the best. Return the model and all scores."""
-    config, folds = problem.config, problem.folds.flat(problem.classes)
+    config, folds = problem.config, problem.flat_folds
     methods = {setting: problem.method(setting) for setting in config.settings}
     matrices = Matrices(cache, config.landmarks, config.seed)
     per_thread = problem.memory(jobs=1, matrices=1)
@@ -61,7 +62,9 @@ def _final_model(problem: Problem, chosen: Candidate, matrices: Matrices, folds:
     matrix = matrices.get(chosen.setting, chosen.normalize, method)
     goal, costs = replace(problem.goal(method), calibrated=True), np.array([chosen.C])
     solver = problem.config.solver
-    validation = Validation(matrix.values, problem.truth, folds, costs, solver=solver, goal=goal)
+    descriptors = problem.described(chosen.weight)
+    values, scaling = descriptors.added_to(matrix.values, method, training_part(folds))
+    validation = Validation(values, problem.truth, folds, costs, solver=solver, goal=goal)
     fitted, _ = validation.final(0)
     if not (fitted.violations <= TOLERANCE).all():
         raise HaltingError(
@@ -69,7 +72,11 @@ def _final_model(problem: Problem, chosen: Candidate, matrices: Matrices, folds:
             f"at C={chosen.C:g}. {_REMEDY}"
         )
     coefficients, biases = fitted.function(0)
-    support = np.arange(len(graphs))
+    support, extra = np.arange(len(graphs)), scaling(descriptors.values) if chosen.weight else None
+    if extra is not None and method == "gram":
+        slopes = coefficients @ extra
+    elif extra is not None:
+        coefficients, slopes = np.hsplit(coefficients, [matrix.values.shape[1]])
     if matrix.landmarks is not None and matrix.projection is not None:
         support, coefficients = matrix.landmarks, coefficients @ matrix.projection.T
     elif method == "gram" and problem.metric.regression:
@@ -93,17 +100,24 @@ def _final_model(problem: Problem, chosen: Candidate, matrices: Matrices, folds:
         domain=_domain(problem, chosen, folds),
         prior=_prior(problem, problem.truth[validation.train]),
     )
+    if extra is not None:
+        known = descriptors.values[validation.train]
+        limits = known.min(axis=0), known.max(axis=0)
+        terms = Terms(problem.config.descriptors, *scaling, *limits, slopes, extra[support])
+        model = replace(model, terms=terms)
     if not problem.metric.regression:
         return _with_probabilities(model, problem, validation.held_out())
     errors = [(fold, problem.truth[fold] - one.predicted) for fold, [one] in validation.held_out()]
     if method == "gram":
-        scale = amplitude(matrix.values, support, 1 / chosen.C, errors)
+        scale = amplitude(values, support, 1 / chosen.C, errors)
         return replace(model, process=Process(scale, 1 / chosen.C))
     # Without a Gram matrix, that of a sample stands in.
     seen = np.flatnonzero(validation.train[support])
     basis = sample(seen if len(seen) else np.arange(len(support)))
     used = np.union1d(support[basis], sample(np.flatnonzero(folds >= 0)))
     gram = kernel.fit(graphs[used], matrices.cache.n_jobs).transform(graphs[used])
+    if extra is not None:
+        gram += extra[used] @ extra[used].T
     errors = [
         (np.flatnonzero(np.isin(used, fold)), own[np.isin(fold, used)]) for fold, own in errors
     ]
@@ -140,6 +154,7 @@ def _with_probabilities(model: Model, problem: Problem, held_out: HeldOut) -> Mo
         model,
         coefficients=sign * model.coefficients,
         biases=sign * biases,
+        terms=model.terms and replace(model.terms, slopes=sign * model.terms.slopes),
         sigmoids=sigmoids * [1, sign],
         positive_first=problem.is_reversed,
     )
@@ -170,6 +185,7 @@ def _record(
         "setting": str(chosen.setting),
         "attribute_columns": attribute_columns(chosen.setting, problem.data.options),
         "C": chosen.C,
+        "descriptor_weight": chosen.weight,
         "folds": n_folds,
         "seed": config.seed,
         "solver": config.solver,

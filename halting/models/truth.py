@@ -18,7 +18,7 @@ from halting.io.tables import Column, find_names
 from halting.models.mismatch import NAMED, listed
 from halting.models.model import Model
 from halting.parameters import as_float
-from halting.selection.metrics import METRICS, Answers
+from halting.selection.metrics import METRICS, Answers, Metric
 
 _BLANK = {None, "", *NO_VALUE}
 
@@ -45,6 +45,7 @@ class Scorecard:
         self._rows = self._learnt = 0
         self._strangers: dict[Hashable, None] = {}
         self._name = self._fault = ""
+        self.score: tuple[Metric, float] | None = None  # once there is a `verdict`
 
     def add(self, data: Dataset, answers: Answers) -> None:
         """Note a batch. A fault in the true values is no reason to stop predicting."""
@@ -101,18 +102,19 @@ class Scorecard:
             known, source = np.array([usual]), "the training graphs"
         if metric.reads == "scores":  # a constant scores the same, whichever it is
             known = np.arange(len(model.classes))
+        self.score = metric, metric(truth, answers)
         share = f"{self._rows:,} of {n_graphs:,}" if self._rows < n_graphs else f"{n_graphs:,}"
         return (
             f"{metric.title} against {self._name!r}, on {share} graph{'s' * (n_graphs > 1)}: "
-            f"{metric.format(metric(truth, answers))}. Baseline, {constant} of {source}: "
+            f"{metric.format(self.score[1])}. Baseline, {constant} of {source}: "
             f"{metric.format(metric.baseline(known, truth))}."
             + f" Of these graphs, {self._learnt:,} were in training, which flatters the score."
             * bool(self._learnt)
         )
 
     def _column(self, data: Dataset) -> Column | None:
-        if named := data.options.class_column or data.options.target_column:
-            return data.find_column(named)
+        if named := data.options.outcome_columns:
+            return data.find_column(named[0])
         names = [column.name for column in data.columns]
         found = find_names(names, truth_names(self._model))
         return data.find_column(names[found[0]]) if found else None

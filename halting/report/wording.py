@@ -247,7 +247,9 @@ def protocol(run: StoredRun) -> str:
         f"{edition} edition" if edition else "",
         _folds(run),
         _normalising(run),
-        f"descriptors {listed(map(one_line, names))}" if (names := config.get("descriptors")) else "",
+        f"descriptors {listed(map(one_line, names))}"
+        if (names := config.get("descriptors"))
+        else "",
         *graph_changes(run),
         "weighted classes" * bool(config.get("class_weight")),
         "kernel ridge regression" if metric_of(run).regression else f"solver {config['solver']}",

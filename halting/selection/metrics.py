@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from halting.arrays import Floats, Indices
+from halting.arrays import Floats, Indices, Mask
 
 # From this share of the largest class on, accuracy mostly measures that share.
 UNEQUAL_SHARE = 0.8
@@ -137,10 +137,9 @@ def resampled_scores(
 
     A bootstrap asks for a hundred thousand scores, which would take scikit-learn minutes.
     """
-    from scipy.stats import rankdata
-
     if metric.reads == "scores":
-        outputs = rankdata(-outputs, "dense", axis=1).astype(np.int64) - 1
+        columns = {1: 0} if outputs.shape[2] == 1 else {c: c for c in np.unique(truth)}
+        rankings = {c: _ranking(metric, outputs[..., k], truth == c) for c, k in columns.items()}
     elif metric.reads == "classes":
         outputs = (outputs == truth).astype(float)
     else:
@@ -151,11 +150,7 @@ def resampled_scores(
         if len(present) == 1 and (metric.reads == "scores" or metric.name == "r2"):
             return np.full(len(outputs), np.nan)
         if metric.reads == "scores":
-            columns = {1: 0} if outputs.shape[2] == 1 else {c: c for c in present}
-            each = [
-                _ranking(metric, outputs[..., k], truth == c, counts) for c, k in columns.items()
-            ]
-            return np.mean(each, axis=0)
+            return np.mean([one(counts) for c, one in rankings.items() if c in present], axis=0)
         weights = counts / len(samples)
         if metric.name == "balanced-accuracy":
             weights = counts / np.maximum(np.bincount(truth, counts), 1)[truth] / len(present)
@@ -167,15 +162,34 @@ def resampled_scores(
     return scores
 
 
-def _ranking(metric: Metric, places: Indices, positive: np.ndarray, counts: Indices) -> Floats:
-    """Return each row's ROC-AUC or average precision, where place 0 has the highest score."""
+def _ranking(metric: Metric, scores: Floats, positive: Mask) -> Callable[[Indices], Floats]:
+    """Return a function from each sample's count to each row's ROC-AUC or average precision."""
 
-    def at_each_place(chosen: np.ndarray) -> Floats:
-        chosen = chosen & (counts > 0)
-        return np.array([np.bincount(row[chosen], counts[chosen], len(row)) for row in places])
+    def ahead(rivals: Mask, *sides: Literal["left", "right"]) -> Callable[[Indices], Floats]:
+        """Count the `rivals` that outrank each positive sample, with those level on the "right"."""
+        order = np.flatnonzero(rivals)[np.argsort(-scores[:, rivals], axis=1)]
+        places = [
+            [np.searchsorted(-row[own], -row[positive], side) for side in sides]
+            for row, own in zip(scores, order, strict=True)
+        ]
+        sums = np.zeros((len(order), order.shape[1] + 1), np.int64)
+        flat = np.array(places) + sums.shape[1] * np.arange(len(order))[:, None, None]
 
-    hits, misses = at_each_place(positive), at_each_place(~positive)
-    found, missed = hits.cumsum(axis=1), misses.cumsum(axis=1)
-    if metric.name == "roc-auc":
-        return (misses * (found - hits / 2)).sum(axis=1) / (found[:, -1] * missed[:, -1])
-    return (hits * found / np.maximum(found + missed, 1)).sum(axis=1) / found[:, -1]
+        def count(counts: Indices) -> Floats:
+            np.cumsum(counts.take(order), axis=1, out=sums[:, 1:])
+            return sums.take(flat).mean(axis=1)
+
+        return count
+
+    if metric.name == "average-precision":
+        hits, found = ahead(positive, "right"), ahead(np.ones_like(positive), "right")
+        return lambda counts: np.average(
+            hits(counts) / np.maximum(found(counts), 1), axis=1, weights=counts[positive]
+        )
+    misses = ahead(~positive, "left", "right")
+
+    def area(counts: Indices) -> Floats:
+        own, n_negative = counts[positive], counts[~positive].sum()
+        return (n_negative - misses(counts)) @ own / (n_negative * own.sum())
+
+    return area
