@@ -30,7 +30,7 @@ def test_no_flag_keeps_only_its_last_value():
                 output = invoke(*words, flag.opts[-1], "1", f"{flag.opts[0]}=2", code=2)
                 assert flag.opts[0] in output and "2 times" in output
                 refused.add(flag.opts[0])
-    assert {"--class-column", "--seeds", "--results-dir"} < refused
+    assert {"--id-column", "--seeds", "--results-dir"} < refused
     assert "opposites" in invoke("train", "synthetic", "--normalize", "--no-normalize", code=2)
 
 
