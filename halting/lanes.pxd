@@ -26,10 +26,15 @@ cdef extern from "lanes.h" nogil:
     double largest "lanes_largest"(lanes a)
 
 
+cdef inline const double *address(const double[::1] array, Py_ssize_t position) noexcept nogil:
+    """Index apart from `load`, since a failed check returns 0, which C does not take for lanes."""
+    <void> &array[position + LANES - 1]
+    return &array[position]
+
+
 cdef inline lanes load(const double[::1] array, Py_ssize_t position) noexcept nogil:
     """Return ``array[position:position + LANES]``. The checked build checks both ends."""
-    <void> &array[position + LANES - 1]
-    return load_at(&array[position])
+    return load_at(address(array, position))
 
 
 cdef inline void store(double[::1] array, Py_ssize_t position, lanes value) noexcept nogil:
