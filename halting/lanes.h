@@ -54,6 +54,13 @@ LANEWISE double lanes_largest(lanes_t a) {
     return a[0] > a[1] ? a[0] : a[1];
 }
 
+/* Returns an address that the compiler must keep whole. Intel's processors split an addition from
+ * base + index in two, so several loads near one place are cheaper from its address. */
+LANEWISE const double *lanes_pinned(const double *at) {
+    __asm__("" : "+r"(at));
+    return at;
+}
+
 /* Four rows of four lanes. */
 typedef struct { lanes_t a, b, c, d; } tile_t;
 

@@ -10,6 +10,7 @@ cdef extern from "lanes.h" nogil:
     lanes spread "lanes_spread"(double a)
     lanes lanes_of(double a, double b, double c, double d)
     lanes load_at "lanes_load"(const double *at)
+    const double *pinned "lanes_pinned"(const double *at)
     void store_at "lanes_store"(double *at, lanes a)
     # a·b + c, with one rounding or with two, by the processor.
     lanes fused "lanes_fused"(lanes a, lanes b, lanes c)

@@ -12,16 +12,23 @@ from libc.stdint cimport int64_t, uint8_t
 
 from halting.kernels.walks._series cimport need_more
 from halting.lanes cimport (
-    LANES, Tile, fused, if_above, if_equal, lanes, lanes_of, larger, largest, load, load_at, root,
-    spread, store, store_at, total, transposed,
+    LANES, Tile, fused, if_above, if_equal, lanes, lanes_of, larger, largest, load, load_at, pinned,
+    root, spread, store, store_at, total, transposed,
 )
 
 import numpy as np
 
 from halting._processor import choose_build
 
+# Tiles stay in registers only if the functions that pass them around are inlined.
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+
 cdef enum:
-    TILE = 16  # doubles
+    TILES = 32  # the doubles of two tiles, whose columns take turns
     # Counts are scaled down by this power of two, which is exact, before they can overflow.
     SHIFT = 400
     # A sum that needs more products than these stays NaN, which the driver refuses.
@@ -41,6 +48,7 @@ ctypedef struct Span:
 ctypedef struct Dots:
     lanes zy, yy
 
+include "_plain_tiles.pxi"
 include "_plain_product.pxi"
 include "_plain_sums.pxi"
 
@@ -155,34 +163,30 @@ cdef void sum_batch(
     cdef Py_ssize_t lane, step
     for lane in range(LANES):
         sums.pair(lane, product.graph, product.partner(lane))
-    product.fill_ones(x)
+    if not sums.start(product.count_vertices()):
+        return
     if not sums.symmetric:
         product.fill_ones(ones)
-    if sums.start(product.dots(x, x).yy):
-        for step in range(1, MOST_TERMS, 2):
-            if not (advance(product, sums, step, x, y, ones)
-                    and advance(product, sums, step + 1, y, x, ones)):
-                break
+    cdef Dots dots = product.multiply_ones(y, x)
+    for step in range(1, MOST_TERMS, 2):
+        if not goes_on(product, sums, step, dots, y):
+            break
+        dots = product.multiply(y, x, y) if sums.symmetric else product.multiply(y, x, ones)
+        if not goes_on(product, sums, step + 1, dots, x):
+            break
+        dots = product.multiply(x, y, x) if sums.symmetric else product.multiply(x, y, ones)
 
 
-cdef bint advance(
-    Product product,
-    Sums sums,
-    Py_ssize_t step,
-    const double[::1] x,
-    double[::1] y,
-    const double[::1] ones,
+cdef bint goes_on(
+    Product product, Sums sums, Py_ssize_t step, Dots dots, double[::1] y
 ) noexcept nogil:
-    """Set y = A×x, add the counts that this step gives, and return whether any sum needs more."""
-    cdef Dots dots
+    """Add the counts of the step that gave y, and return whether any sum needs more."""
     cdef bint more
     if sums.symmetric:
-        dots = product.multiply(x, y, x)
         sums.add(2 * step - 1, dots.zy)
         sums.add(2 * step, dots.yy)
         more = sums.need_more(2 * step, dots.yy, dots.yy)
     else:
-        dots = product.multiply(x, y, ones)
         sums.add(step, dots.zy)
         more = sums.need_more(step, dots.zy, root(dots.yy + spread(UNDERFLOW)))
     if largest(dots.yy) > 2.0**SHIFT:
@@ -218,7 +222,7 @@ def count_own_walks(
             product.line_up(first + row, 0)
             vectors.reserve(product.size)
             product.fill_ones(vectors.a)
-            counts[row, 0] = largest(product.dots(vectors.a, vectors.a).yy)
+            counts[row, 0] = largest(product.count_vertices())
             for length in range(2, counts.shape[1], 2):
                 if is_set(product.cancel):
                     break

@@ -45,7 +45,8 @@ class Quads(NamedTuple):
     weights: Floats  # the same
     fan_offsets: Indices  # per quad
     fan_kinds: Indices
-    fan_ends: Indices  # 1 if the label's next quad lacks that kind; its first follows its last
+    fan_ends: Indices  # 1 if the label's next quad to use the same tiles lacks that kind
+    fan_degrees: Floats  # four per fan
     neighbour_offsets: Indices  # per fan
     neighbours: Indices  # the arcs' targets, for the quad's four vertices in turn
 
@@ -59,11 +60,20 @@ class Runs(NamedTuple):
     n_keys: int  # more than any key of the graphs that meet these batches
 
 
+class Slots(NamedTuple):
+    """The arcs that leave each slot. An item is a slot's arcs of one kind."""
+
+    offsets: Indices  # per slot, into the batches' `sources`
+    kinds: Runs  # where the items of each kind are
+    columns: Indices  # per item: the slot's first, counted from the first of its label
+    degrees: Floats  # four per item
+
+
 class Batches(NamedTuple):
     """Groups of partners. `sources` and `targets` count columns from the first of their label.
 
     Arc by arc, they are the two ends of each arc. By tiles, `targets` has the first column of each
-    slot that a kind leads to, and the product keeps a tile for each. `sources` then lists the arcs
+    slot that a kind leads to, and the product keeps tiles for each. `sources` then lists the arcs
     of each slot's four columns in turn, as places in those tiles.
     """
 
@@ -75,7 +85,7 @@ class Batches(NamedTuple):
     kinds: Runs  # where the `targets` of each kind are
     targets: Indices
     sources: Indices
-    slot_offsets: Indices  # per slot, into `sources`; only by tiles
+    slots: Slots | None  # only by tiles
     quads: Quads | None  # of the graphs that meet these batches; only by tiles
 
 
@@ -146,8 +156,11 @@ def pack_quads(graphs: Quotients) -> Quads:
     fans, examples = number_tuples(quads, columns.kinds)
     offsets, places = _interleave(fans, columns.sources % LANES, len(examples))
 
-    following, ends = np.arange(n_quads) + 1, columns.labels.item_offsets // LANES
-    following[ends[1:] - 1] = ends[:-1]
+    # A label's quads take turns between two sets of tiles, and begin again with each product.
+    ends = columns.labels.item_offsets // LANES
+    firsts, lasts = (np.repeat(one, np.diff(ends)) for one in (ends[:-1], ends[1:]))
+    following = np.arange(n_quads) + 2
+    following = np.where(following < lasts, following, firsts + (following - firsts) % 2)
     quads, kinds = quads[examples], columns.kinds[examples]
     own, wanted = np.split(pack_tuples(np.append(quads, following[quads]), np.tile(kinds, 2)), 2)
     return Quads(
@@ -157,6 +170,7 @@ def pack_quads(graphs: Quotients) -> Quads:
         fan_offsets=group_offsets(quads, n_quads),
         fan_kinds=kinds,
         fan_ends=np.isin(wanted, own, assume_unique=True, invert=True).astype(np.int64),
+        fan_degrees=_degrees(fans, columns.sources, len(examples)),
         neighbour_offsets=offsets,
         neighbours=_placed(columns.vertices[columns.targets], places, offsets),
     )
@@ -167,37 +181,45 @@ def pack_batches(
 ) -> Batches:
     """Make batch b of the graphs ``order[offsets[b]:offsets[b + 1]]``, by tiles if given quads."""
     columns, n_batches = _columns(graphs, order, offsets), len(offsets) - 1
-    batch_of, slot_offsets = columns.batches[columns.sources], offsets[:0]
+    batch_of, slots = columns.batches[columns.sources], None
+
+    def by_kind(items: Indices) -> Runs:
+        starts = run_starts(batch_of[items], columns.kinds[items])
+        return Runs(
+            group_offsets(batch_of[items[starts]], n_batches),
+            columns.kinds[items[starts]],
+            np.append(starts, len(items)),
+            int(graphs.kinds.max(initial=0)) + 1,
+        )
+
     if quads is None:
         items = np.argsort(pack_tuples(batch_of, columns.kinds), kind="stable")
         sources = columns.within_label[columns.sources[items]]
         targets = columns.within_label[columns.targets[items]]
     else:
-        slots, lanes = np.divmod(columns.within_label[columns.targets], LANES)
-        tiles, items = number_tuples(batch_of, columns.kinds, slots)
+        reached, lanes = np.divmod(columns.within_label[columns.targets], LANES)
+        tiles, items = number_tuples(batch_of, columns.kinds, reached)
         tiles += 1 - group_offsets(batch_of[items], n_batches)[batch_of]
         n_slots = len(columns.weights) // LANES
         slot_offsets, places = _interleave(*np.divmod(columns.sources, LANES), n_slots)
-        sources = _placed(LANES * (LANES * tiles + lanes), places, slot_offsets)
-        targets = LANES * slots[items]
+        sources = _placed(2 * LANES * (LANES * tiles + lanes), places, slot_offsets)
+        targets = LANES * reached[items]
 
-    starts = run_starts(batch_of[items], columns.kinds[items])
-    kinds = Runs(
-        group_offsets(batch_of[items[starts]], n_batches),
-        columns.kinds[items[starts]],
-        np.append(starts, len(items)),
-        int(graphs.kinds.max(initial=0)) + 1,
-    )
+        left = columns.within_label[columns.sources] // LANES
+        bundles, examples = number_tuples(batch_of, columns.kinds, left)
+        degrees = _degrees(bundles, columns.sources, len(examples))
+        slots = Slots(slot_offsets, by_kind(examples), LANES * left[examples], degrees)
+
     return Batches(
         partner_offsets=offsets,
         graphs=order,
         column_offsets=group_offsets(columns.batches, n_batches),
         labels=columns.labels,
         weights=columns.weights,
-        kinds=kinds,
+        kinds=by_kind(items),
         targets=targets,
         sources=sources,
-        slot_offsets=slot_offsets,
+        slots=slots,
         quads=quads,
     )
 
@@ -239,6 +261,11 @@ def _interleave(groups: Indices, lanes: Indices, n_groups: int) -> tuple[Indices
     earlier, counts = turns(LANES * groups + lanes, LANES * n_groups)
     offsets = offsets_of(LANES * counts.reshape(-1, LANES).max(axis=1, initial=1))
     return offsets, offsets[groups] + LANES * earlier + lanes
+
+
+def _degrees(groups: Indices, columns: Indices, n_groups: int) -> Floats:
+    """Count each group's arcs in each lane, given the columns that they leave."""
+    return np.bincount(LANES * groups + columns % LANES, minlength=LANES * n_groups).astype(float)
 
 
 def _placed(values: np.ndarray, places: Indices, offsets: Indices) -> np.ndarray:
