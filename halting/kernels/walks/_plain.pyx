@@ -29,6 +29,7 @@ cdef extern from *:
 
 cdef enum:
     TILES = 32  # the doubles of two tiles, whose columns take turns
+    GROUP = 32  # graphs that stay in the cache together
     # Counts are scaled down by this power of two, which is exact, before they can overflow.
     SHIFT = 400
     # A sum that needs more products than these stays NaN, which the driver refuses.
@@ -143,18 +144,25 @@ def sum_series(graphs, job):
     cdef Sums sums = Sums(job)
     cdef Vectors vectors = Vectors(2 if job.symmetric else 3)
     cdef const int64_t[:, ::1] tasks = job.tasks
-    cdef Py_ssize_t task, batch, position
+    cdef const int64_t[::1] offsets = product.partner_offsets
+    cdef Py_ssize_t task, batch, first, end
+    cdef Span group = Span(0, 0)
     with nogil:
-        for task in range(tasks.shape[0]):
-            position = tasks[task, 3]
-            for batch in range(tasks[task, 1], tasks[task, 2]):
-                if is_set(product.cancel):
+        # Tasks that start at the same batch take each batch together, while it is in the cache.
+        while group.end < tasks.shape[0]:
+            group.start, first, end = group.end, tasks[group.end, 1], 0
+            while group.end < min(tasks.shape[0], group.start + GROUP):
+                if tasks[group.end, 1] != first:
                     break
-                product.line_up(tasks[task, 0], batch)
-                vectors.reserve(product.size)
-                sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
-                sums.finish(position, product.n_partners)
-                position += product.n_partners
+                end, group.end = max(end, tasks[group.end, 2]), group.end + 1
+            for batch in range(first, end):
+                for task in range(group.start, group.end):
+                    if batch >= tasks[task, 2] or is_set(product.cancel):
+                        continue
+                    product.line_up(tasks[task, 0], batch)
+                    vectors.reserve(product.size)
+                    sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
+                    sums.finish(tasks[task, 3] + offsets[batch] - offsets[first], product.n_partners)
 
 
 cdef void sum_batch(

@@ -332,6 +332,8 @@ cdef class Runs:
 
     cdef void select(self, Py_ssize_t batch) noexcept nogil:
         cdef Py_ssize_t run
+        if self.first == self.run_offsets[batch] and self.last == self.run_offsets[batch + 1]:
+            return
         for run in range(self.first, self.last):
             self.spans[self.keys[run], 0] = self.spans[self.keys[run], 1] = 0
         self.first, self.last = self.run_offsets[batch], self.run_offsets[batch + 1]

@@ -73,7 +73,7 @@ class PlainWalks(Walks):
 
     @property
     def _costs(self) -> Floats:
-        return self._sizes.astype(float)
+        return self._sizes / 4  # One operation serves four lanes.
 
     @cached_property
     def _quads(self) -> batches.Quads | None:

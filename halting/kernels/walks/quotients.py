@@ -109,7 +109,7 @@ def _merge(graphs: Graphs, colours: Indices) -> Quotients:
     rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
     rarest = np.zeros(len(leaders), np.int64)
     np.maximum.at(rarest, sources, rarity[kinds])
-    order = np.argsort(pack_tuples(owners, labels, graphs.degrees[leaders], rarest, leaders))
+    order = np.argsort(pack_tuples(owners, labels, rarest, graphs.degrees[leaders], leaders))
     vertex_offsets = group_offsets(owners, len(graphs))
     places = np.argsort(order) - vertex_offsets[owners]
 
