@@ -28,7 +28,7 @@ cdef extern from *:
     """
 
 cdef enum:
-    TILES = 32  # the doubles of two tiles, whose columns take turns
+    TILE = 16  # doubles
     GROUP = 32  # graphs that stay in the cache together
     # Counts are scaled down by this power of two, which is exact, before they can overflow.
     SHIFT = 400
@@ -45,9 +45,6 @@ cdef double UNDERFLOW = 1e-290
 
 ctypedef struct Span:
     Py_ssize_t start, end
-
-ctypedef struct Dots:
-    lanes zy, yy
 
 include "_plain_tiles.pxi"
 include "_plain_product.pxi"

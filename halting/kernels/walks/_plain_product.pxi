@@ -1,9 +1,12 @@
 # Multiplying by A×, for one graph with a batch of partners. No product edge is ever stored.
 #
 # A vector has a row for each vertex of the graph, with an entry for each of the batch's columns of
-# that label. It starts with a row of zeros, which stands for every vertex that pads a quad. Padding
-# is 0 in every vector. All entries of a lane belong to one partner, so whatever is one number for a
-# pair is lanes here. batches.py describes the arrays.
+# that label. All entries of a lane belong to one partner, so whatever is one number for a pair is
+# lanes here. Padding is 0 in every vector. batches.py describes the arrays.
+#
+# By tiles, the rows of a quad take turns, slot by slot, so that each tile lies in one piece. A quad
+# of zeros comes first and stands for every missing neighbour. Slots are read in twos, so a spare
+# tile comes last.
 
 
 @cython.final
@@ -14,22 +17,23 @@ cdef class Product:
         # Of the `Quotients`, and of their `Quads`
         const int64_t[::1] vertex_offsets, labels, arc_offsets, kinds, sources, targets
         const double[::1] weights, quad_weights, fan_degrees
-        const int64_t[::1] quad_offsets, quad_vertices, fan_offsets, fan_kinds, fan_ends
+        const int64_t[::1] quad_offsets, quad_rows, fan_offsets, fan_kinds, fan_ends
         const int64_t[::1] neighbour_offsets, neighbours
         # Of the `Batches`
         const int64_t[::1] partner_offsets, partners, their_sources, their_targets, slot_offsets
-        const int64_t[::1] degree_columns
+        const int64_t[::1] degree_slots
         const double[::1] column_weights, their_degrees
         Runs label_runs, kind_runs, degree_runs
         bint tiled
+        Py_ssize_t stride  # from one slot of a row to the next
         const uint8_t[::1] cancel
         # Set by `line_up`
-        Py_ssize_t graph, batch, n_rows, n_partners, first_tile
+        Py_ssize_t graph, batch, n_rows, n_partners, first_target
         readonly Py_ssize_t size
         int64_t[::1] rows  # where each row starts in a vector; vertex v has row v + 1
-        int64_t[::1] columns  # per row: its first column
+        int64_t[::1] slots, widths  # per row: its first slot, and how many it has
         int64_t[::1] reads  # per neighbour of a fan: where its row starts
-        double[::1] tiles  # two tiles of zeros, and two for each of the batch's `targets`
+        double[::1] tiles  # for each of two quads: one of zeros, and two for each of `targets`
 
     def __init__(self, graphs, batches, cancel):
         self.vertex_offsets, self.labels, self.weights = graphs[:3]
@@ -39,44 +43,52 @@ cdef class Product:
         self.column_weights = batches.weights
         self.label_runs, self.kind_runs = Runs(*batches.labels), Runs(*batches.kinds)
         self.cancel, self.tiled = cancel, batches.quads is not None
+        self.stride = TILE if self.tiled else LANES
         if self.tiled:
-            self.quad_offsets, self.quad_vertices, self.quad_weights = batches.quads[:3]
+            self.quad_offsets, self.quad_rows, self.quad_weights = batches.quads[:3]
             self.fan_offsets, self.fan_kinds, self.fan_ends, self.fan_degrees = batches.quads[3:7]
             self.neighbour_offsets, self.neighbours = batches.quads[7:]
-            self.slot_offsets, runs, self.degree_columns, self.their_degrees = batches.slots
+            self.slot_offsets, runs, self.degree_slots, self.their_degrees = batches.slots
             self.degree_runs = Runs(*runs)
-        self.rows, self.columns, self.reads = np.empty((3, 0), np.int64)
+        self.rows, self.slots, self.widths, self.reads = np.empty((4, 0), np.int64)
         self.tiles = np.empty(0)
 
     cpdef int line_up(self, Py_ssize_t graph, Py_ssize_t batch) except -1 nogil:
         """Lay out the vectors of a graph with a batch."""
-        cdef Py_ssize_t v, row, widest = 0, first = self.vertex_offsets[graph]
+        cdef Py_ssize_t row, turn = 0, first = self.vertex_offsets[graph] - 1
         cdef Span span
         self.graph, self.batch = graph, batch
-        self.n_rows = self.vertex_offsets[graph + 1] - first + 1
+        self.n_rows = self.vertex_offsets[graph + 1] - first
         self.n_partners = self.partner_offsets[batch + 1] - self.partner_offsets[batch]
         if self.rows.shape[0] <= self.n_rows:
             with gil:
-                self.rows, self.columns = np.zeros((2, 2 * self.n_rows), np.int64)
+                self.rows, self.slots, self.widths = np.zeros((3, 2 * self.n_rows), np.int64)
         self.label_runs.select(batch)
         self.kind_runs.select(batch)
-        for v in range(self.n_rows - 1):
-            span = self.label_runs.find(self.labels[first + v])
-            self.columns[v + 1], self.rows[v + 2] = span.start, span.end - span.start
-            widest = max(widest, span.end - span.start)
-        # Where arcs are followed one by one, nothing reads the row of zeros.
-        self.rows[1] = widest if self.tiled else 0
+        self.widths[0] = 0
         for row in range(1, self.n_rows):
-            self.rows[row + 1] += self.rows[row]
-        self.size = self.rows[self.n_rows]
+            span = self.label_runs.find(self.labels[first + row])
+            self.slots[row], self.widths[row] = span.start >> 2, (span.end - span.start) >> 2
+            self.widths[0] = max(self.widths[0], self.widths[row] * self.tiled)
+        self.size = self.stride * self.widths[0]
+        for row in range(1, self.n_rows):
+            if LANES * turn == self.stride or self.starts_label(row):
+                self.rows[row], turn = self.size, 1
+                self.size += self.stride * self.widths[row]
+            else:
+                self.rows[row], turn = self.rows[row - 1] + LANES, turn + 1
         if self.tiled:
             self.line_up_tiles()
         return 0
 
+    cdef inline bint starts_label(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t vertex = self.vertex_offsets[self.graph] + row - 1
+        return row == 1 or self.labels[vertex] != self.labels[vertex - 1]
+
     cdef int line_up_tiles(self) except -1 nogil:
         cdef Py_ssize_t k
         cdef Span neighbours = self.neighbour_span(), targets = self.kind_runs.whole()
-        cdef Py_ssize_t entries = TILES * (targets.end - targets.start + 1)
+        cdef Py_ssize_t entries = TILE * (4 * (targets.end - targets.start) + 2)
         if self.reads.shape[0] < neighbours.end - neighbours.start:
             with gil:
                 self.reads = np.empty(2 * (neighbours.end - neighbours.start), np.int64)
@@ -85,7 +97,7 @@ cdef class Product:
                 self.tiles = aligned(entries)
         for k in range(neighbours.start, neighbours.end):
             self.reads[k - neighbours.start] = self.rows[self.neighbours[k]]
-        self.first_tile = targets.start - 1
+        self.first_target, self.size = targets.start, self.size + TILE
         self.degree_runs.select(self.batch)
         clear(self.tiles, 0, entries)
         return 0
@@ -105,38 +117,39 @@ cdef class Product:
         return spread(total(sums)) if self.n_partners == 1 else sums
 
     cpdef void fill_ones(self, double[::1] x) noexcept nogil:
-        cdef Py_ssize_t row, start, k
+        cdef Py_ssize_t row, k
         cdef lanes weights, zero = spread(0)
-        clear(x, 0, self.rows[1])
+        if self.tiled:
+            clear(x, 0, self.size)
         for row in range(1, self.n_rows):
-            start = self.rows[row]
-            for k in range(0, self.rows[row + 1] - start, 4):
-                weights = load(self.column_weights, self.columns[row] + k)
-                store(x, start + k, if_above(weights, zero, spread(1), zero))
+            for k in range(self.widths[row]):
+                weights = load(self.column_weights, LANES * (self.slots[row] + k))
+                store(x, self.rows[row] + self.stride * k, if_above(weights, zero, spread(1), zero))
 
     cdef lanes count_vertices(self) noexcept nogil:
         """Return W_0."""
-        cdef Py_ssize_t row, k, first = self.vertex_offsets[self.graph]
+        cdef Py_ssize_t row, k, first = self.vertex_offsets[self.graph] - 1
         cdef lanes count = spread(0), theirs = spread(0)
         for row in range(1, self.n_rows):
-            if row == 1 or self.labels[first + row - 1] != self.labels[first + row - 2]:
+            if self.starts_label(row):
                 theirs = spread(0)
-                for k in range(0, self.rows[row + 1] - self.rows[row], 4):
-                    theirs = theirs + load(self.column_weights, self.columns[row] + k)
-            count = fused(spread(self.weights[first + row - 1]), theirs, count)
+                for k in range(self.slots[row], self.slots[row] + self.widths[row]):
+                    theirs = theirs + load(self.column_weights, LANES * k)
+            count = fused(spread(self.weights[first + row]), theirs, count)
         return self.by_partner(count)
 
     cdef Dots dots(self, const double[::1] z, const double[::1] y) noexcept nogil:
         """Return z·y and y·y, in which an entry counts for all the vertices that it stands for."""
-        cdef Py_ssize_t row, start, k, first = self.vertex_offsets[self.graph]
+        cdef Py_ssize_t row, at, k, first = self.vertex_offsets[self.graph] - 1
         cdef lanes weighed, weight, row_zy, row_yy, zy = spread(0), yy = spread(0)
         for row in range(1, self.n_rows):
-            start, row_zy, row_yy = self.rows[row], spread(0), spread(0)
-            for k in range(0, self.rows[row + 1] - start, 4):
-                weighed = load(self.column_weights, self.columns[row] + k) * load(y, start + k)
-                row_zy = fused(weighed, load(z, start + k), row_zy)
-                row_yy = fused(weighed, load(y, start + k), row_yy)
-            weight = spread(self.weights[first + row - 1])
+            at, row_zy, row_yy = self.rows[row], spread(0), spread(0)
+            for k in range(self.slots[row], self.slots[row] + self.widths[row]):
+                weighed = load(self.column_weights, LANES * k) * load(y, at)
+                row_zy = fused(weighed, load(z, at), row_zy)
+                row_yy = fused(weighed, load(y, at), row_yy)
+                at += self.stride
+            weight = spread(self.weights[first + row])
             zy, yy = fused(weight, row_zy, zy), fused(weight, row_yy, yy)
         return Dots(self.by_partner(zy), self.by_partner(yy))
 
@@ -154,29 +167,32 @@ cdef class Product:
         if not self.tiled:
             self.fill_ones(spare)
             return self.multiply(spare, y, spare)
-        cdef Py_ssize_t quad, fan, item, k
+        cdef Py_ssize_t quad, row, fan, item, k
         cdef Dots sums = Dots(spread(0), spread(0))
         cdef Span items
-        cdef Quad rows
-        cdef Tile ours, ones = Tile(spread(1), spread(1), spread(1), spread(1))
+        cdef Tile tile, ours, ones = Tile(spread(1), spread(1), spread(1), spread(1))
         cdef lanes theirs
+        cdef double *at
         clear(y, 0, self.size)
         for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
             if is_set(self.cancel):
                 break
-            rows = self.rows_of(quad)
+            row = self.quad_rows[quad]
             for fan in range(self.fan_offsets[quad], self.fan_offsets[quad + 1]):
                 items = self.degree_runs.find(self.fan_kinds[fan])
                 ours = spread_each(self.fan_degrees, LANES * fan)
                 for item in range(items.start, items.end):
-                    k, theirs = self.degree_columns[item], load(self.their_degrees, LANES * item)
-                    store(y, rows.a + k, fused(ours.a, theirs, load(y, rows.a + k)))
-                    store(y, rows.b + k, fused(ours.b, theirs, load(y, rows.b + k)))
-                    store(y, rows.c + k, fused(ours.c, theirs, load(y, rows.c + k)))
-                    store(y, rows.d + k, fused(ours.d, theirs, load(y, rows.d + k)))
-            for k in range(0, rows.width, 4):
-                theirs = load(self.column_weights, rows.column + k)
-                sums = added(sums, rows.weights, theirs, ones, load_tile(y, rows, k))
+                    at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
+                    tile, theirs = load_tile(at), load(self.their_degrees, LANES * item)
+                    store_tile(at, Tile(
+                        fused(ours.a, theirs, tile.a), fused(ours.b, theirs, tile.b),
+                        fused(ours.c, theirs, tile.c), fused(ours.d, theirs, tile.d),
+                    ))
+            ours = spread_each(self.quad_weights, LANES * quad)
+            for k in range(self.widths[row]):
+                tile = load_tile(tiles_at(y, self.rows[row] + TILE * k, 1))
+                theirs = load(self.column_weights, LANES * (self.slots[row] + k))
+                sums = added(sums, ours, theirs, ones, tile)
         return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
@@ -210,18 +226,20 @@ cdef class Product:
         Transposing in between lets both add whole lanes.
         """
         cdef Py_ssize_t quad = self.quad_offsets[self.graph], fan, half, count
-        cdef Py_ssize_t last = self.quad_offsets[self.graph + 1], first = self.neighbour_span().start
+        cdef Py_ssize_t last = self.quad_offsets[self.graph + 1]
+        cdef Py_ssize_t first_read = self.neighbour_span().start
         cdef Dots sums = Dots(spread(0), spread(0))
-        clear(y, 0, self.rows[1])
+        clear(y, 0, TILE * self.widths[0])
+        clear(y, self.size - TILE, self.size)
         while quad < last and not is_set(self.cancel):
-            count = 1 + (quad + 1 < last and self.label_of(quad) == self.label_of(quad + 1))
+            count = 1 if quad + 1 == last or self.starts_label(self.quad_rows[quad + 1]) else 2
             for half in range(count):
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
-                    self.follow_ours(fan, half, first, x)
+                    self.follow_ours(fan, half, first_read, x)
             if count == 2:
-                sums = self.follow_theirs_twice(quad, y, z, sums)
+                sums = self.follow_theirs(quad, 2, y, z, sums)
             else:
-                sums = self.follow_theirs(quad, y, z, sums)
+                sums = self.follow_theirs(quad, 1, y, z, sums)
             for half in range(count):
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
@@ -229,81 +247,55 @@ cdef class Product:
             quad += count
         return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
 
-    cdef inline Py_ssize_t label_of(self, Py_ssize_t quad) noexcept nogil:
-        return self.labels[self.vertex_offsets[self.graph] + self.quad_vertices[4 * quad] - 1]
-
-    cdef inline Quad rows_of(self, Py_ssize_t quad) noexcept nogil:
-        cdef Py_ssize_t row = self.quad_vertices[4 * quad]
-        cdef Quad rows
-        rows.a, rows.b = self.rows[row], self.rows[self.quad_vertices[4 * quad + 1]]
-        rows.c = self.rows[self.quad_vertices[4 * quad + 2]]
-        rows.d = self.rows[self.quad_vertices[4 * quad + 3]]
-        rows.width, rows.column = self.rows[row + 1] - rows.a, self.columns[row]
-        rows.weights = spread_each(self.quad_weights, 4 * quad)
-        return rows
-
-    cdef inline Py_ssize_t tile_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
-        return TILES * (target - self.first_tile) + LANES * half
+    cdef inline double *tiles_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
+        """Return the first of a target's tiles for one of two quads. The quads' take turns."""
+        return <double *> tiles_at(self.tiles, TILE * (4 * (target - self.first_target) + 2 + half), 3)
 
     cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
-        cdef Py_ssize_t k
-        for k in range(self.tile_of(targets.start, half), self.tile_of(targets.end, 0), 32):
-            keep(self.tiles, k, Tile(spread(0), spread(0), spread(0), spread(0)))
+        cdef Tile zeros = Tile(spread(0), spread(0), spread(0), spread(0))
+        cdef Py_ssize_t target
+        cdef double *at
+        for target in range(targets.start, targets.end):
+            at = self.tiles_of(target, half)
+            store_tile(at, zeros)
+            store_tile(at + 2 * TILE, zeros)
 
-    cdef void follow_ours(
+    cdef inline void follow_ours(
         self, Py_ssize_t fan, Py_ssize_t half, Py_ssize_t first_read, const double[::1] x
     ) noexcept nogil:
-        """Add up a fan's rows of x, at each slot that the batch's arcs of that kind lead to."""
+        """Add up a fan's rows of x, at the slots that the batch's arcs of that kind lead to."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
-        cdef Py_ssize_t column, target = targets.start, at = self.tile_of(target, half)
-        cdef Py_ssize_t start = self.neighbour_offsets[fan] - first_read
+        cdef Py_ssize_t target, start = self.neighbour_offsets[fan] - first_read
         cdef Py_ssize_t end = self.neighbour_offsets[fan + 1] - first_read
         cdef Tiles two
-        while target < targets.end:
-            column = self.their_targets[target]
-            if target + 1 < targets.end and self.their_targets[target + 1] == column + LANES:
-                two = gathered_twice(x, column, self.reads, start, end)
-                keep(self.tiles, at, turned(two.first))
-                keep(self.tiles, at + TILES, turned(two.second))
-                target, at = target + 2, at + 2 * TILES
-            else:
-                keep(self.tiles, at, turned(gathered(x, column, self.reads, start, end)))
-                target, at = target + 1, at + TILES
+        cdef double *at
+        for target in range(targets.start, targets.end):
+            two = gathered(x, self.their_targets[target], self.reads, start, end)
+            at = self.tiles_of(target, half)
+            store_tile(at, turned(two.first))
+            store_tile(at + 2 * TILE, turned(two.second))
 
-    cdef Dots follow_theirs(
-        self, Py_ssize_t quad, double[::1] y, const double[::1] z, Dots sums
+    cdef inline Dots follow_theirs(
+        self, Py_ssize_t quad, Py_ssize_t count, double[::1] y, const double[::1] z, Dots sums
     ) noexcept nogil:
-        """Set a quad's rows of y from the tiles, and add their share of the `dots`."""
-        cdef Quad rows = self.rows_of(quad)
-        cdef Py_ssize_t k, slot = rows.column // LANES
-        cdef Tile tile
-        for k in range(0, rows.width, 4):
-            tile = gathered(
-                self.tiles, 0, self.their_sources, self.slot_offsets[slot],
-                self.slot_offsets[slot + 1],
-            )
-            sums = settled(tile, rows, k, load(self.column_weights, LANES * slot), y, z, sums)
-            slot += 1
-        return sums
-
-    cdef Dots follow_theirs_twice(
-        self, Py_ssize_t quad, double[::1] y, const double[::1] z, Dots sums
-    ) noexcept nogil:
-        """Do the same for the next quad too, with one pass over the batch's arcs."""
-        cdef Quad rows = self.rows_of(quad), next_rows = self.rows_of(quad + 1)
-        cdef Py_ssize_t k, slot = rows.column // LANES
+        """Set y from the tiles, for one or two quads, and add their share of the `dots`."""
+        cdef Py_ssize_t slot, row = self.quad_rows[quad]
+        cdef Py_ssize_t at = self.rows[row], width = TILE * self.widths[row]
+        cdef Tile weights = spread_each(self.quad_weights, LANES * quad)
+        cdef Tile next_weights = spread_each(self.quad_weights, LANES * (quad + count - 1))
         cdef Tiles two
-        cdef lanes weights
-        for k in range(0, rows.width, 4):
-            two = gathered_twice(
+        cdef lanes theirs
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            two = gathered(
                 self.tiles, 0, self.their_sources, self.slot_offsets[slot],
                 self.slot_offsets[slot + 1],
             )
-            weights = load(self.column_weights, LANES * slot)
-            sums = settled(two.first, rows, k, weights, y, z, sums)
-            sums = settled(two.second, next_rows, k, weights, y, z, sums)
-            slot += 1
+            theirs = load(self.column_weights, LANES * slot)
+            sums = settled(turned(two.first), at, weights, theirs, y, z, sums)
+            if count == 2:
+                sums = settled(turned(two.second), at + width, next_weights, theirs, y, z, sums)
+            at += TILE
         return sums
 
     def apply(self, const double[::1] x):

@@ -28,6 +28,7 @@ from halting.kernels.walks.quotients import Quotients
 from halting.kernels.walks.series import Table
 
 LANES = 4
+_TILE = LANES**2
 # A graph with more vertices of one label is alone in its batch, so that its vectors stay small.
 WIDEST = 192
 # Tiles pay if a vertex has, on average, this many arcs of a kind that leaves its label.
@@ -41,8 +42,8 @@ class Quads(NamedTuple):
     """
 
     quad_offsets: Indices  # per graph
-    vertices: Indices  # four per quad
-    weights: Floats  # the same
+    firsts: Indices  # per quad: its first vertex
+    weights: Floats  # four per quad
     fan_offsets: Indices  # per quad
     fan_kinds: Indices
     fan_ends: Indices  # 1 if the label's next quad to use the same tiles lacks that kind
@@ -65,16 +66,17 @@ class Slots(NamedTuple):
 
     offsets: Indices  # per slot, into the batches' `sources`
     kinds: Runs  # where the items of each kind are
-    columns: Indices  # per item: the slot's first, counted from the first of its label
+    places: Indices  # per item: its slot, counted from the first of its label
     degrees: Floats  # four per item
 
 
 class Batches(NamedTuple):
-    """Groups of partners. `sources` and `targets` count columns from the first of their label.
+    """Groups of partners.
 
-    Arc by arc, they are the two ends of each arc. By tiles, `targets` has the first column of each
-    slot that a kind leads to, and the product keeps tiles for each. `sources` then lists the arcs
-    of each slot's four columns in turn, as places in those tiles.
+    Arc by arc, `sources` and `targets` are the two ends of each arc, as columns counted from the
+    first of their label. By tiles, a target is two slots that a kind leads to, as their place in a
+    row, and the product keeps tiles for each. `sources` then lists the arcs of each slot's four
+    columns in turn, as places in those tiles.
     """
 
     partner_offsets: Indices  # per batch
@@ -165,7 +167,7 @@ def pack_quads(graphs: Quotients) -> Quads:
     own, wanted = np.split(pack_tuples(np.append(quads, following[quads]), np.tile(kinds, 2)), 2)
     return Quads(
         quad_offsets=group_offsets(columns.batches[::LANES], count),
-        vertices=columns.vertices,
+        firsts=columns.vertices[::LANES].copy(),
         weights=columns.weights,
         fan_offsets=group_offsets(quads, n_quads),
         fan_kinds=kinds,
@@ -198,17 +200,18 @@ def pack_batches(
         targets = columns.within_label[columns.targets[items]]
     else:
         reached, lanes = np.divmod(columns.within_label[columns.targets], LANES)
-        tiles, items = number_tuples(batch_of, columns.kinds, reached)
-        tiles += 1 - group_offsets(batch_of[items], n_batches)[batch_of]
+        twos, items = number_tuples(batch_of, columns.kinds, reached // 2)
+        twos -= group_offsets(batch_of[items], n_batches)[batch_of]
+        tiles = 2 * (1 + 2 * twos + reached % 2)
         n_slots = len(columns.weights) // LANES
         slot_offsets, places = _interleave(*np.divmod(columns.sources, LANES), n_slots)
-        sources = _placed(2 * LANES * (LANES * tiles + lanes), places, slot_offsets)
-        targets = LANES * reached[items]
+        sources = _placed(_TILE * tiles + LANES * lanes, places, slot_offsets)
+        targets = 2 * _TILE * (reached[items] // 2)
 
         left = columns.within_label[columns.sources] // LANES
         bundles, examples = number_tuples(batch_of, columns.kinds, left)
         degrees = _degrees(bundles, columns.sources, len(examples))
-        slots = Slots(slot_offsets, by_kind(examples), LANES * left[examples], degrees)
+        slots = Slots(slot_offsets, by_kind(examples), left[examples], degrees)
 
     return Batches(
         partner_offsets=offsets,
