@@ -167,11 +167,10 @@ cdef class Product:
         if not self.tiled:
             self.fill_ones(spare)
             return self.multiply(spare, y, spare)
-        cdef Py_ssize_t quad, row, fan, item, k
+        cdef Py_ssize_t quad, row, fan, item
         cdef Dots sums = Dots(spread(0), spread(0))
         cdef Span items
-        cdef Tile tile, ours, ones = Tile(spread(1), spread(1), spread(1), spread(1))
-        cdef lanes theirs
+        cdef Tile ours, theirs
         cdef double *at
         clear(y, 0, self.size)
         for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
@@ -183,16 +182,9 @@ cdef class Product:
                 ours = spread_each(self.fan_degrees, LANES * fan)
                 for item in range(items.start, items.end):
                     at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
-                    tile, theirs = load_tile(at), load(self.their_degrees, LANES * item)
-                    store_tile(at, Tile(
-                        fused(ours.a, theirs, tile.a), fused(ours.b, theirs, tile.b),
-                        fused(ours.c, theirs, tile.c), fused(ours.d, theirs, tile.d),
-                    ))
-            ours = spread_each(self.quad_weights, LANES * quad)
-            for k in range(self.widths[row]):
-                tile = load_tile(tiles_at(y, self.rows[row] + TILE * k, 1))
-                theirs = load(self.column_weights, LANES * (self.slots[row] + k))
-                sums = added(sums, ours, theirs, ones, tile)
+                    theirs = repeated(load(self.their_degrees, LANES * item))
+                    store_tile(at, fused_tiles(ours, theirs, load_tile(at)))
+            sums = self.add_dots(sums, quad, y, y, True)
         return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
@@ -237,10 +229,11 @@ cdef class Product:
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     self.follow_ours(fan, half, first_read, x)
             if count == 2:
-                sums = self.follow_theirs(quad, 2, y, z, sums)
+                self.follow_theirs(quad, 2, y)
             else:
-                sums = self.follow_theirs(quad, 1, y, z, sums)
+                self.follow_theirs(quad, 1, y)
             for half in range(count):
+                sums = self.add_dots(sums, quad + half, z, y, False)
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
                         self.clear_tiles(fan, half)
@@ -253,7 +246,7 @@ cdef class Product:
 
     cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
-        cdef Tile zeros = Tile(spread(0), spread(0), spread(0), spread(0))
+        cdef Tile zeros = repeated(spread(0))
         cdef Py_ssize_t target
         cdef double *at
         for target in range(targets.start, targets.end):
@@ -276,27 +269,40 @@ cdef class Product:
             store_tile(at, turned(two.first))
             store_tile(at + 2 * TILE, turned(two.second))
 
-    cdef inline Dots follow_theirs(
-        self, Py_ssize_t quad, Py_ssize_t count, double[::1] y, const double[::1] z, Dots sums
+    cdef inline void follow_theirs(
+        self, Py_ssize_t quad, Py_ssize_t count, double[::1] y
     ) noexcept nogil:
-        """Set y from the tiles, for one or two quads, and add their share of the `dots`."""
+        """Set y from the tiles, for one or two quads."""
         cdef Py_ssize_t slot, row = self.quad_rows[quad]
         cdef Py_ssize_t at = self.rows[row], width = TILE * self.widths[row]
-        cdef Tile weights = spread_each(self.quad_weights, LANES * quad)
-        cdef Tile next_weights = spread_each(self.quad_weights, LANES * (quad + count - 1))
         cdef Tiles two
-        cdef lanes theirs
         for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
             two = gathered(
                 self.tiles, 0, self.their_sources, self.slot_offsets[slot],
                 self.slot_offsets[slot + 1],
             )
-            theirs = load(self.column_weights, LANES * slot)
-            sums = settled(turned(two.first), at, weights, theirs, y, z, sums)
+            store_tile(<double *> tiles_at(y, at, 1), turned(two.first))
             if count == 2:
-                sums = settled(turned(two.second), at + width, next_weights, theirs, y, z, sums)
+                store_tile(<double *> tiles_at(y, at + width, 1), turned(two.second))
             at += TILE
-        return sums
+
+    cdef inline Dots add_dots(
+        self, Dots sums, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
+    ) noexcept nogil:
+        """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
+        cdef Py_ssize_t slot, row = self.quad_rows[quad], at = self.rows[row]
+        cdef Tile tile, weighed, zy = repeated(spread(0)), yy = zy
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            tile = load_tile(tiles_at(y, at, 1))
+            weighed = times(load(self.column_weights, LANES * slot), tile)
+            yy = fused_tiles(weighed, tile, yy)
+            if of_ones:
+                zy = plus(weighed, zy)
+            else:
+                zy = fused_tiles(weighed, load_tile(tiles_at(z, at, 1)), zy)
+            at += TILE
+        tile = spread_each(self.quad_weights, LANES * quad)
+        return Dots(sums.zy + tile_dot(tile, zy), sums.yy + tile_dot(tile, yy))
 
     def apply(self, const double[::1] x):
         """Return A×x."""

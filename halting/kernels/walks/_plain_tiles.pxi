@@ -26,6 +26,10 @@ cdef inline void store_tile(double *at, Tile x) noexcept nogil:
     store_at(at + 12, x.d)
 
 
+cdef inline Tile repeated(lanes row) noexcept nogil:
+    return Tile(row, row, row, row)
+
+
 cdef inline Tile spread_each(const double[::1] values, Py_ssize_t k) noexcept nogil:
     return Tile(
         spread(values[k]), spread(values[k + 1]), spread(values[k + 2]), spread(values[k + 3])
@@ -75,29 +79,15 @@ cdef inline Tiles terms(
     return two
 
 
-cdef inline Dots added(Dots sums, Tile by_row, lanes by_column, Tile z, Tile y) noexcept nogil:
-    """Add a tile's share of z·y and y·y, given the weights of its rows and columns."""
-    cdef Tile weighed = Tile(by_row.a * y.a, by_row.b * y.b, by_row.c * y.c, by_row.d * y.d)
-    return Dots(
-        fused(by_column, tile_dot(weighed, z), sums.zy),
-        fused(by_column, tile_dot(weighed, y), sums.yy),
+cdef inline Tile times(lanes factor, Tile x) noexcept nogil:
+    return Tile(factor * x.a, factor * x.b, factor * x.c, factor * x.d)
+
+
+cdef inline Tile fused_tiles(Tile x, Tile y, Tile z) noexcept nogil:
+    return Tile(
+        fused(x.a, y.a, z.a), fused(x.b, y.b, z.b), fused(x.c, y.c, z.c), fused(x.d, y.d, z.d)
     )
 
 
 cdef inline lanes tile_dot(Tile x, Tile y) noexcept nogil:
-    return fused(x.a, y.a, fused(x.b, y.b, fused(x.c, y.c, x.d * y.d)))
-
-
-cdef inline Dots settled(
-    Tile tile,
-    Py_ssize_t at,
-    Tile by_row,
-    lanes by_column,
-    double[::1] y,
-    const double[::1] z,
-    Dots sums,
-) noexcept nogil:
-    """Store a tile in y, and add it to the dots."""
-    sums = added(sums, by_row, by_column, load_tile(tiles_at(z, at, 1)), tile)
-    store_tile(<double *> tiles_at(y, at, 1), tile)
-    return sums
+    return fused(x.a, y.a, x.b * y.b) + fused(x.c, y.c, x.d * y.d)
