@@ -84,28 +84,28 @@ def test_positions_count_the_rows_that_were_skipped(folding):
 def test_layouts_of_a_file(tmp_path, fold, marks):
     for content in (json.dumps([fold]), "\ufeff" + json.dumps(fold, indent=1)):
         (tmp_path / "f.json").write_text(content, "utf-8")
-        assert read_folds(tmp_path / "f.json", 4)[0].tolist() == marks
+        assert read_folds(tmp_path / "f.json", 4)[0][0].tolist() == marks
 
 
 def test_a_file_for_a_smaller_dataset_is_pointed_out(tmp_path):
     (tmp_path / "f.json").write_text('[{"test": [0], "train": [1]}]')
     with pytest.warns(HaltingWarning, match="leaves out 1 of the 3 graphs"):
-        assert read_folds(tmp_path / "f.json", 3)[0].tolist() == [TEST, KEPT, UNUSED]
+        assert read_folds(tmp_path / "f.json", 3)[0][0].tolist() == [TEST, KEPT, UNUSED]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[{"test": [0], "train": [0, 1]}]', "fold 1, train overlaps.* test.* position 0"),
-        ('[{"test": [0], "train": [1], "val": [1]}]', "fold 1, train overlaps.* validation"),
-        ('[{"test": [0, 1]}, {"test": [1]}]', "test.* folds 1 and 2 overlap"),
-        ('[{"test": [0]}, {"test": [4]}]', "fold 2, test: position 4 .*range"),
+        ('[{"test": [0], "train": [0, 1]}]', "fold 0, train overlaps.* test.* position 0"),
+        ('[{"test": [0], "train": [1], "val": [1]}]', "fold 0, train overlaps.* validation"),
+        ('[{"test": [0, 1]}, {"test": [1]}]', "test.* folds 0 and 1 overlap"),
+        ('[{"test": [0]}, {"test": [4]}]', "fold 1, test: position 4 .*range"),
         ('[{"test": [-1]}]', "position -1 .*range"),
         ('[{"test": [1, 1]}]', "position 1 is listed twice"),
         ('[{"test": [0], "model_selection": [{"val": [1]}, {"val": [1]}]}]', "must not overlap"),
-        ('[{"test": [true]}]', "fold 1, test: .*integer"),
-        ('[{"test": [0], "dev": [1]}]', "fold 1, dev: Extra inputs"),
-        ('[{"train": [0]}]', "fold 1, test: Field required"),
+        ('[{"test": [true]}]', "fold 0, test: .*integer"),
+        ('[{"test": [0], "dev": [1]}]', "fold 0, dev: Extra inputs"),
+        ('[{"train": [0]}]', "fold 0, test: Field required"),
         ("[]", "has no folds"),
         ("test,train", "Invalid JSON"),
         pytest.param("[" * 100_000, "Invalid JSON", id="deep"),
@@ -120,8 +120,8 @@ def test_faulty_files(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("splits", "columns", "keys", "message"),
     [
-        ({"folds": "two"}, {}, {}, "fold 1: .*training.* one class"),
-        ([{"test": [0]}], {}, {}, "fold 1: .*test.* one class"),
+        ({"folds": "two"}, {}, {}, "fold 0: .*training.* one class"),
+        ([{"test": [0]}], {}, {}, "fold 0: .*test.* one class"),
         ([{"test": []}], {}, {}, "test.* no graphs"),
         ({"folds": "id"}, {}, {}, "give it as groups"),
         ({"folds": "part"}, {"part": "a"}, {}, "only one fold"),
@@ -145,7 +145,7 @@ def test_scaffolds_need_molecules():
 
 def test_the_published_folds(shared):
     path = shared / "datasets" / "splits" / "ENZYMES_splits.json"
-    for marks, fold in zip(read_folds(path, 600), json.loads(path.read_text()), strict=True):
+    for marks, fold in zip(read_folds(path, 600)[0], json.loads(path.read_text()), strict=True):
         assert set(np.flatnonzero(marks == TEST)) == set(fold["test"])
         assert set(np.flatnonzero(marks == 0)) == set(fold["model_selection"][0]["validation"])
         assert UNUSED not in marks
