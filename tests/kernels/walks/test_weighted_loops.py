@@ -1,12 +1,8 @@
 """The weighted product's compiled loops: both builds, large pairs, Ctrl-C and scarce memory."""
 
-import os
-import pickle
-import subprocess
-import sys
-
 import numpy as np
 import pytest
+from fresh_process import run
 from literal_walks import rich_graphs
 from numpy.testing import assert_allclose
 
@@ -23,23 +19,6 @@ from halting import (
 pytestmark = pytest.mark.filterwarnings("ignore::halting.UnusedDataWarning")
 
 SOFT = {"vertex_gamma": 0.3, "edge_gamma": 0.2, "vertex_mismatch": 0.5, "edge_mismatch": 0.25}
-
-
-def run(code, given, **environment):
-    """Run code in a new process, where it finds `given`, and return the `result` that it leaves."""
-    lines = [
-        "import pickle, sys",
-        "given = pickle.load(sys.stdin.buffer)",
-        code,
-        "pickle.dump(result, sys.stdout.buffer)",
-    ]
-    output = subprocess.check_output(
-        [sys.executable, "-W", "ignore", "-c", "\n".join(lines)],
-        input=pickle.dumps(given),
-        env=os.environ | environment,
-        timeout=120,
-    )
-    return pickle.loads(output)
 
 
 def clique(size, **options):
