@@ -5,8 +5,8 @@ summed and when a sum stops, `spectrum` finds eigenvalues, and `limits` refuses 
 
 The driver runs one of two products, each of which is the faster on its own ground:
 
-- `plain` matches labels exactly, on undirected graphs. It merges them into `quotients`, packs
-  those in `batches`, and runs the loops of `_plain`, or one of the `short_cuts`.
-- `weighted` takes soft matches, attributes, weights and directions, and can divide a value among
-  vertices. It packs a `network` into a `layout`, and runs the loops of `_weighted`.
+- `plain` matches labels exactly. It merges the graphs into `quotients`, packs those in `batches`,
+  and runs the loops of `_plain`, or one of the `short_cuts`.
+- `weighted` takes soft matches, attributes and weights, and can divide a value among vertices.
+  It packs a `network` into a `layout`, and runs the loops of `_weighted`.
 """

@@ -67,15 +67,6 @@ cdef inline void clear(double[::1] x, Py_ssize_t start, Py_ssize_t end) noexcept
         store(x, k, spread(0))
 
 
-cdef void blend(
-    Py_ssize_t size, lanes alpha, double[::1] a, lanes beta, const double[::1] b
-) noexcept nogil:
-    """Set a = α·a + β·b."""
-    cdef Py_ssize_t k
-    for k in range(0, size, 4):
-        store(a, k, fused(alpha, load(a, k), beta * load(b, k)))
-
-
 @cython.final
 cdef class Vectors:
     """Up to four vectors, which grow with the products that they serve."""
@@ -126,7 +117,7 @@ def bound_eigenvalues(graphs, batches, const int64_t[:, ::1] pairs, cancel):
             product.fill_ones(vectors.a)
             product.multiply(vectors.a, vectors.b, vectors.a)
             for _step in range(POWER_STEPS - 1):
-                blend(product.size, spread(1), vectors.a, spread(1), vectors.b)
+                product.blend(spread(1), vectors.a, spread(1), vectors.b)
                 product.multiply(vectors.a, vectors.b, vectors.a)
             bound = spread(0)
             for k in range(0, product.size, 4):  # Padding gives NaN, which is passed over.
@@ -142,7 +133,7 @@ def sum_series(graphs, job):
     cdef Vectors vectors = Vectors(2 if job.symmetric else 3)
     cdef const int64_t[:, ::1] tasks = job.tasks
     cdef const int64_t[::1] offsets = product.partner_offsets
-    cdef Py_ssize_t task, batch, first, end
+    cdef Py_ssize_t task, batch, first, end, position
     cdef Span group = Span(0, 0)
     with nogil:
         # Tasks that start at the same batch take each batch together, while it is in the cache.
@@ -159,7 +150,8 @@ def sum_series(graphs, job):
                     product.line_up(tasks[task, 0], batch)
                     vectors.reserve(product.size)
                     sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
-                    sums.finish(tasks[task, 3] + offsets[batch] - offsets[first], product.n_partners)
+                    position = tasks[task, 3] + offsets[batch] - offsets[first]
+                    sums.finish(position, product.n_partners)
 
 
 cdef void sum_batch(
@@ -203,7 +195,7 @@ cdef void rescale(Product product, Sums sums, double[::1] y, lanes squares) noex
     cdef double factors[LANES]
     cdef Py_ssize_t lane
     store_at(factors, if_above(squares, spread(2.0**SHIFT), spread(0.5**(SHIFT // 2)), spread(1)))
-    blend(product.size, load_at(factors), y, spread(0), y)
+    product.blend(load_at(factors), y, spread(0), y)
     for lane in range(LANES):
         if factors[lane] < 1:
             sums.shift(lane, SHIFT if sums.symmetric else SHIFT // 2)
@@ -235,7 +227,7 @@ def count_own_walks(
                 counts[row, length - 1], counts[row, length] = largest(dots.zy), largest(dots.yy)
                 if counts[row, length] > 2.0**(SHIFT // 2):
                     shifts[row, length], factor = SHIFT // 2, 0.5**(SHIFT // 4)
-                blend(product.size, spread(0), vectors.a, spread(factor), vectors.b)
+                product.blend(spread(0), vectors.a, spread(factor), vectors.b)
 
 
 def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, job):
@@ -249,10 +241,10 @@ def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, jo
     cdef lanes even
     with nogil:
         for task in range(tasks.shape[0]):
-            if is_set(cancel):
-                break
             graph, first, last = tasks[task, 0], offsets[tasks[task, 1]], offsets[tasks[task, 2]]
             for left in range(first, last, 4):
+                if is_set(cancel):
+                    break
                 for lane in range(LANES):
                     partners[lane] = graphs[min(left + lane, last - 1)]
                     sums.pair(lane, graph, partners[lane])
@@ -352,8 +344,8 @@ cdef void iterate(
     """Leave in the first vector an x with rᵀr ≤ goal·1ᵀx, in each lane that is `moving`."""
     cdef double[::1] x = vectors.a, residual = vectors.b, direction = vectors.c, image = vectors.d
     cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step
-    cdef Py_ssize_t size = product.size, _step
-    clear(x, 0, size)
+    cdef Py_ssize_t _step
+    clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
     squares = product.dots(residual, residual).yy
@@ -363,13 +355,13 @@ cdef void iterate(
             break
         steps[0] += 1
         product.multiply(direction, image, direction)
-        blend(size, spread(-decay), image, one, direction)
+        product.blend(spread(-decay), image, one, direction)
         step = if_equal(moving, zero, zero, squares / product.dots(direction, image).zy)
         estimate = fused(step, squares, estimate)
-        blend(size, one, x, step, direction)
-        blend(size, one, residual, zero - step, image)
+        product.blend(one, x, step, direction)
+        product.blend(one, residual, zero - step, image)
         before, squares = squares, product.dots(residual, residual).yy
-        blend(size, if_equal(moving, zero, zero, squares / before), direction, one, residual)
+        product.blend(if_equal(moving, zero, zero, squares / before), direction, one, residual)
 
 
 cdef lanes accepted(Product product, Vectors vectors, double decay, double goal) noexcept nogil:
@@ -378,8 +370,8 @@ cdef lanes accepted(Product product, Vectors vectors, double decay, double goal)
     cdef lanes zero = spread(0), one = spread(1), value
     product.multiply(x, residual, x)
     product.fill_ones(ones)
-    blend(product.size, spread(decay), residual, spread(-1), x)
-    blend(product.size, one, residual, one, ones)
+    product.blend(spread(decay), residual, spread(-1), x)
+    product.blend(one, residual, one, ones)
     cdef Dots dots = product.dots(x, residual)
     value = product.dots(x, ones).zy + dots.zy
     cdef lanes otherwise = if_equal(dots.yy, zero, value, spread(NAN))  # An empty product has 0.

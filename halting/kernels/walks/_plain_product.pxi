@@ -33,6 +33,8 @@ cdef class Product:
         int64_t[::1] rows  # where each row starts in a vector; vertex v has row v + 1
         int64_t[::1] slots, widths  # per row: its first slot, and how many it has
         int64_t[::1] reads  # per neighbour of a fan: where its row starts
+        double zy[LANES]  # the `dots` of the quads so far
+        double yy[LANES]
         double[::1] tiles  # for each of two quads: one of zeros, and two for each of `targets`
 
     def __init__(self, graphs, batches, cancel):
@@ -122,6 +124,8 @@ cdef class Product:
         if self.tiled:
             clear(x, 0, self.size)
         for row in range(1, self.n_rows):
+            if is_set(self.cancel):
+                break
             for k in range(self.widths[row]):
                 weights = load(self.column_weights, LANES * (self.slots[row] + k))
                 store(x, self.rows[row] + self.stride * k, if_above(weights, zero, spread(1), zero))
@@ -143,6 +147,8 @@ cdef class Product:
         cdef Py_ssize_t row, at, k, first = self.vertex_offsets[self.graph] - 1
         cdef lanes weighed, weight, row_zy, row_yy, zy = spread(0), yy = spread(0)
         for row in range(1, self.n_rows):
+            if is_set(self.cancel):
+                break
             at, row_zy, row_yy = self.rows[row], spread(0), spread(0)
             for k in range(self.slots[row], self.slots[row] + self.widths[row]):
                 weighed = load(self.column_weights, LANES * k) * load(y, at)
@@ -168,7 +174,6 @@ cdef class Product:
             self.fill_ones(spare)
             return self.multiply(spare, y, spare)
         cdef Py_ssize_t quad, row, fan, item
-        cdef Dots sums = Dots(spread(0), spread(0))
         cdef Span items
         cdef Tile ours, theirs
         cdef double *at
@@ -184,8 +189,8 @@ cdef class Product:
                     at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
                     theirs = repeated(load(self.their_degrees, LANES * item))
                     store_tile(at, fused_tiles(ours, theirs, load_tile(at)))
-            sums = self.add_dots(sums, quad, y, y, True)
-        return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
+            self.add_dots(quad, y, y, True)
+        return self.take_dots()
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
         """Follow each pair of arcs of one kind. Two arcs of the graph share a pass if they can."""
@@ -220,7 +225,6 @@ cdef class Product:
         cdef Py_ssize_t quad = self.quad_offsets[self.graph], fan, half, count
         cdef Py_ssize_t last = self.quad_offsets[self.graph + 1]
         cdef Py_ssize_t first_read = self.neighbour_span().start
-        cdef Dots sums = Dots(spread(0), spread(0))
         clear(y, 0, TILE * self.widths[0])
         clear(y, self.size - TILE, self.size)
         while quad < last and not is_set(self.cancel):
@@ -233,16 +237,17 @@ cdef class Product:
             else:
                 self.follow_theirs(quad, 1, y)
             for half in range(count):
-                sums = self.add_dots(sums, quad + half, z, y, False)
+                self.add_dots(quad + half, z, y, False)
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
                         self.clear_tiles(fan, half)
             quad += count
-        return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
+        return self.take_dots()
 
     cdef inline double *tiles_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
         """Return the first of a target's tiles for one of two quads. The quads' take turns."""
-        return <double *> tiles_at(self.tiles, TILE * (4 * (target - self.first_target) + 2 + half), 3)
+        cdef Py_ssize_t before = 2 + 4 * (target - self.first_target) + half
+        return <double *> tiles_at(self.tiles, TILE * before, 3)
 
     cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
@@ -286,8 +291,8 @@ cdef class Product:
                 store_tile(<double *> tiles_at(y, at + width, 1), turned(two.second))
             at += TILE
 
-    cdef inline Dots add_dots(
-        self, Dots sums, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
+    cdef inline void add_dots(
+        self, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
     ) noexcept nogil:
         """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
         cdef Py_ssize_t slot, row = self.quad_rows[quad], at = self.rows[row]
@@ -302,13 +307,31 @@ cdef class Product:
                 zy = fused_tiles(weighed, load_tile(tiles_at(z, at, 1)), zy)
             at += TILE
         tile = spread_each(self.quad_weights, LANES * quad)
-        return Dots(sums.zy + tile_dot(tile, zy), sums.yy + tile_dot(tile, yy))
+        store_at(self.zy, load_at(self.zy) + tile_dot(tile, zy))
+        store_at(self.yy, load_at(self.yy) + tile_dot(tile, yy))
+
+    cdef inline Dots take_dots(self) noexcept nogil:
+        cdef Dots sums = Dots(self.by_partner(load_at(self.zy)), self.by_partner(load_at(self.yy)))
+        store_at(self.zy, spread(0))
+        store_at(self.yy, spread(0))
+        return sums
+
+    cdef void blend(
+        self, lanes alpha, double[::1] a, lanes beta, const double[::1] b
+    ) noexcept nogil:
+        """Set a = α·a + β·b."""
+        cdef Py_ssize_t k
+        if not is_set(self.cancel):
+            for k in range(0, self.size, 4):
+                store(a, k, fused(alpha, load(a, k), beta * load(b, k)))
 
     def apply(self, const double[::1] x):
         """Return A×x."""
         cdef double[::1] y = np.empty(self.size)
         with nogil:
             self.multiply(x, y, x)
+        if is_set(self.cancel):
+            raise KeyboardInterrupt
         return y.base
 
     def inner(self, const double[::1] x, const double[::1] y):

@@ -133,7 +133,7 @@ def like_with_like(labels: csr_array, radii: Floats, alone: Mask) -> Indices:
     means = np.asarray(labels.mean(axis=0))
     common = np.argsort(-means, kind="stable")[:8]
     traits = labels[:, common].toarray() * means[common] / max((means**2).sum(), 1)
-    traits = np.column_stack([traits, 0.3 * np.log1p(radii)])
+    traits = np.column_stack([traits, 1.5 * np.log1p(radii)])
     order = np.flatnonzero(~alone)
     for level in range(len(order).bit_length(), 2, -1):
         starts, parts = np.arange(0, len(order), 2**level), np.arange(len(order)) >> level

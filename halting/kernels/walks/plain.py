@@ -123,10 +123,16 @@ class PlainWalks(Walks):
         if not self.symmetric:
             return self._weighted._eigenvalue(graph, enough)
         graphs, partners, pairs, power = self._with_themselves(np.array([graph]))
-        product = _plain.Product(graphs, partners, np.zeros(1, bool))
-        product.line_up(*pairs[0])
-        product.fill_ones(start := np.empty(product.size))
-        return symmetric_eigenvalue(start, product.apply, product.inner) ** power, True
+        cancel, found = np.zeros(1, bool), []
+
+        def work(_chunk: slice) -> None:
+            product = _plain.Product(graphs, partners, cancel)
+            product.line_up(*pairs[0])
+            product.fill_ones(start := np.empty(product.size))
+            found.append(symmetric_eigenvalue(start, product.apply, product.inner))
+
+        run_chunks(work, np.ones(1), 1, cancel=cancel)
+        return found[0] ** power, True
 
     def _plan(self, sums: Sequence[Series], rows: Rows) -> Plan:
         job = Job(

@@ -1,14 +1,15 @@
 """What is summed over the walks of a product, and the rule that ends an infinite sum.
 
 Suppose that the rest of a series is at most r·(p + rest), for a known p and r < 1. Then it is at
-most p·r/(1 − r), and the sum stops once that is within the tolerance. Each product proves such an
-inequality from what it has at hand:
+most p·r/(1 − r), and the sum stops once that is within the tolerance. There are two ways to prove
+such an inequality:
 
-- The plain product A× is symmetric. If ρ bounds its eigenvalues, then W_l+j ≤ ρʲW_l for even l.
-  So p is the last term, of an even length l, and r = ρ·c_l+1/c_l.
-- The weighted product has no negative entry. If the walks of l steps from any of its vertices weigh
-  at most h, then W_l+j ≤ h·W_j. Both λˡ and βˡ/l! have c_l+j ≤ c_l·c_j. So p is the sum so far, and
-  r = c_l·h, which needs no eigenvalue and holds for directed graphs.
+- If the plain product A× is symmetric and ρ bounds its eigenvalues, then W_l+j ≤ ρʲW_l for even l.
+  If it is not, that holds for every l, with the largest in-degree as ρ. So p is the last term, and
+  r = ρ·c_l+1/c_l.
+- No product has a negative entry. If the walks of l steps from any of its vertices weigh at most h,
+  then W_l+j ≤ h·W_j. Both λˡ and βˡ/l! have c_l+j ≤ c_l·c_j. So p is the sum so far, and r = c_l·h,
+  which needs no eigenvalue and holds for directed graphs.
 """
 
 from collections.abc import Sequence

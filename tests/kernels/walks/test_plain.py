@@ -7,6 +7,7 @@ import literal_kernels as literal
 import networkx as nx
 import numpy as np
 import pytest
+from fresh_process import run
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import expm
 from scipy.sparse import csr_array
@@ -14,6 +15,7 @@ from scipy.sparse import csr_array
 from halting import (
     ExponentialRandomWalk,
     GeometricRandomWalk,
+    Graphs,
     HaltingError,
     Histogram,
     KStepRandomWalk,
@@ -93,6 +95,20 @@ def test_the_tolerance_bounds_the_error(labels, tolerance):
     ]:
         matrix = kernel(tolerance=tolerance, **params).fit_transform(graphs)
         assert_allclose(matrix, literal.gram(definition, graphs, **params), rtol=tolerance + 1e-13)
+
+
+@pytest.mark.parametrize("labels", [("ab", "xy"), ("aaab", "x"), ("a", "x")], ids="/".join)
+def test_the_extrapolated_tail_keeps_the_tolerance(labels):
+    graphs = literal.random_graphs(8, 6, *labels, largest=15)
+    spectra = [np.linalg.eigh(literal.product_adjacency(g, h)) for g in graphs for h in graphs]
+    limit, graphs = 1 / max_product_eigenvalue(graphs), as_graphs(graphs)
+    for decay in limit * np.array([0.02, 0.3, 0.6, 0.75, 0.79]):
+        exact = [
+            vectors.sum(axis=0) ** 2 @ (1 / (1 - decay * values)) for values, vectors in spectra
+        ]
+        for tolerance in (1e-2, 1e-5, 1e-8, 1e-11, 1e-14):
+            matrix = GeometricRandomWalk(decay=decay, tolerance=tolerance).fit_transform(graphs)
+            assert_allclose(matrix.ravel(), exact, rtol=tolerance + 3e-14)
 
 
 def own_labels(graph):
@@ -224,7 +240,7 @@ def test_new_graphs_that_overflow_are_named():
 @both_paths
 def test_bits_depend_on_neither_threads_nor_company(labels):
     # Enough graphs for several batches, and for several chunks of work.
-    graphs = as_graphs(literal.random_graphs(7, 400, *labels, largest=12))
+    graphs = as_graphs(literal.random_graphs(7, 600, *labels, largest=14))
     limit = 1 / max_product_eigenvalue(graphs)
     series = [Series(rate=share * limit) for share in (1e-4, 0.6, 0.99)]
     series += [Series(weights=(1.0,) * 30), Series(rate=1.0, factorial=True)]
@@ -237,6 +253,44 @@ def test_bits_depend_on_neither_threads_nor_company(labels):
     assert_allclose(walks.pairs(series, pairs).T, alone[:, *pairs.T], rtol=1e-13)
     block = walks.block(series[1], slice(380, None), slice(380))
     assert_allclose(block, alone[1, 380:, :380], rtol=1e-14)
+
+
+def test_the_portable_build_gives_the_same_values():
+    jobs = [
+        (kernel, graphs)
+        for make in (literal.random_graphs, literal.random_digraphs)
+        for graphs in (
+            make(0, 9, *labels, 20) for labels in [("a", "x"), ("ab", "x"), ("ab", "uvwxyz")]
+        )
+        for kernel in (
+            KStepRandomWalk(steps=6),
+            GeometricRandomWalk(),
+            GeometricRandomWalk(decay=0.9 / max_product_eigenvalue(graphs)),
+            ExponentialRandomWalk(),
+        )
+    ]
+    code = "result = [kernel.fit_transform(graphs) for kernel, graphs in given]"
+    for (kernel, graphs), portable in zip(jobs, run(code, jobs, HALTING_PORTABLE="1"), strict=True):
+        assert_allclose(kernel.fit_transform(graphs), portable, 1e-10)
+
+
+def test_ctrl_c_stops_a_pair_that_would_take_many_minutes():
+    size = 3000
+    labels = np.random.default_rng(0).random(size) < 0.001
+    path = Graphs.from_edges([size], [(v, v + 1) for v in range(size - 1)], labels.tolist())
+    code = """
+import signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+result = 0
+for kernel in given[0]:
+    threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    try:
+        kernel.fit_transform(given[1])
+    except KeyboardInterrupt:
+        result += 1
+"""
+    kernels = [GeometricRandomWalk(), KStepRandomWalk(steps=400)]
+    assert run(code, (kernels, path)) == len(kernels)
 
 
 @pytest.mark.parametrize("pairs", [[(0, 2)], [(-1, 0)], [0, 1], [(0.5, 1)]])
