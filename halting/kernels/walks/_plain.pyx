@@ -12,16 +12,24 @@ from libc.stdint cimport int64_t, uint8_t
 
 from halting.kernels.walks._series cimport need_more
 from halting.lanes cimport (
-    LANES, Tile, fused, if_above, if_equal, lanes, lanes_of, larger, largest, load, load_at, root,
-    spread, store, store_at, total, transposed,
+    LANES, Tile, fused, if_above, if_equal, lanes, lanes_of, larger, largest, load, load_at, pinned,
+    root, spread, store, store_at, total, transposed,
 )
 
 import numpy as np
 
 from halting._processor import choose_build
 
+# Tiles stay in registers only if the functions that pass them around are inlined.
+cdef extern from *:
+    """
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline))
+    """
+
 cdef enum:
     TILE = 16  # doubles
+    GROUP = 32  # graphs that stay in the cache together
     # Counts are scaled down by this power of two, which is exact, before they can overflow.
     SHIFT = 400
     # A sum that needs more products than these stays NaN, which the driver refuses.
@@ -38,9 +46,7 @@ cdef double UNDERFLOW = 1e-290
 ctypedef struct Span:
     Py_ssize_t start, end
 
-ctypedef struct Dots:
-    lanes zy, yy
-
+include "_plain_tiles.pxi"
 include "_plain_product.pxi"
 include "_plain_sums.pxi"
 
@@ -59,15 +65,6 @@ cdef inline void clear(double[::1] x, Py_ssize_t start, Py_ssize_t end) noexcept
     cdef Py_ssize_t k
     for k in range(start, end, 4):
         store(x, k, spread(0))
-
-
-cdef void blend(
-    Py_ssize_t size, lanes alpha, double[::1] a, lanes beta, const double[::1] b
-) noexcept nogil:
-    """Set a = α·a + β·b."""
-    cdef Py_ssize_t k
-    for k in range(0, size, 4):
-        store(a, k, fused(alpha, load(a, k), beta * load(b, k)))
 
 
 @cython.final
@@ -120,7 +117,7 @@ def bound_eigenvalues(graphs, batches, const int64_t[:, ::1] pairs, cancel):
             product.fill_ones(vectors.a)
             product.multiply(vectors.a, vectors.b, vectors.a)
             for _step in range(POWER_STEPS - 1):
-                blend(product.size, spread(1), vectors.a, spread(1), vectors.b)
+                product.blend(spread(1), vectors.a, spread(1), vectors.b)
                 product.multiply(vectors.a, vectors.b, vectors.a)
             bound = spread(0)
             for k in range(0, product.size, 4):  # Padding gives NaN, which is passed over.
@@ -135,18 +132,26 @@ def sum_series(graphs, job):
     cdef Sums sums = Sums(job)
     cdef Vectors vectors = Vectors(2 if job.symmetric else 3)
     cdef const int64_t[:, ::1] tasks = job.tasks
-    cdef Py_ssize_t task, batch, position
+    cdef const int64_t[::1] offsets = product.partner_offsets
+    cdef Py_ssize_t task, batch, first, end, position
+    cdef Span group = Span(0, 0)
     with nogil:
-        for task in range(tasks.shape[0]):
-            position = tasks[task, 3]
-            for batch in range(tasks[task, 1], tasks[task, 2]):
-                if is_set(product.cancel):
+        # Tasks that start at the same batch take each batch together, while it is in the cache.
+        while group.end < tasks.shape[0]:
+            group.start, first, end = group.end, tasks[group.end, 1], 0
+            while group.end < min(tasks.shape[0], group.start + GROUP):
+                if tasks[group.end, 1] != first:
                     break
-                product.line_up(tasks[task, 0], batch)
-                vectors.reserve(product.size)
-                sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
-                sums.finish(position, product.n_partners)
-                position += product.n_partners
+                end, group.end = max(end, tasks[group.end, 2]), group.end + 1
+            for batch in range(first, end):
+                for task in range(group.start, group.end):
+                    if batch >= tasks[task, 2] or is_set(product.cancel):
+                        continue
+                    product.line_up(tasks[task, 0], batch)
+                    vectors.reserve(product.size)
+                    sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
+                    position = tasks[task, 3] + offsets[batch] - offsets[first]
+                    sums.finish(position, product.n_partners)
 
 
 cdef void sum_batch(
@@ -155,34 +160,30 @@ cdef void sum_batch(
     cdef Py_ssize_t lane, step
     for lane in range(LANES):
         sums.pair(lane, product.graph, product.partner(lane))
-    product.fill_ones(x)
+    if not sums.start(product.count_vertices()):
+        return
     if not sums.symmetric:
         product.fill_ones(ones)
-    if sums.start(product.dots(x, x).yy):
-        for step in range(1, MOST_TERMS, 2):
-            if not (advance(product, sums, step, x, y, ones)
-                    and advance(product, sums, step + 1, y, x, ones)):
-                break
+    cdef Dots dots = product.multiply_ones(y, x)
+    for step in range(1, MOST_TERMS, 2):
+        if not goes_on(product, sums, step, dots, y):
+            break
+        dots = product.multiply(y, x, y) if sums.symmetric else product.multiply(y, x, ones)
+        if not goes_on(product, sums, step + 1, dots, x):
+            break
+        dots = product.multiply(x, y, x) if sums.symmetric else product.multiply(x, y, ones)
 
 
-cdef bint advance(
-    Product product,
-    Sums sums,
-    Py_ssize_t step,
-    const double[::1] x,
-    double[::1] y,
-    const double[::1] ones,
+cdef bint goes_on(
+    Product product, Sums sums, Py_ssize_t step, Dots dots, double[::1] y
 ) noexcept nogil:
-    """Set y = A×x, add the counts that this step gives, and return whether any sum needs more."""
-    cdef Dots dots
+    """Add the counts of the step that gave y, and return whether any sum needs more."""
     cdef bint more
     if sums.symmetric:
-        dots = product.multiply(x, y, x)
         sums.add(2 * step - 1, dots.zy)
         sums.add(2 * step, dots.yy)
         more = sums.need_more(2 * step, dots.yy, dots.yy)
     else:
-        dots = product.multiply(x, y, ones)
         sums.add(step, dots.zy)
         more = sums.need_more(step, dots.zy, root(dots.yy + spread(UNDERFLOW)))
     if largest(dots.yy) > 2.0**SHIFT:
@@ -194,7 +195,7 @@ cdef void rescale(Product product, Sums sums, double[::1] y, lanes squares) noex
     cdef double factors[LANES]
     cdef Py_ssize_t lane
     store_at(factors, if_above(squares, spread(2.0**SHIFT), spread(0.5**(SHIFT // 2)), spread(1)))
-    blend(product.size, load_at(factors), y, spread(0), y)
+    product.blend(load_at(factors), y, spread(0), y)
     for lane in range(LANES):
         if factors[lane] < 1:
             sums.shift(lane, SHIFT if sums.symmetric else SHIFT // 2)
@@ -218,7 +219,7 @@ def count_own_walks(
             product.line_up(first + row, 0)
             vectors.reserve(product.size)
             product.fill_ones(vectors.a)
-            counts[row, 0] = largest(product.dots(vectors.a, vectors.a).yy)
+            counts[row, 0] = largest(product.count_vertices())
             for length in range(2, counts.shape[1], 2):
                 if is_set(product.cancel):
                     break
@@ -226,7 +227,7 @@ def count_own_walks(
                 counts[row, length - 1], counts[row, length] = largest(dots.zy), largest(dots.yy)
                 if counts[row, length] > 2.0**(SHIFT // 2):
                     shifts[row, length], factor = SHIFT // 2, 0.5**(SHIFT // 4)
-                blend(product.size, spread(0), vectors.a, spread(factor), vectors.b)
+                product.blend(spread(0), vectors.a, spread(factor), vectors.b)
 
 
 def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, job):
@@ -240,10 +241,10 @@ def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, jo
     cdef lanes even
     with nogil:
         for task in range(tasks.shape[0]):
-            if is_set(cancel):
-                break
             graph, first, last = tasks[task, 0], offsets[tasks[task, 1]], offsets[tasks[task, 2]]
             for left in range(first, last, 4):
+                if is_set(cancel):
+                    break
                 for lane in range(LANES):
                     partners[lane] = graphs[min(left + lane, last - 1)]
                     sums.pair(lane, graph, partners[lane])
@@ -343,8 +344,8 @@ cdef void iterate(
     """Leave in the first vector an x with rᵀr ≤ goal·1ᵀx, in each lane that is `moving`."""
     cdef double[::1] x = vectors.a, residual = vectors.b, direction = vectors.c, image = vectors.d
     cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step
-    cdef Py_ssize_t size = product.size, _step
-    clear(x, 0, size)
+    cdef Py_ssize_t _step
+    clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
     squares = product.dots(residual, residual).yy
@@ -354,13 +355,13 @@ cdef void iterate(
             break
         steps[0] += 1
         product.multiply(direction, image, direction)
-        blend(size, spread(-decay), image, one, direction)
+        product.blend(spread(-decay), image, one, direction)
         step = if_equal(moving, zero, zero, squares / product.dots(direction, image).zy)
         estimate = fused(step, squares, estimate)
-        blend(size, one, x, step, direction)
-        blend(size, one, residual, zero - step, image)
+        product.blend(one, x, step, direction)
+        product.blend(one, residual, zero - step, image)
         before, squares = squares, product.dots(residual, residual).yy
-        blend(size, if_equal(moving, zero, zero, squares / before), direction, one, residual)
+        product.blend(if_equal(moving, zero, zero, squares / before), direction, one, residual)
 
 
 cdef lanes accepted(Product product, Vectors vectors, double decay, double goal) noexcept nogil:
@@ -369,8 +370,8 @@ cdef lanes accepted(Product product, Vectors vectors, double decay, double goal)
     cdef lanes zero = spread(0), one = spread(1), value
     product.multiply(x, residual, x)
     product.fill_ones(ones)
-    blend(product.size, spread(decay), residual, spread(-1), x)
-    blend(product.size, one, residual, one, ones)
+    product.blend(spread(decay), residual, spread(-1), x)
+    product.blend(one, residual, one, ones)
     cdef Dots dots = product.dots(x, residual)
     value = product.dots(x, ones).zy + dots.zy
     cdef lanes otherwise = if_equal(dots.yy, zero, value, spread(NAN))  # An empty product has 0.
