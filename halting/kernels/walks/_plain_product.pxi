@@ -1,9 +1,12 @@
 # Multiplying by A×, for one graph with a batch of partners. No product edge is ever stored.
 #
 # A vector has a row for each vertex of the graph, with an entry for each of the batch's columns of
-# that label. It starts with a row of zeros, which stands for every vertex that pads a quad. Padding
-# is 0 in every vector. All entries of a lane belong to one partner, so whatever is one number for a
-# pair is lanes here. batches.py describes the arrays.
+# that label. All entries of a lane belong to one partner, so whatever is one number for a pair is
+# lanes here. Padding is 0 in every vector. batches.py describes the arrays.
+#
+# By tiles, the rows of a quad take turns, slot by slot, so that each tile lies in one piece. A quad
+# of zeros comes first and stands for every missing neighbour. Slots are read in twos, so a spare
+# tile comes last.
 
 
 @cython.final
@@ -13,67 +16,81 @@ cdef class Product:
     cdef:
         # Of the `Quotients`, and of their `Quads`
         const int64_t[::1] vertex_offsets, labels, arc_offsets, kinds, sources, targets
-        const double[::1] weights, quad_weights
-        const int64_t[::1] quad_offsets, quad_vertices, fan_offsets, fan_kinds, fan_ends
+        const double[::1] weights, quad_weights, fan_degrees
+        const int64_t[::1] quad_offsets, quad_rows, fan_offsets, fan_kinds, fan_ends
         const int64_t[::1] neighbour_offsets, neighbours
         # Of the `Batches`
         const int64_t[::1] partner_offsets, partners, their_sources, their_targets, slot_offsets
-        const double[::1] column_weights
-        Runs label_runs, kind_runs
+        const int64_t[::1] degree_slots
+        const double[::1] column_weights, their_degrees
+        Runs label_runs, kind_runs, degree_runs
         bint tiled
+        Py_ssize_t stride  # from one slot of a row to the next
         const uint8_t[::1] cancel
         # Set by `line_up`
-        Py_ssize_t graph, batch, n_rows, n_partners, first_tile
+        Py_ssize_t graph, batch, n_rows, n_partners, first_target
         readonly Py_ssize_t size
         int64_t[::1] rows  # where each row starts in a vector; vertex v has row v + 1
-        int64_t[::1] columns  # per row: its first column
+        int64_t[::1] slots, widths  # per row: its first slot, and how many it has
         int64_t[::1] reads  # per neighbour of a fan: where its row starts
-        double[::1] tiles  # a tile of zeros, and one for each of the batch's `targets`
+        double zy[LANES]  # the `dots` of the quads so far
+        double yy[LANES]
+        double[::1] tiles  # for each of two quads: one of zeros, and two for each of `targets`
 
     def __init__(self, graphs, batches, cancel):
         self.vertex_offsets, self.labels, self.weights = graphs[:3]
         self.arc_offsets, self.kinds, self.sources, self.targets = graphs[3:]
         self.partner_offsets, self.partners = batches.partner_offsets, batches.graphs
         self.their_sources, self.their_targets = batches.sources, batches.targets
-        self.column_weights, self.slot_offsets = batches.weights, batches.slot_offsets
+        self.column_weights = batches.weights
         self.label_runs, self.kind_runs = Runs(*batches.labels), Runs(*batches.kinds)
         self.cancel, self.tiled = cancel, batches.quads is not None
+        self.stride = TILE if self.tiled else LANES
         if self.tiled:
-            self.quad_offsets, self.quad_vertices, self.quad_weights = batches.quads[:3]
-            self.fan_offsets, self.fan_kinds, self.fan_ends = batches.quads[3:6]
-            self.neighbour_offsets, self.neighbours = batches.quads[6:]
-        self.rows, self.columns, self.reads = np.empty((3, 0), np.int64)
+            self.quad_offsets, self.quad_rows, self.quad_weights = batches.quads[:3]
+            self.fan_offsets, self.fan_kinds, self.fan_ends, self.fan_degrees = batches.quads[3:7]
+            self.neighbour_offsets, self.neighbours = batches.quads[7:]
+            self.slot_offsets, runs, self.degree_slots, self.their_degrees = batches.slots
+            self.degree_runs = Runs(*runs)
+        self.rows, self.slots, self.widths, self.reads = np.empty((4, 0), np.int64)
         self.tiles = np.empty(0)
 
     cpdef int line_up(self, Py_ssize_t graph, Py_ssize_t batch) except -1 nogil:
         """Lay out the vectors of a graph with a batch."""
-        cdef Py_ssize_t v, row, widest = 0, first = self.vertex_offsets[graph]
+        cdef Py_ssize_t row, turn = 0, first = self.vertex_offsets[graph] - 1
         cdef Span span
         self.graph, self.batch = graph, batch
-        self.n_rows = self.vertex_offsets[graph + 1] - first + 1
+        self.n_rows = self.vertex_offsets[graph + 1] - first
         self.n_partners = self.partner_offsets[batch + 1] - self.partner_offsets[batch]
         if self.rows.shape[0] <= self.n_rows:
             with gil:
-                self.rows, self.columns = np.zeros((2, 2 * self.n_rows), np.int64)
+                self.rows, self.slots, self.widths = np.zeros((3, 2 * self.n_rows), np.int64)
         self.label_runs.select(batch)
         self.kind_runs.select(batch)
-        for v in range(self.n_rows - 1):
-            span = self.label_runs.find(self.labels[first + v])
-            self.columns[v + 1], self.rows[v + 2] = span.start, span.end - span.start
-            widest = max(widest, span.end - span.start)
-        # Where arcs are followed one by one, nothing reads the row of zeros.
-        self.rows[1] = widest if self.tiled else 0
+        self.widths[0] = 0
         for row in range(1, self.n_rows):
-            self.rows[row + 1] += self.rows[row]
-        self.size = self.rows[self.n_rows]
+            span = self.label_runs.find(self.labels[first + row])
+            self.slots[row], self.widths[row] = span.start >> 2, (span.end - span.start) >> 2
+            self.widths[0] = max(self.widths[0], self.widths[row] * self.tiled)
+        self.size = self.stride * self.widths[0]
+        for row in range(1, self.n_rows):
+            if LANES * turn == self.stride or self.starts_label(row):
+                self.rows[row], turn = self.size, 1
+                self.size += self.stride * self.widths[row]
+            else:
+                self.rows[row], turn = self.rows[row - 1] + LANES, turn + 1
         if self.tiled:
             self.line_up_tiles()
         return 0
 
+    cdef inline bint starts_label(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t vertex = self.vertex_offsets[self.graph] + row - 1
+        return row == 1 or self.labels[vertex] != self.labels[vertex - 1]
+
     cdef int line_up_tiles(self) except -1 nogil:
         cdef Py_ssize_t k
         cdef Span neighbours = self.neighbour_span(), targets = self.kind_runs.whole()
-        cdef Py_ssize_t entries = TILE * (targets.end - targets.start + 1)
+        cdef Py_ssize_t entries = TILE * (4 * (targets.end - targets.start) + 2)
         if self.reads.shape[0] < neighbours.end - neighbours.start:
             with gil:
                 self.reads = np.empty(2 * (neighbours.end - neighbours.start), np.int64)
@@ -82,7 +99,8 @@ cdef class Product:
                 self.tiles = aligned(entries)
         for k in range(neighbours.start, neighbours.end):
             self.reads[k - neighbours.start] = self.rows[self.neighbours[k]]
-        self.first_tile = targets.start - 1
+        self.first_target, self.size = targets.start, self.size + TILE
+        self.degree_runs.select(self.batch)
         clear(self.tiles, 0, entries)
         return 0
 
@@ -101,26 +119,43 @@ cdef class Product:
         return spread(total(sums)) if self.n_partners == 1 else sums
 
     cpdef void fill_ones(self, double[::1] x) noexcept nogil:
-        cdef Py_ssize_t row, start, k
+        cdef Py_ssize_t row, k
         cdef lanes weights, zero = spread(0)
-        clear(x, 0, self.rows[1])
+        if self.tiled:
+            clear(x, 0, self.size)
         for row in range(1, self.n_rows):
-            start = self.rows[row]
-            for k in range(0, self.rows[row + 1] - start, 4):
-                weights = load(self.column_weights, self.columns[row] + k)
-                store(x, start + k, if_above(weights, zero, spread(1), zero))
+            if is_set(self.cancel):
+                break
+            for k in range(self.widths[row]):
+                weights = load(self.column_weights, LANES * (self.slots[row] + k))
+                store(x, self.rows[row] + self.stride * k, if_above(weights, zero, spread(1), zero))
+
+    cdef lanes count_vertices(self) noexcept nogil:
+        """Return W_0."""
+        cdef Py_ssize_t row, k, first = self.vertex_offsets[self.graph] - 1
+        cdef lanes count = spread(0), theirs = spread(0)
+        for row in range(1, self.n_rows):
+            if self.starts_label(row):
+                theirs = spread(0)
+                for k in range(self.slots[row], self.slots[row] + self.widths[row]):
+                    theirs = theirs + load(self.column_weights, LANES * k)
+            count = fused(spread(self.weights[first + row]), theirs, count)
+        return self.by_partner(count)
 
     cdef Dots dots(self, const double[::1] z, const double[::1] y) noexcept nogil:
         """Return z·y and y·y, in which an entry counts for all the vertices that it stands for."""
-        cdef Py_ssize_t row, start, k, first = self.vertex_offsets[self.graph]
+        cdef Py_ssize_t row, at, k, first = self.vertex_offsets[self.graph] - 1
         cdef lanes weighed, weight, row_zy, row_yy, zy = spread(0), yy = spread(0)
         for row in range(1, self.n_rows):
-            start, row_zy, row_yy = self.rows[row], spread(0), spread(0)
-            for k in range(0, self.rows[row + 1] - start, 4):
-                weighed = load(self.column_weights, self.columns[row] + k) * load(y, start + k)
-                row_zy = fused(weighed, load(z, start + k), row_zy)
-                row_yy = fused(weighed, load(y, start + k), row_yy)
-            weight = spread(self.weights[first + row - 1])
+            if is_set(self.cancel):
+                break
+            at, row_zy, row_yy = self.rows[row], spread(0), spread(0)
+            for k in range(self.slots[row], self.slots[row] + self.widths[row]):
+                weighed = load(self.column_weights, LANES * k) * load(y, at)
+                row_zy = fused(weighed, load(z, at), row_zy)
+                row_yy = fused(weighed, load(y, at), row_yy)
+                at += self.stride
+            weight = spread(self.weights[first + row])
             zy, yy = fused(weight, row_zy, zy), fused(weight, row_yy, yy)
         return Dots(self.by_partner(zy), self.by_partner(yy))
 
@@ -132,6 +167,30 @@ cdef class Product:
             return self.multiply_tiles(x, y, z)
         self.multiply_arcs(x, y)
         return self.dots(z, y)
+
+    cdef Dots multiply_ones(self, double[::1] y, double[::1] spare) noexcept nogil:
+        """Set y = A×1, and return 1·y and y·y. An entry is a sum of products of two degrees."""
+        if not self.tiled:
+            self.fill_ones(spare)
+            return self.multiply(spare, y, spare)
+        cdef Py_ssize_t quad, row, fan, item
+        cdef Span items
+        cdef Tile ours, theirs
+        cdef double *at
+        clear(y, 0, self.size)
+        for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
+            if is_set(self.cancel):
+                break
+            row = self.quad_rows[quad]
+            for fan in range(self.fan_offsets[quad], self.fan_offsets[quad + 1]):
+                items = self.degree_runs.find(self.fan_kinds[fan])
+                ours = spread_each(self.fan_degrees, LANES * fan)
+                for item in range(items.start, items.end):
+                    at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
+                    theirs = repeated(load(self.their_degrees, LANES * item))
+                    store_tile(at, fused_tiles(ours, theirs, load_tile(at)))
+            self.add_dots(quad, y, y, True)
+        return self.take_dots()
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
         """Follow each pair of arcs of one kind. Two arcs of the graph share a pass if they can."""
@@ -158,117 +217,126 @@ cdef class Product:
     cdef Dots multiply_tiles(
         self, const double[::1] x, double[::1] y, const double[::1] z
     ) noexcept nogil:
-        """Follow the graph's arcs and then the batch's, for a quad of rows at a time.
+        """Follow the graph's arcs and then the batch's, for two quads of one label at a time.
 
         An arc of the graph adds one row to another, and an arc of the batch one column to another.
         Transposing in between lets both add whole lanes.
         """
-        cdef Py_ssize_t quad, fan, first_read = self.neighbour_span().start
-        cdef Dots part, sums = Dots(spread(0), spread(0))
-        cdef Span targets
-        clear(y, 0, self.rows[1])
-        for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
-            if is_set(self.cancel):
-                break
-            for fan in range(self.fan_offsets[quad], self.fan_offsets[quad + 1]):
-                self.follow_ours(fan, first_read, x)
-            part = self.follow_theirs(quad, y, z)
-            sums = Dots(sums.zy + part.zy, sums.yy + part.yy)
-            for fan in range(self.fan_offsets[quad], self.fan_offsets[quad + 1]):
-                if self.fan_ends[fan]:
-                    targets = self.kind_runs.find(self.fan_kinds[fan])
-                    clear(self.tiles, self.tile_of(targets.start), self.tile_of(targets.end))
-        return Dots(self.by_partner(sums.zy), self.by_partner(sums.yy))
+        cdef Py_ssize_t quad = self.quad_offsets[self.graph], fan, half, count
+        cdef Py_ssize_t last = self.quad_offsets[self.graph + 1]
+        cdef Py_ssize_t first_read = self.neighbour_span().start
+        clear(y, 0, TILE * self.widths[0])
+        clear(y, self.size - TILE, self.size)
+        while quad < last and not is_set(self.cancel):
+            count = 1 if quad + 1 == last or self.starts_label(self.quad_rows[quad + 1]) else 2
+            for half in range(count):
+                for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
+                    self.follow_ours(fan, half, first_read, x)
+            if count == 2:
+                self.follow_theirs(quad, 2, y)
+            else:
+                self.follow_theirs(quad, 1, y)
+            for half in range(count):
+                self.add_dots(quad + half, z, y, False)
+                for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
+                    if self.fan_ends[fan]:
+                        self.clear_tiles(fan, half)
+            quad += count
+        return self.take_dots()
 
-    cdef inline Py_ssize_t tile_of(self, Py_ssize_t target) noexcept nogil:
-        return TILE * (target - self.first_tile)
+    cdef inline double *tiles_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
+        """Return the first of a target's tiles for one of two quads. The quads' take turns."""
+        cdef Py_ssize_t before = 2 + 4 * (target - self.first_target) + half
+        return <double *> tiles_at(self.tiles, TILE * before, 3)
+
+    cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
+        cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
+        cdef Tile zeros = repeated(spread(0))
+        cdef Py_ssize_t target
+        cdef double *at
+        for target in range(targets.start, targets.end):
+            at = self.tiles_of(target, half)
+            store_tile(at, zeros)
+            store_tile(at + 2 * TILE, zeros)
 
     cdef inline void follow_ours(
-        self, Py_ssize_t fan, Py_ssize_t first_read, const double[::1] x
+        self, Py_ssize_t fan, Py_ssize_t half, Py_ssize_t first_read, const double[::1] x
     ) noexcept nogil:
-        """Add up a fan's rows of x, at each slot that the batch's arcs of that kind lead to."""
+        """Add up a fan's rows of x, at the slots that the batch's arcs of that kind lead to."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
-        cdef Py_ssize_t target, at, start = self.neighbour_offsets[fan] - first_read
+        cdef Py_ssize_t target, start = self.neighbour_offsets[fan] - first_read
         cdef Py_ssize_t end = self.neighbour_offsets[fan + 1] - first_read
-        cdef Tile sums
+        cdef Tiles two
+        cdef double *at
         for target in range(targets.start, targets.end):
-            sums = gathered(x, self.their_targets[target], self.reads, start, end)
-            at = self.tile_of(target)
-            store(self.tiles, at, sums.a)
-            store(self.tiles, at + 4, sums.b)
-            store(self.tiles, at + 8, sums.c)
-            store(self.tiles, at + 12, sums.d)
+            two = gathered(x, self.their_targets[target], self.reads, start, end)
+            at = self.tiles_of(target, half)
+            store_tile(at, turned(two.first))
+            store_tile(at + 2 * TILE, turned(two.second))
 
-    cdef inline Dots follow_theirs(
-        self, Py_ssize_t quad, double[::1] y, const double[::1] z
+    cdef inline void follow_theirs(
+        self, Py_ssize_t quad, Py_ssize_t count, double[::1] y
     ) noexcept nogil:
-        """Set a quad's rows of y from the tiles, and return their share of the `dots`."""
-        cdef Py_ssize_t k, slot, row = self.quad_vertices[4 * quad]
-        cdef Py_ssize_t a = self.rows[row], b = self.rows[self.quad_vertices[4 * quad + 1]]
-        cdef Py_ssize_t c = self.rows[self.quad_vertices[4 * quad + 2]]
-        cdef Py_ssize_t d = self.rows[self.quad_vertices[4 * quad + 3]]
-        cdef Py_ssize_t column = self.columns[row]
-        cdef Tile sums, weighed, row_weights = Tile(
-            spread(self.quad_weights[4 * quad]),
-            spread(self.quad_weights[4 * quad + 1]),
-            spread(self.quad_weights[4 * quad + 2]),
-            spread(self.quad_weights[4 * quad + 3]),
-        )
-        cdef lanes weights, zy = spread(0), yy = spread(0)
-        slot = column // LANES
-        for k in range(0, self.rows[row + 1] - a, 4):
-            sums = gathered(
+        """Set y from the tiles, for one or two quads."""
+        cdef Py_ssize_t slot, row = self.quad_rows[quad]
+        cdef Py_ssize_t at = self.rows[row], width = TILE * self.widths[row]
+        cdef Tiles two
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            two = gathered(
                 self.tiles, 0, self.their_sources, self.slot_offsets[slot],
                 self.slot_offsets[slot + 1],
             )
-            slot += 1
-            weights = load(self.column_weights, column + k)
-            weighed = Tile(
-                row_weights.a * sums.a, row_weights.b * sums.b,
-                row_weights.c * sums.c, row_weights.d * sums.d,
-            )
-            yy = fused(weights, tile_dot(weighed, sums), yy)
-            zy = fused(weights, tile_dot(weighed, Tile(
-                load(z, a + k), load(z, b + k), load(z, c + k), load(z, d + k)
-            )), zy)
-            store(y, a + k, sums.a)
-            store(y, b + k, sums.b)
-            store(y, c + k, sums.c)
-            store(y, d + k, sums.d)
-        return Dots(zy, yy)
+            store_tile(<double *> tiles_at(y, at, 1), turned(two.first))
+            if count == 2:
+                store_tile(<double *> tiles_at(y, at + width, 1), turned(two.second))
+            at += TILE
+
+    cdef inline void add_dots(
+        self, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
+    ) noexcept nogil:
+        """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
+        cdef Py_ssize_t slot, row = self.quad_rows[quad], at = self.rows[row]
+        cdef Tile tile, weighed, zy = repeated(spread(0)), yy = zy
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            tile = load_tile(tiles_at(y, at, 1))
+            weighed = times(load(self.column_weights, LANES * slot), tile)
+            yy = fused_tiles(weighed, tile, yy)
+            if of_ones:
+                zy = plus(weighed, zy)
+            else:
+                zy = fused_tiles(weighed, load_tile(tiles_at(z, at, 1)), zy)
+            at += TILE
+        tile = spread_each(self.quad_weights, LANES * quad)
+        store_at(self.zy, load_at(self.zy) + tile_dot(tile, zy))
+        store_at(self.yy, load_at(self.yy) + tile_dot(tile, yy))
+
+    cdef inline Dots take_dots(self) noexcept nogil:
+        cdef Dots sums = Dots(self.by_partner(load_at(self.zy)), self.by_partner(load_at(self.yy)))
+        store_at(self.zy, spread(0))
+        store_at(self.yy, spread(0))
+        return sums
+
+    cdef void blend(
+        self, lanes alpha, double[::1] a, lanes beta, const double[::1] b
+    ) noexcept nogil:
+        """Set a = α·a + β·b."""
+        cdef Py_ssize_t k
+        if not is_set(self.cancel):
+            for k in range(0, self.size, 4):
+                store(a, k, fused(alpha, load(a, k), beta * load(b, k)))
 
     def apply(self, const double[::1] x):
         """Return A×x."""
         cdef double[::1] y = np.empty(self.size)
         with nogil:
             self.multiply(x, y, x)
+        if is_set(self.cancel):
+            raise KeyboardInterrupt
         return y.base
 
     def inner(self, const double[::1] x, const double[::1] y):
         """Return x·y, for a batch of one partner."""
         return largest(self.dots(x, y).zy)
-
-
-cdef inline Tile gathered(
-    const double[::1] values,
-    Py_ssize_t shift,
-    const int64_t[::1] places,
-    Py_ssize_t start,
-    Py_ssize_t end,
-) noexcept nogil:
-    """Return four sums of lanes, transposed. The places of their terms take turns."""
-    cdef lanes a = load(values, shift + places[start]), b = load(values, shift + places[start + 1])
-    cdef lanes c = load(values, shift + places[start + 2])
-    cdef lanes d = load(values, shift + places[start + 3])
-    cdef Py_ssize_t k
-    for k in range(start + 4, end, 4):
-        a, b = a + load(values, shift + places[k]), b + load(values, shift + places[k + 1])
-        c, d = c + load(values, shift + places[k + 2]), d + load(values, shift + places[k + 3])
-    return transposed(a, b, c, d)
-
-
-cdef inline lanes tile_dot(Tile x, Tile y) noexcept nogil:
-    return fused(x.a, y.a, fused(x.b, y.b, fused(x.c, y.c, x.d * y.d)))
 
 
 @cython.final
@@ -285,6 +353,8 @@ cdef class Runs:
 
     cdef void select(self, Py_ssize_t batch) noexcept nogil:
         cdef Py_ssize_t run
+        if self.first == self.run_offsets[batch] and self.last == self.run_offsets[batch + 1]:
+            return
         for run in range(self.first, self.last):
             self.spans[self.keys[run], 0] = self.spans[self.keys[run], 1] = 0
         self.first, self.last = self.run_offsets[batch], self.run_offsets[batch + 1]
