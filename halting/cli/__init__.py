@@ -8,6 +8,7 @@ import logging
 import sys
 import unicodedata
 import warnings
+from functools import partial
 from importlib import import_module
 from io import TextIOWrapper
 from typing import Any
@@ -48,8 +49,11 @@ _SPELLINGS = dict(zip("−–′×†•◦", "--'x+*o", strict=True)) | {
 }
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Print a warning once, though each of several columns may give it."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        click.echo(f"Warning: {message}", err=True)
 
 
 class _Echo(logging.Handler):
@@ -113,7 +117,7 @@ class _Commands(click.Group):
         reading.addHandler(echo)
         ctx.call_on_close(lambda: reading.removeHandler(echo))
         with interruptible(), warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             try:
                 return super().invoke(ctx)
             except HaltingError as error:

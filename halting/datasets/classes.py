@@ -1,6 +1,7 @@
 """Giving graphs their classes or targets: from their own columns, or from a table of their ids."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from halting.datasets.dataset import Dataset
@@ -18,11 +19,11 @@ def without_suffix(name: str) -> str:
     return re.sub(r"\.(graphml|mtx)(\.gz)?$", "", name, flags=re.IGNORECASE)
 
 
-def with_outcomes(dataset: Dataset, table: File | None) -> Dataset:
+def with_outcomes(dataset: Dataset, table: File | None, used: Sequence[str]) -> Dataset:
     """Return the dataset with the classes or targets that its options ask for."""
     options = dataset.options
     if table:
-        dataset = _with_table(dataset, table)
+        dataset = _with_table(dataset, table, used)
     if options.outcome_columns[1:]:
         names = [dataset.find_column(name).name for name in options.outcome_columns]
         why = f"Name just one of the columns {', '.join(names)}."
@@ -43,12 +44,16 @@ def with_outcomes(dataset: Dataset, table: File | None) -> Dataset:
     return dataset.with_classes(dataset.find_column(name)) if name else dataset
 
 
-def _with_table(dataset: Dataset, file: File) -> Dataset:
+def _with_table(dataset: Dataset, file: File, used: Sequence[str]) -> Dataset:
     """Return the dataset with a table's columns, looked up by graph id, before its own."""
     options = dataset.options
     needed = [options.id_names] + [options.class_names] * (not options.target_column)
     header = find_header(file.lines(), file.place, needed, replace(options, header=True))
-    at, *_ = map(header.require, needed)
+    # A table may give descriptors alone. But beside a column that nothing uses, the dataset's own
+    # classes must not stand in for misnamed ones.
+    wanted = [find_names([name], (*options.id_names, *used)) for name in header.names]
+    alone = any(map(header.has, used)) and (all(wanted) or not dataset.class_cells)
+    at, *_ = map(header.require, needed[:1] if alone and not options.class_column else needed)
     columns = Table.read(header, file.lines()).checked().columns()
     ids, known = columns[at], {*dataset.ids, *(row.id for row in dataset.skipped)}
     row_of: dict[str, int] = {}

@@ -21,6 +21,7 @@ from halting.resources import require_memory
 
 # Characters. NumPy stores every graph's class at the length of the longest.
 MAX_CLASS_LENGTH = 1_000
+MAX_DESCRIPTOR = 1e100  # its square must stay in a float's range
 # Fractional values with more distinct ones than this are measurements, not classes.
 _MAX_FRACTIONAL_CLASSES = 10
 
@@ -180,7 +181,13 @@ class Dataset:
         data = self
         for name in descriptors:
             column = data.find_column(name)
-            if rows := np.flatnonzero(np.isnan(column.floats())).tolist():
+            numbers = column.floats()
+            for row in np.flatnonzero(abs(numbers) > MAX_DESCRIPTOR)[:1]:
+                raise HaltingError(
+                    f"{column.place_of(row)}: the descriptor {name!r} is {numbers[row]:g}, and the "
+                    f"limit is {MAX_DESCRIPTOR:g}."
+                )
+            if rows := np.flatnonzero(np.isnan(numbers)).tolist():
                 lacking, total = data._lacking(rows, column), data.start + len(data.ids)
                 what = f"graphs with no {column.name!r}"
                 refuse_or_list(column.place, lacking, total, data.options.skip_invalid, what)

@@ -87,7 +87,7 @@ def load_dataset(
             dataset, beside = _read_path(_existing(source), chosen)
             table = table or beside
     _check_applied(dataset, edition, chosen)
-    dataset = with_outcomes(dataset, table)
+    dataset = with_outcomes(dataset, table, used := tuple(used))
     _report(source, dataset, _counts(dataset.graphs), dataset.unused_columns(used))
     return dataset
 

@@ -186,7 +186,7 @@ class Experiment:
         self.series = {one.key: one for one in self._rows}
         if not self._files:  # which may have read anything
             kernels = (point.setting.estimator() for point in points)
-            notice_unused(self.dataset.graphs, kernels, self.dataset.name)
+            notice_unused(self.dataset.graphs, kernels, (loaded.whole or loaded).name)
 
     def _open_files(self, points: list[Point], loaded: Dataset) -> dict[Setting, GivenMatrix]:
         files: dict[Setting, GivenMatrix] = {}

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from halting.arrays import Floats
+from halting.datasets.dataset import MAX_DESCRIPTOR
 from halting.errors import HaltingError, listed
-from halting.selection.descriptors import LARGEST, Scaling
+from halting.selection.descriptors import Scaling
 
 # A value is familiar up to this share of the training range's width outside that range.
 _MARGIN = 0.1
@@ -62,7 +63,7 @@ class Terms:
                 f"The model needs the descriptors {names}, as numbers for each of the {n_graphs:,} "
                 "graphs. Give descriptors= a data frame, a dict or an array with those columns."
             )
-        for row, column in np.argwhere(~(abs(values) <= LARGEST))[:1]:
+        for row, column in np.argwhere(~(abs(values) <= MAX_DESCRIPTOR))[:1]:
             raise HaltingError(
                 f"The descriptor {self.names[column]!r} cannot be {values[row, column]:g}."
             )

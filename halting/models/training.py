@@ -42,7 +42,8 @@ def train(
     matrices = Matrices(cache, config.landmarks, config.seed)
     per_thread = problem.memory(jobs=1, matrices=1)
     matrices.check(methods)
-    notice_unused(cache.graphs, (one.estimator() for one in methods), problem.data.name)
+    name = (problem.data.whole or problem.data).name  # one notice serves all its columns
+    notice_unused(cache.graphs, (one.estimator() for one in methods), name)
     require_memory(per_thread, "Training", "Use --method landmarks, with fewer --landmarks.")
     matrices.prepare(methods, progress)
     threads = max(1, min(job_count(cache.n_jobs), int(available_memory() // per_thread)))

@@ -13,11 +13,10 @@ from scipy.sparse import csr_array, hstack, issparse
 from sklearn.utils.extmath import row_norms
 
 from halting.arrays import Floats, Mask
-from halting.datasets import Dataset
+from halting.datasets.dataset import MAX_DESCRIPTOR, Dataset
 from halting.errors import HaltingError, HaltingWarning
 from halting.selection.learners import Method
 
-LARGEST = 1e100  # their squares must stay in a float's range
 _ROUNDING = 1e-12
 
 
@@ -80,8 +79,8 @@ def checked_descriptors(data: Dataset, names: tuple[str, ...]) -> Floats:
                 f"{place} holds the very values of {outcome.name!r}, which are to be predicted. "
                 "Leave it out."
             )
-        if own.any() and not 1 / LARGEST <= abs(own).max() <= LARGEST:
-            raise HaltingError(f"{place} reaches {abs(own).max():g}. Give it in another unit.")
+        if 0 < abs(own).max() < 1 / MAX_DESCRIPTOR:
+            raise HaltingError(f"{place} reaches only {abs(own).max():g}. Give it in another unit.")
         if np.ptp(own) == 0:
             message = f"{place} is always {own[0]:g}, so nothing can be learnt from it."
             warnings.warn(message, HaltingWarning, stacklevel=3)

@@ -235,6 +235,18 @@ def test_a_constant_descriptor_teaches_nothing(run, table):
         assert np.ptp(model.predict(["CCO"] * 2, descriptors=given)) == 0
 
 
+def test_a_class_file_may_give_descriptors_alone(run):
+    classes = halting.load_dataset("synthetic").classes
+    hints = pd.DataFrame({"graph": range(1, 161), "t": (classes == classes[0]) * 2.5})
+    hints[::-1].to_csv("t.csv", index=False)
+    line = "train synthetic -k vertex-histogram -p C=8 --class-file t.csv --descriptors t -o m.npz"
+    run(line)
+    run("predict m.npz synthetic --class-file t.csv -o p.csv")
+    assert pd.read_csv("p.csv")["class"].tolist() == classes.tolist()
+    hints.assign(kind=classes[::-1]).to_csv("t.csv", index=False)
+    assert "no column named 'class'" in run(line, 1)
+
+
 @pytest.mark.parametrize(
     ("flags", "facts"),
     [
