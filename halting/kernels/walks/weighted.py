@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -373,19 +374,19 @@ def _content_order(graphs: Graphs) -> Indices:
     """Sort by size and then by a checksum, so that two graphs compare alike in any collection."""
 
     def sums(codes: Indices, alphabet: Sequence[Hashable]) -> Indices:
-        used, positions = np.unique(codes, return_inverse=True)
-        texts = (str(alphabet[code]).encode(errors="replace") for code in used)
-        return np.array([zlib.crc32(text) for text in texts], np.int64)[positions]
+        used, table = np.flatnonzero(np.bincount(codes)), np.zeros(len(alphabet), np.int64)
+        table[used] = [zlib.crc32(str(alphabet[code]).encode(errors="replace")) for code in used]
+        return table[codes]
 
     local_targets = graphs.targets - graphs.vertex_offsets[graphs.owners[graphs.targets]]
     of_vertices = [graphs.degrees, sums(graphs.vertex_labels, graphs.vertex_alphabet)]
     of_arcs = [local_targets, sums(graphs.arc_labels, graphs.edge_alphabet), graphs.weights]
-    checksums = np.zeros(len(graphs), np.int64)
+    checksums = [0] * len(graphs)
     for columns, attributes, offsets in (
         (of_vertices, graphs.vertex_attributes, graphs.vertex_offsets),
         (of_arcs, graphs.arc_attributes, graphs.arc_offsets[graphs.vertex_offsets]),
     ):
         table = np.column_stack(columns if attributes is None else [*columns, attributes])
-        for graph, part in enumerate(np.split(table, offsets[1:-1])):
-            checksums[graph] = zlib.crc32(part.tobytes(), checksums[graph])
+        for graph, (first, end) in enumerate(pairwise(offsets.tolist())):
+            checksums[graph] = zlib.crc32(table[first:end].tobytes(), checksums[graph])
     return np.lexsort((checksums, graphs.sizes))
