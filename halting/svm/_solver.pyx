@@ -17,13 +17,15 @@ include "tableau.pxi"
 include "pivots.pxi"
 include "newton.pxi"
 
+from libc.math cimport frexp
+
 from halting._processor import choose_build
 
 cdef enum:
     WHOLE = 0  # its number among the training sets; the others are *folds*
     HEAD_START = 2  # the whole has far to go, so it gets this many more pair steps for each sample
-    FEWEST_SHARED = 400  # sharing an origin pays from this many free samples on ...
 
+cdef double FEWEST_SHARED = 400  # sharing an origin pays from this many free samples on ...
 cdef double SHARING_PAYS = 1.0 / 12  # ... if free² · fits is this share of n²
 # It is brought up to date once this share of the free samples disagree with it.
 cdef double STALE = 0.15
@@ -52,7 +54,8 @@ def judge(gram, y, low, high, const double[::1] beta):
     """Return the bias and the KKT violation of any β, from its gradient in twice the precision."""
     cdef Problem problem = Problem(len(y), 0.0, np.ones(1, np.int64))
     cdef Solution point = Solution(len(y))
-    problem.n, problem.gram = len(y), gram.reshape(-1)
+    problem.n = len(y)
+    problem.gram.show(gram.reshape(-1), len(y))
     problem.y, problem.low, problem.high = y, low, high
     with nogil:
         move_to_zero(problem, point)
@@ -78,7 +81,7 @@ cdef class Path:
     cdef int64_t[::1] members, twins
     cdef double[::1] block
     # Of shape (n_sets, n). β is measured from cost·offset, and is that of the latest cost.
-    cdef double[:, ::1] bounds, offsets, betas, gradients
+    cdef double[:, ::1] bounds, offsets, betas, gradients, remainders
     cdef Problem problem
     cdef Start start
     cdef Solution point, whole
@@ -86,7 +89,6 @@ cdef class Path:
     cdef Smo smo
     cdef Newton newton
     cdef Origin origin, plain
-    cdef bint has_origin
     cdef bint smo_first
     cdef int64_t steps_from_whole  # those of the latest fold that started from the whole
 
@@ -101,12 +103,14 @@ cdef class Path:
         self.coefficients, self.paired, self.biases = fits.coefficients, fits.paired, fits.biases
         self.violations, self.steps = fits.violations, fits.steps
         self.members, self.twins, self.free = np.empty((3, n), np.int64)
-        self.block = np.empty(n * n if n < len(job.gram) else 0)
-        self.bounds, self.offsets, self.betas, self.gradients = np.empty((4, n_sets, n))
+        self.block = np.empty(min(n, int(LEAST_IN_PLACE * len(job.gram))) ** 2)
+        self.bounds, self.offsets = np.empty((2, n_sets, n))
+        self.betas, self.gradients, self.remainders = np.empty((3, n_sets, n))
         self.problem, self.start = Problem(n, job.tolerance, job.max_steps), Start(n)
         self.point, self.whole = Solution(n), Solution(n)
         self.smo, self.newton = Smo(n), Newton(self.problem, n)
         self.origin, self.plain = Origin(n, n_sets > 1), Origin(n, False)
+        self.origin.takes_core = True
 
     cdef void fit_pair(self, index pair) noexcept nogil:
         """Fit every training set at every cost. One that lacks a class is left at zero."""
@@ -118,7 +122,9 @@ cdef class Path:
             self.offset_twins(s)
         forget_rows(self.smo, self.problem)
         move_to_zero(self.problem, self.whole)
-        self.has_origin, self.origin.shared, self.steps_from_whole = False, False, 0
+        make_plain(self.plain, self.problem)
+        make_plain(self.origin, self.problem)
+        self.steps_from_whole = 0
         for c in range(self.costs.shape[0]):
             self.smo_first = smo_for_whole
             for s in range(self.weights.shape[0]):
@@ -136,6 +142,7 @@ cdef class Path:
         if c > 0:
             for i in range(n):
                 self.point.beta[i], self.point.gradient[i] = self.betas[s, i], self.gradients[s, i]
+                self.point.remainder[i] = self.remainders[s, i]
             if is_solved(self.problem, self.point):  # no multiplier had met its bound
                 return
         # The whole's steps from the cost before stand for a fold's.
@@ -144,8 +151,7 @@ cdef class Path:
         cdef bint own = c > 0 and (s == WHOLE or from_own < self.steps_from_whole)
         if own:
             self.start_from_own(s, c)
-        copy_solution(self.problem, self.whole, self.point)
-        if not own:
+        else:
             self.start_from_whole(from_origin)
 
         if smo:
@@ -160,9 +166,8 @@ cdef class Path:
             if not smo:
                 start_near(self.problem, self.point, self.start)
         if not smo:
-            if s == WHOLE:
-                self.mark_free(self.start.beta)
-            self.update_origin()
+            if s != WHOLE:
+                self.update_origin()
             if not by_newton(
                 self.newton, self.problem, self.origin, self.plain, self.start, self.point
             ):
@@ -184,6 +189,7 @@ cdef class Path:
         method needs them scaled all the same, because it pays for each that leaves its bound.
         """
         cdef index i, capped = 0, free = 0
+        cdef int exponent
         cdef double beta, y, before = self.costs[c - 1], ratio = self.costs[c] / before
         for i in range(self.problem.n):
             beta, y = self.point.beta[i], self.problem.y[i]
@@ -199,13 +205,18 @@ cdef class Path:
             self.start.near_gradient[i] = y - ratio * (y - self.point.gradient[i])
         if self.smo_first and capped <= free:
             start_near(self.problem, self.point, self.start)
+        elif frexp(ratio, &exponent) == 0.5:  # then `move` need not read the rows of the capped
+            scale(self.problem, self.point, ratio)
+        elif s != WHOLE:
+            copy_solution(self.problem, self.whole, self.point)
 
     cdef void start_from_whole(self, bint from_origin) noexcept nogil:
-        """Start from `point`, which is the whole's solution.
+        """Start from the whole's solution, and put `point` there.
 
         Moving it to the start reads the held-out rows once instead of twice. A fit from a shared
         origin is better off without that, as it would have to undo the change in each free sample.
         """
+        copy_solution(self.problem, self.whole, self.point)
         start_near(self.problem, self.point, self.start)
         if not from_origin:
             move(self.problem, self.point, self.start.beta)
@@ -222,14 +233,11 @@ cdef class Path:
         cdef index i, disagree = 0, n = self.problem.n, n_fits = self.weights.shape[0]
         cdef index free = count_true(self.free, n)
         cdef bint pays = free >= FEWEST_SHARED and free * free * n_fits >= SHARING_PAYS * n * n
-        if not self.has_origin:
-            make_plain(self.plain, self.problem)
-        if not self.has_origin or (self.origin.shared and not pays):
+        if self.origin.shared and not pays:
             make_plain(self.origin, self.problem)
-        self.has_origin = True
         for i in range(n):
             disagree += self.free[i] != self.origin.basic[i]
-        if pays and n_fits > 1 and disagree > STALE * free:
+        if pays and disagree > STALE * free:
             share(self.origin, self.newton.tableau, self.free)
 
     cdef void record(self, index s, index c) noexcept nogil:
@@ -241,6 +249,7 @@ cdef class Path:
             self.coefficients[s, c, rival, i] = self.betas[s, a] = self.point.beta[a]
             self.paired[s, rival, i] = self.offsets[s, a]
             self.gradients[s, a] = self.point.gradient[a]
+            self.remainders[s, a] = self.point.remainder[a]
             if self.problem.low[a] < self.problem.high[a]:
                 reach = max(reach, fabs(self.problem.y[a] - self.point.gradient[a] + bias))
         self.biases[s, self.pair, c] = bias - TIE * min(reach, 1.0)
@@ -263,14 +272,15 @@ cdef class Path:
             for s in range(self.weights.shape[0]):
                 self.bounds[s, a] = self.problem.y[a] * self.weights[s, self.members[a]]
         self.pair, self.problem.n = pair, n
-        if n == everyone:
-            self.problem.gram = self.gram
+        if n >= LEAST_IN_PLACE * everyone:
+            self.problem.gram.matrix, self.problem.gram.width = self.gram, everyone
+            copy(self.members, self.problem.gram.places, n)
             return
         for a in range(n):
             source = span(self.gram, self.members[a] * everyone, everyone)
             for b in range(n):
                 self.block[a * n + b] = source[self.members[b]]
-        self.problem.gram = self.block
+        self.problem.gram.show(self.block, n)
 
     cdef void offset_twins(self, index s) noexcept nogil:
         """Find offsets that cancel among twins: identical samples of opposite classes.
@@ -318,17 +328,23 @@ cdef class Path:
 
 cdef void find_twins(Problem problem, int64_t[::1] twins) noexcept nogil:
     """Write for each sample the first one with the same row, which may be itself."""
-    cdef index i, j, first, differences, n = problem.n
-    cdef double own
+    cdef index i, j, first, differences, alike, n = problem.n
+    cdef const int64_t *places = span(problem.gram.places, 0, n)
     cdef const double *row
     cdef const double *other
+    cdef double *keys = span(problem.low, 0, n)  # as scratch
     for i in range(n):
-        row, own, first, differences = problem.row(i), problem.diagonal[i], i, 0
-        for j in range(i):  # at distance 0, to rounding
-            first = min(first, j if (row[j] == own) & (problem.diagonal[j] == own) else i)
-        other = problem.row(first)
+        row, first, differences, alike = problem.gram.row(i), i, 0, i
+        keys[i] = problem.diagonal[i] + row[places[0]]  # twins share it, and few others do
+        for j in range(i):
+            alike = min(alike, j if keys[j] == keys[i] else i)
+        for j in range(alike, i):  # the first at distance 0, to rounding
+            if keys[j] == keys[i] and row[places[j]] == problem.diagonal[i] == problem.diagonal[j]:
+                first = j
+                break
+        other = problem.gram.row(first)
         for j in range(n if first < i else 0):
-            differences += row[j] != other[j]
+            differences += row[places[j]] != other[places[j]]
         twins[i] = i if differences else first
 
 

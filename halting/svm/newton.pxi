@@ -18,7 +18,6 @@ cdef enum:
     MAX_ROUNDS = 100  # one is the rule and three are rare, but for fits at the edge of precision
     MAX_STALLS = 8  # a round that gains nothing is tried again with ten times the ridge
     SMALL = 128  # up to this many samples, one tableau holds them all
-    CANDIDATES = 130  # per stage
     # Near the end few events are left, and a stage takes this many candidates for each, and in all.
     CANDIDATES_PER_EVENT = 3
     FEWEST_CANDIDATES = 40
@@ -32,6 +31,7 @@ cdef enum:
     # A member changes sides a few times at most, unless rounding has spoilt the tableau.
     PIVOTS_PER_MEMBER = 25
 
+cdef double CANDIDATES = 130  # per stage
 cdef double GROWTH = 1.3
 cdef double FIRST_RIDGE = 1e-15  # a few units in the last place
 cdef double NEAR = 1.0  # the margin
@@ -132,10 +132,14 @@ cdef void trace(
     cdef double value
     stage.tolerance = POLISH * problem.tolerance
     pretend(problem, start, newton.point, newton.wanted)
-    aim(newton, origin, start)
+    if not origin.shared:
+        propose_core(origin, newton.wanted)
     for i in range(n + 1):
-        newton.basic[i] = origin.basic[i]
         newton.chosen[i] = newton.wanted[i] != origin.basic[i] or n <= SMALL
+    if not origin.shared:
+        factorise_core(origin, newton.tableau, newton.chosen, ridge)
+    aim(newton, origin, start)
+    copy(origin.basic, newton.basic, n + 1)
     build(newton.tableau, origin, newton.chosen, newton.wanted, ridge)
     settle(newton, origin)
     for number in range(MAX_STAGES):
@@ -153,6 +157,7 @@ cdef void trace(
         endings += stage.stop == 0
         if taken >= stage.max_pivots:
             break
+    drop_core(origin)
     for i in range(n):
         value = newton.point.beta[i] - (newton.point.path[i] if arrived and newton.basic[i] else 0)
         newton.end[i] = clipped(value, problem.low[i], problem.high[i])
@@ -284,6 +289,7 @@ cdef double plan_stage(
     cdef double following, most = CANDIDATES
     if not origin.shared:
         most += CANDIDATES_PER_BASIC * count_true(newton.basic, size)
+        propose_core(origin, newton.basic)
     most *= GROWTH ** <double> max(number - PATIENCE, 0)
     rank_events(newton.point, newton.basic, origin, newton.ranks)
     for a in range(newton.tableau.size if endings >= FALSE_ENDINGS else 0):
@@ -293,6 +299,8 @@ cdef double plan_stage(
     if origin.shared and count_true(newton.chosen, size) <= newton.tableau.stride:
         exchange(newton.tableau, origin, newton.chosen, ridge)
     else:
+        if not origin.shared:
+            factorise_core(origin, newton.tableau, newton.chosen, ridge)
         build(newton.tableau, origin, newton.chosen, newton.basic, ridge)
         settle(newton, origin)
     following *= OVERRUN_SHARED if origin.shared else OVERRUN
@@ -312,8 +320,8 @@ cdef void rank_events(
     cdef bint counts
     for i in range(n):
         counts = (basic[i] == origin.basic[i]) & (point.low[i] < point.high[i])
-        speed = fabs(point.path[i]) / origin.scales[i]
-        beta_speed += speed if counts & basic[i] else 0.0
+        speed = fabs(point.path[i])
+        beta_speed += speed / origin.scales[i] if counts & basic[i] else 0.0
         gradient_speed += speed if counts & ~basic[i] else 0.0
         n_basic, n_other = n_basic + (counts & basic[i]), n_other + (counts & ~basic[i])
     # A tiny speed where nothing moves still ranks the samples by their distance.

@@ -17,7 +17,7 @@ cdef class Problem:
     """One training set at one cost."""
 
     cdef index n
-    cdef const double[::1] gram  # n rows of n entries
+    cdef View gram
     cdef double[::1] diagonal, y, low, high
     cdef double tolerance
     cdef int64_t steps  # the pair steps and pivots that this fit has taken
@@ -25,10 +25,7 @@ cdef class Problem:
 
     def __init__(self, capacity, tolerance, limit):
         self.diagonal, self.y, self.low, self.high = np.empty((4, capacity))
-        self.tolerance, self.limit = tolerance, limit
-
-    cdef inline const double *row(self, index i) noexcept nogil:
-        return span(self.gram, i * self.n, self.n)
+        self.gram, self.tolerance, self.limit = View(capacity), tolerance, limit
 
     cdef inline int64_t max_steps(self) noexcept nogil:
         return (<const volatile int64_t *> &self.limit[0])[0]
@@ -91,22 +88,51 @@ cdef void move(Problem problem, Solution point, const double[::1] beta) noexcept
     in rounding. This is Dot2 of Ogita, Rump and Oishi, "Accurate sum and dot product" (2005). It
     takes nothing from a solver but β, so the result does not depend on how β was reached.
     """
-    cdef index i, j, n = problem.n
-    cdef double weight, rest, product, lost
-    cdef double *sums = span(point.gradient, 0, n)
-    cdef double *errors = span(point.remainder, 0, n)
-    cdef const double *row
-    for i in range(n):
-        if beta[i] == point.beta[i] or problem.is_cancelled():
-            continue
-        weight, rest = point.beta[i] - beta[i], lost_in_sum(point.beta[i], -beta[i])
-        row, point.beta[i] = problem.row(i), beta[i]
-        for j in range(n):
-            product = weight * row[j]
-            lost = lost_in_sum(sums[j], product) + fma(weight, row[j], -product)
-            sums[j], errors[j] = sums[j] + product, errors[j] + fma(rest, row[j], lost)
+    cdef index i, j, width = problem.gram.width
+    cdef double old
+    cdef double *sums = span(problem.gram.first, 0, width)
+    cdef double *errors = span(problem.gram.second, 0, width)
+    cdef Batch batch
+    batch.count = 0
+    problem.gram.clear_sums()
+    for i in range(problem.n):
+        j = problem.gram.places[i]
+        sums[j], errors[j] = point.gradient[i], point.remainder[i]
+    for i in range(problem.n):
+        if beta[i] != point.beta[i] and not problem.is_cancelled():
+            old, point.beta[i] = point.beta[i], beta[i]
+            if fills(&batch, problem.gram.row(i), old - beta[i], lost_in_sum(old, -beta[i])):
+                add_precisely(batch, sums, errors, width)
+    if pads(&batch):
+        add_precisely(batch, sums, errors, width)
+    for i in range(problem.n):
+        j = problem.gram.places[i]
+        point.gradient[i], point.remainder[i] = sums[j] + errors[j], lost_in_sum(sums[j], errors[j])
+
+
+cdef void add_precisely(Batch batch, unshared sums, unshared errors, index n) noexcept nogil:
+    """Add the rows, each times the sum of its two weights, to ``sums + errors``."""
+    cdef index j, q
+    cdef double total, error, value, product, lost
     for j in range(n):
-        sums[j], errors[j] = sums[j] + errors[j], lost_in_sum(sums[j], errors[j])
+        total, error = sums[j], errors[j]
+        for q in range(BATCH):
+            value = batch.rows[q][j]
+            product = batch.first[q] * value
+            lost = lost_in_sum(total, product) + fma(batch.first[q], value, -product)
+            total, error = total + product, error + fma(batch.second[q], value, lost)
+        sums[j], errors[j] = total, error
+
+
+cdef void scale(Problem problem, Solution point, double ratio) noexcept nogil:
+    """Multiply β by a power of two. That is exact, so its gradient follows without K."""
+    cdef index i
+    cdef double y, part, remainder
+    for i in range(problem.n):
+        y, part = problem.y[i], point.gradient[i] - problem.y[i]
+        remainder = point.remainder[i] + lost_in_sum(point.gradient[i], -y)
+        point.beta[i], point.gradient[i] = ratio * point.beta[i], y + ratio * part
+        point.remainder[i] = ratio * remainder + lost_in_sum(y, ratio * part)
 
 
 cdef double kkt_violation(Problem problem, Solution point) noexcept nogil:

@@ -20,6 +20,8 @@ cdef enum:
 cdef double EASY = 1e4
 # The least curvature that ranks a pair, as a share of K's scale: single precision knows no less.
 cdef float FLATTEST = 1e-7
+# A curvature below this share of its terms is worth a look at K in full precision.
+cdef double BLURRED = 1e-4
 # Pair steps aim a little below the tolerance, since their gradient drifts.
 cdef double GOAL = 0.9
 
@@ -62,10 +64,10 @@ cdef const float *single_row(Smo smo, Problem problem, index i) noexcept nogil:
         return span(smo.matrix, smo.slots[i] * smo.width, smo.width)
     cdef index j
     cdef double scale = smo.scale
-    cdef const double *source = problem.row(i)
+    cdef const double *source = problem.gram.row(i)
     cdef float *row = span(smo.matrix, smo.n_rows * smo.width, smo.width)
     for j in range(problem.n):
-        row[j] = scale * source[j]
+        row[j] = scale * source[problem.gram.places[j]]
     for j in range(problem.n, smo.width):
         row[j] = 0
     smo.slots[i], smo.n_rows = smo.n_rows, smo.n_rows + 1
@@ -114,8 +116,9 @@ cdef (index, float) find_partner(Smo smo, index i, const float *row) noexcept no
             k = block * BLOCK + place
             gap = peak - (smo.slopes[k] + smo.falling[k])
             curvature = max(FLATTEST, own + smo.diagonal[k] - (row[k] + row[k]))
-            top = max(top, ranked_in_block(gap * fabsf(gap) / curvature, place))
-            widest = max(widest, bits_of(gap))  # positive floats compare as their bits do
+            # Positive floats compare as their bits do, and the others never win.
+            top = max(top, bits_of(gap * fabsf(gap) / curvature) & -BLOCK | place)
+            widest = max(widest, bits_of(gap))
         if top > best:
             best, partner = top, block * BLOCK + (top & (BLOCK - 1))
     memcpy(&gap, &widest, sizeof(gap))
@@ -148,8 +151,11 @@ cdef double pair_steps(Smo smo, Problem problem, int64_t budget) noexcept nogil:
         j, gap = find_partner(smo, i, first)
         if gap < GOAL * problem.tolerance or j >= n or taken == budget or problem.is_out_of_steps():
             break
-        second, between = single_row(smo, problem, j), problem.gram[i * n + j]
-        curvature = (problem.diagonal[i] - between) + (problem.diagonal[j] - between)
+        second = single_row(smo, problem, j)
+        curvature = (problem.diagonal[i] + problem.diagonal[j]) - 2 * first[j] / smo.scale
+        if not curvature > BLURRED * (problem.diagonal[i] + problem.diagonal[j]):
+            between = problem.gram.row(i)[problem.gram.places[j]]
+            curvature = (problem.diagonal[i] - between) + (problem.diagonal[j] - between)
         up, down = problem.high[i] - beta[i], beta[j] - problem.low[j]
         step = (smo.slopes[i] - smo.slopes[j]) / curvature if curvature > 0 else INFINITY
         step = min(up, down, step)

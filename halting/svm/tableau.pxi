@@ -25,12 +25,17 @@ cdef enum:
     # A long queue makes each block efficient, but every column that is read must pass over it.
     SHORTEST_QUEUE = 16
     LONGEST_QUEUE = 128
-    ROWS_PER_QUEUED = 24
+    SMALLEST_BLOCK = 16  # fewer are swept one by one
+    LARGEST_BLOCK = 256  # it borrows both halves of the queue
     TILE = 32  # two tiles of doubles fit in the fastest cache
     ROOM_TO_GROW = 1000  # rows that are kept in reserve, so that a tableau can grow in place
 
 # The share of its squared length that a sample must add to the basis. Less may be rounding.
 cdef double INDEPENDENT = 1e-12
+# A block takes pivots down to this share of the best.
+cdef double LEAST_PIVOT = 1e-2
+cdef double FEWEST_IN_CORE = 600
+cdef double ROWS_PER_QUEUED = 24, ROWS_PER_BLOCK = 10
 
 
 @cython.final
@@ -40,8 +45,8 @@ cdef class Origin:
     Adding `shift` to K changes nothing while Σβ = 0, and makes K_SS invertible whenever A_SS is.
     """
 
-    cdef index n, stride
-    cdef const double[::1] matrix
+    cdef index n
+    cdef View matrix
     cdef double shift
     cdef double[::1] border  # the row of the bias
     cdef flag[::1] basic
@@ -49,17 +54,17 @@ cdef class Origin:
     cdef double[::1] scales  # how fast each output moves, roughly: √|T_ii| if basic, else 1
     cdef bint shared
     cdef double[::1] space  # for the matrix of a shared origin
+    cdef bint takes_core
+    cdef index n_core
+    cdef int64_t[::1] core
+    cdef double[::1] factor  # L, with LLᵀ = the core's block
+    cdef double[:, ::1] solved  # scratch
 
     def __init__(self, capacity, shareable):
         self.border, self.lengths, self.scales = np.empty((3, capacity + 1))
-        self.basic = np.empty(capacity + 1, np.int64)
+        self.basic, self.core = np.empty((2, capacity + 1), np.int64)
+        self.matrix, self.solved = View(capacity), np.empty((2, capacity + 1))
         self.space = np.empty((capacity + 1) ** 2 if shareable else 0)
-
-    cdef inline const double *row(self, index i) noexcept nogil:
-        """Return the samples' entries in row i, without the shift."""
-        if i == self.n:
-            return span(self.border, 0, self.n)
-        return span(self.matrix, i * self.stride, self.n)
 
 
 @cython.final
@@ -77,7 +82,7 @@ cdef class Tableau:
     cdef index[2] queued  # ... and those that it holds
     cdef double[::1] diagonal  # of T, always current
     cdef double[::1] floor  # curvatures below this are rounding noise
-    cdef double[::1] column, weights  # scratch
+    cdef double[::1] column, weights, factor  # scratch
     cdef int64_t[::1] marks  # scratch
 
     def __init__(self, Problem problem, capacity):
@@ -85,6 +90,7 @@ cdef class Tableau:
         self.members, self.basic, self.marks = np.empty((3, size), np.int64)
         self.diagonal, self.floor, self.column, self.weights = np.empty((4, size))
         self.space, self.queue = np.empty(size**2), np.empty(2 * LONGEST_QUEUE * size)
+        self.factor = np.empty(min(size, LARGEST_BLOCK) ** 2)
 
     cdef inline double *row(self, index a) noexcept nogil:
         return span(self.matrix, a * self.stride, self.size)
@@ -101,7 +107,7 @@ cdef void resize(Tableau tableau, index size) noexcept nogil:
     """Take T from the top left corner of the matrix, with an empty queue."""
     cdef index a
     tableau.size, tableau.queued[0], tableau.queued[1] = size, 0, 0
-    tableau.length = min(max(size // ROWS_PER_QUEUED, SHORTEST_QUEUE), LONGEST_QUEUE)
+    tableau.length = min(max(<index> (size / ROWS_PER_QUEUED), SHORTEST_QUEUE), LONGEST_QUEUE)
     for a in range(size):
         tableau.diagonal[a] = tableau.matrix[a * tableau.stride + a]
 
@@ -201,25 +207,98 @@ cdef void change_basis(Tableau tableau, Origin origin, const flag[::1] wanted) n
     They enter in the order of a pivoted Cholesky factorisation, and those that depend on earlier
     ones stay out.
     """
-    cdef index a, i, k, size = tableau.size
-    cdef int64_t best
+    cdef index a, i, size = tableau.size
     for a in range(size):
-        i, tableau.weights[a] = tableau.members[a], 0
-        if i == origin.n or wanted[i] == tableau.basic[a] or tableau.problem.is_cancelled():
-            continue
-        if wanted[i]:
-            tableau.weights[a] = 1 / origin.lengths[i]
-        else:
+        i = tableau.members[a]
+        tableau.weights[a] = 1 / tableau.diagonal[a] if tableau.basic[a] and not wanted[i] else 0.0
+    sweep_weighted(tableau, -1)
+    for a in range(size):  # those that rounding has made look dependent must leave all the same
+        if tableau.weights[a] != 0 and not tableau.problem.is_cancelled():
             toggle(tableau, a)
+    for a in range(size):
+        i = tableau.members[a]
+        tableau.weights[a] = 0
+        if i != origin.n and wanted[i] and not tableau.basic[a]:
+            tableau.weights[a] = 1 / origin.lengths[i]
+    sweep_weighted(tableau, 1)
+
+
+cdef void sweep_weighted(Tableau tableau, double sign) noexcept nogil:
+    """Sweep members while their *share*, diagonal·weight, is not rounding, and clear their weights.
+
+    The largest shares go first. `sign` is that of their diagonal entries.
+    """
+    cdef index a, count, size = tableau.size
+    cdef int64_t best
+    cdef double least
     for _ in range(size):
-        best = ranked(INDEPENDENT, size)
+        best, count = ranked(INDEPENDENT, size), 0
         for a in range(size):
             best = max(best, ranked(max(0.0, tableau.diagonal[a] * tableau.weights[a]), a))
-        k = index_of(best)
-        if k == size or tableau.problem.is_cancelled():
+        if index_of(best) == size or tableau.problem.is_cancelled():
             break
-        toggle(tableau, k)
-        tableau.weights[k] = 0
+        least = max(INDEPENDENT, LEAST_PIVOT * score_of(best))
+        for a in range(size):
+            tableau.marks[count] = a
+            count += tableau.diagonal[a] * tableau.weights[a] > least
+        if count < SMALLEST_BLOCK or not sweep_block(tableau, count, sign, least):
+            toggle(tableau, index_of(best))
+            tableau.weights[index_of(best)] = 0
+
+
+cdef bint sweep_block(Tableau tableau, index count, double sign, double least) noexcept nogil:
+    """Sweep at once some of the first `count` in `marks`: those whose share stays above `least`.
+
+    With sign·T_BB = LLᵀ, this is `sweep` with L⁻¹ for the root of the pivot. Returns whether any
+    was swept.
+    """
+    cdef index p, q, k, rank, size = tableau.size
+    cdef int[LARGEST_BLOCK] order
+    cdef int64_t[LARGEST_BLOCK] block
+    cdef double[LARGEST_BLOCK] roots
+    cdef double *row
+    count = min(count, LARGEST_BLOCK, max(<index> (size / ROWS_PER_BLOCK), 2 * SMALLEST_BLOCK))
+    cdef double *factor = span(tableau.factor, 0, count * count)
+    flush(tableau)
+    for p in range(count):
+        roots[p] = sqrt(fabs(tableau.weights[tableau.marks[p]]))
+    for p in range(count):
+        row = tableau.row(tableau.marks[p])
+        for q in range(p, count):
+            factor[p * count + q] = sign * roots[p] * roots[q] * row[tableau.marks[q]]
+    rank = factorise(factor, count, least, order, span(tableau.queue, 0, 2 * count))
+    if rank == 0:
+        return False
+    for q in range(rank):
+        block[q] = tableau.marks[order[q] - 1]
+        for p in range(q + 1):
+            factor[p * count + q] /= roots[order[q] - 1]
+    cdef double *rows = span(tableau.queue, 0, rank * size)
+    take_rows(tableau, block, rank, rows)
+    for q in range(rank):
+        k = block[q]
+        for p in range(rank):
+            rows[p * size + k] = 0
+        rows[q * size + k] = 1 if tableau.basic[k] else -1
+        tableau.basic[k], tableau.weights[k] = not tableau.basic[k], 0
+    divide(rows, rank, size, factor, count)
+    add_outer_products(tableau.corner(), tableau.stride, rows, rank, size, -sign)
+    resize(tableau, size)
+    return True
+
+
+cdef void take_rows(Tableau tableau, const int64_t *block, index count, double *out) noexcept nogil:
+    """Move some rows of the matrix to `out`, of shape (count, size), and clear their columns too."""
+    cdef index a, q, top, k, size = tableau.size, stride = tableau.stride
+    cdef double *matrix = tableau.corner()
+    for q in range(count):
+        for a in range(block[q], size):
+            out[q * size + a], matrix[block[q] * stride + a] = matrix[block[q] * stride + a], 0
+    for top in range(size // BATCH + 1):
+        for q in range(count):
+            k = block[q]
+            for a in range(top * BATCH, min((top + 1) * BATCH, k)):
+                out[q * size + a], matrix[a * stride + k] = matrix[a * stride + k], 0
 
 
 cdef void make_plain(Origin origin, Problem problem) noexcept nogil:
@@ -232,36 +311,35 @@ cdef void make_plain(Origin origin, Problem problem) noexcept nogil:
             logs, positive = logs + log2(problem.diagonal[i]), positive + 1
     # A geometric mean is a typical entry even where a few are far larger than the others.
     origin.shift = (exp2(rint(logs / positive)) if positive else 1.0) - 2 * least
-    origin.matrix = problem.gram
-    origin.n, origin.stride, origin.shared = n, n, False
+    origin.matrix.matrix, origin.matrix.width = problem.gram.matrix, problem.gram.width
+    copy(problem.gram.places, origin.matrix.places, n)
+    origin.n, origin.shared, origin.n_core = n, False, 0
     for i in range(n + 1):
-        origin.border[i], origin.basic[i], origin.scales[i] = i < n, False, 1
+        origin.border[i], origin.basic[i] = i < n, False
         origin.lengths[i] = problem.diagonal[i] + origin.shift if i < n else 0.0
+    for i in range(n):
+        origin.scales[i] = 1 / sqrt(origin.lengths[i])
 
 
 cdef void share(Origin origin, Tableau tableau, const flag[::1] wanted) noexcept nogil:
     """Make the `wanted` samples basic in the origin, and no others. `tableau` is overwritten."""
-    cdef index i, j, n = origin.n
-    cdef double shift = origin.shift
-    cdef const double *source
-    cdef double *row
+    cdef index i, n = origin.n
     tableau.matrix = origin.space
     tableau.size = tableau.stride = n + 1
     for i in range(n + 1):
         tableau.members[i], tableau.basic[i] = i, origin.basic[i]
-        if not origin.shared:
-            source, row = origin.row(i), tableau.row(i)
-            for j in range(i, n):
-                row[j] = source[j] + shift
-            row[n] = origin.border[i]
+    for i in range(0 if origin.shared else n + 1):
+        if i < n:
+            origin.matrix.gather(i, &tableau.members[i], n - i, origin.shift, tableau.row(i) + i)
+        tableau.row(i)[n] = origin.border[i]
     resize(tableau, n + 1)
     change_basis(tableau, origin, wanted)
     if tableau.problem.is_cancelled():
         return
     flush(tableau)
     fill_lower_triangle(origin.space, n + 1)
-    origin.matrix = origin.space
-    origin.stride, origin.shift, origin.shared = n + 1, 0, True
+    origin.matrix.show(origin.space, n + 1)
+    origin.shift, origin.shared = 0, True
     for i in range(n + 1):
         origin.border[i], origin.basic[i] = tableau.row(n)[i], tableau.basic[i]
         origin.scales[i] = sqrt(fabs(tableau.row(i)[i])) if origin.basic[i] else 1.0
@@ -281,44 +359,132 @@ cdef void gather(
 ) noexcept nogil:
     """Write the origin's entry for i and member a to out[a], from a = `first` up to `last`."""
     cdef index a
-    cdef const double *row = origin.row(i)
-    cdef double shift = 0.0 if i == origin.n else origin.shift
+    if i == origin.n:
+        for a in range(first, last):
+            out[a] = origin.border[tableau.members[a]]
+        return
     if first == BIAS:
-        out[BIAS] = origin.border[i]
-    for a in range(max(first, BIAS + 1), last):
-        out[a] = row[tableau.members[a]] + shift
+        out[BIAS], first = origin.border[i], BIAS + 1
+    cdef const int64_t *columns = span(tableau.members, first, last - first)
+    origin.matrix.gather(i, columns, last - first, origin.shift, out + first)
 
 
-cdef void respond(
+cdef void add_rows(
     Origin origin,
     const int64_t[::1] indices,
     index count,
     const double[:, ::1] changes,
     double[:, ::1] out,
 ) noexcept nogil:
-    """Write Tx to `out` for two vectors x, whose entries at `indices` are the rows of `changes`.
-
-    Memory limits the speed, so the second vector is almost free.
-    """
-    cdef index a, i, j, n = origin.n
+    """Add two combinations of the stored rows at `indices` to `out`. The second is almost free."""
+    cdef index a, i, j, n = origin.n, width = origin.matrix.width
     cdef double u, v, first_total = 0, second_total = 0
-    cdef const double *row
-    for j in range(n + 1):
-        out[0, j] = out[1, j] = 0
+    cdef double *first = span(origin.matrix.first, 0, width)
+    cdef double *second = span(origin.matrix.second, 0, width)
+    cdef Batch batch
+    batch.count = 0
+    origin.matrix.clear_sums()
     for a in range(count):
         i, u, v = indices[a], changes[0, a], changes[1, a]
-        if u == 0 and v == 0:
-            continue
-        row = origin.row(i)
-        for j in range(n):
-            out[0, j], out[1, j] = out[0, j] + u * row[j], out[1, j] + v * row[j]
         out[0, n] += u * origin.border[i]
         out[1, n] += v * origin.border[i]
-        if i != n:
+        if i == n:
+            for j in range(n):
+                out[0, j] += u * origin.border[j]
+                out[1, j] += v * origin.border[j]
+        elif u != 0 or v != 0:
             first_total, second_total = first_total + u, second_total + v
+            if fills(&batch, origin.matrix.row(i), u, v):
+                add_twice(batch, first, second, width)
+    if pads(&batch):
+        add_twice(batch, first, second, width)
     for j in range(n):
-        out[0, j] += origin.shift * first_total
-        out[1, j] += origin.shift * second_total
+        out[0, j] += first[origin.matrix.places[j]] + origin.shift * first_total
+        out[1, j] += second[origin.matrix.places[j]] + origin.shift * second_total
+
+
+cdef void respond(
+    Origin origin,
+    const int64_t[::1] indices,
+    index count,
+    double[:, ::1] changes,
+    double[:, ::1] out,
+) noexcept nogil:
+    """Write Tx to `out` for two vectors x, whose entries at `indices` are the rows of `changes`.
+
+    The core's part is z = A_SS⁻¹(A_SN·x_N − x_S), and the rest is A_NN·x_N − A_NS·z. Entries of
+    `changes` that belong to the core are cleared.
+    """
+    cdef index a, i, side, size = origin.n_core
+    for side in range(2):
+        for i in range(origin.n + 1):
+            out[side, i] = 0
+        for a in range(count if size else 0):
+            if origin.basic[indices[a]]:
+                out[side, indices[a]], changes[side, a] = -changes[side, a], 0
+    add_rows(origin, indices, count, changes, out)
+    if size == 0:
+        return
+    for side in range(2):
+        for a in range(size):
+            origin.solved[side, a] = -out[side, origin.core[a]]
+        solve(&origin.solved[side, 0], span(origin.factor, 0, size * size), size, "N")
+        solve(&origin.solved[side, 0], span(origin.factor, 0, size * size), size, "T")
+    add_rows(origin, origin.core, size, origin.solved, out)
+    for side in range(2):
+        for a in range(size):
+            out[side, origin.core[a]] = -origin.solved[side, a]
+
+
+cdef void propose_core(Origin origin, const flag[::1] basic) noexcept nogil:
+    """Call the basic samples the origin's own, if there are enough for a core."""
+    cdef index i
+    cdef bint enough = origin.takes_core and count_true(basic, origin.n) >= FEWEST_IN_CORE
+    for i in range(origin.n):
+        origin.basic[i] = basic[i] & enough
+
+
+cdef void factorise_core(
+    Origin origin, Tableau tableau, flag[::1] chosen, double ridge
+) noexcept nogil:
+    """Make a core of the proposed samples that are not chosen. If they are dependent, choose all."""
+    cdef index a, i, size = 0
+    cdef double *row
+    for i in range(origin.n):
+        origin.basic[i] &= not chosen[i]
+        origin.core[size] = i
+        size += origin.basic[i]
+    origin.factor, origin.n_core = tableau.space, size
+    cdef double *factor = span(origin.factor, 0, size * size)
+    for a in range(size):
+        row = factor + a * size
+        origin.matrix.gather(origin.core[a], &origin.core[a], size - a, origin.shift, row + a)
+        row[a] += ridge * origin.lengths[origin.core[a]]
+    cdef bint independent = size == 0 or factorise_in_order(factor, size)
+    for a in range(size):
+        independent &= factor[a * size + a] ** 2 > INDEPENDENT * origin.lengths[origin.core[a]]
+    if not independent:
+        for a in range(size):
+            chosen[origin.core[a]] = True
+        drop_core(origin)
+
+
+cdef void drop_core(Origin origin) noexcept nogil:
+    cdef index a
+    for a in range(origin.n_core):
+        origin.basic[origin.core[a]] = False
+    origin.n_core = 0
+
+
+cdef void add_twice(Batch batch, unshared first, unshared second, index n) noexcept nogil:
+    """Add the rows to one vector with their first weights, and to another with their second."""
+    cdef index j, q
+    cdef double u, v
+    for j in range(n):
+        u, v = first[j], second[j]
+        for q in range(BATCH):
+            u, v = u + batch.first[q] * batch.rows[q][j], v + batch.second[q] * batch.rows[q][j]
+        first[j], second[j] = u, v
 
 
 cdef void enrol(Tableau tableau, Origin origin, index a, index i, double ridge) noexcept nogil:
@@ -334,17 +500,23 @@ cdef void build(
     The relative `ridge` damps steps along directions that rounding has blurred. Gradients come
     from K itself, so it does not move the solution.
     """
-    cdef index a, i, size = 1, n = origin.n
+    cdef index a, i, size = 1, n = origin.n, rank = origin.n_core
+    cdef double *columns
     enrol(tableau, origin, BIAS, n, ridge)
     for i in range(n):
         if chosen[i]:
             enrol(tableau, origin, size, i, ridge)
             size += 1
-    tableau.matrix = tableau.space
+    tableau.matrix = tableau.space[rank * (rank + size) :]
     tableau.size, tableau.stride = size, min(size + ROOM_TO_GROW, n + 1) if origin.shared else size
     for a in range(size):
         gather(origin, tableau, tableau.members[a], a, size, tableau.row(a))
         tableau.row(a)[a] += 0.0 if tableau.basic[a] else tableau.floor[a]
+    if rank:
+        columns = span(tableau.space, rank * rank, rank * size)
+        for a in range(rank):
+            gather(origin, tableau, origin.core[a], 0, size, columns + a * size)
+        subtract_through(tableau.corner(), columns, size, span(origin.factor, 0, rank * rank), rank)
     resize(tableau, size)
     change_basis(tableau, origin, wanted)
     toggle(tableau, BIAS)

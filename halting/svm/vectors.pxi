@@ -4,7 +4,8 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
-from scipy.linalg.cython_blas cimport dgemm, dsymm, dsyrk
+from scipy.linalg.cython_blas cimport dgemm, dsymm, dsyrk, dtrsm, dtrsv
+from scipy.linalg.cython_lapack cimport dpotrf, dpstrf
 
 from halting.lanes cimport CHECKED
 
@@ -14,6 +15,11 @@ ctypedef Py_ssize_t index
 # A yes or no for each sample. It is as wide as a double, so that loops over both are vectorised.
 ctypedef int64_t flag
 
+cdef extern from *:
+    # An array that a function reaches in no other way, so that its loops need no test for overlap.
+    ctypedef double *unshared "double *__restrict__"
+    void prefetch "__builtin_prefetch"(const void *address, int writing, int nearness) nogil
+
 ctypedef fused entry:
     double
     float
@@ -22,6 +28,18 @@ ctypedef fused entry:
 cdef enum:
     # `ranked` keeps an index in these low bits. A Gram matrix with more rows would need 8 TB.
     INDEX_MASK = (1 << 20) - 1
+    BATCH = 8
+
+# A block with this share of the rows is read where it is. A smaller one is worth copying.
+cdef double LEAST_IN_PLACE = 0.75
+
+# Rows that are read side by side, each with two weights. Memory delivers them 1.7 times as fast as
+# one after another.
+cdef struct Batch:
+    index count
+    const double *rows[BATCH]
+    double first[BATCH]
+    double second[BATCH]
 
 
 cdef inline entry *span(const entry[::1] array, index start, index count) noexcept nogil:
@@ -41,6 +59,59 @@ cdef inline index count_true(const flag[::1] flags, index n) noexcept nogil:
     for i in range(n):
         count += flags[i]
     return count
+
+
+cdef inline bint fills(Batch *batch, const double *row, double first, double second) noexcept nogil:
+    """Add a row to a batch. Returns whether it is full, and then the next row begins a new one."""
+    cdef index q = batch.count
+    batch.rows[q], batch.first[q], batch.second[q], batch.count = row, first, second, (q + 1) % BATCH
+    return batch.count == 0
+
+
+cdef inline bint pads(Batch *batch) noexcept nogil:
+    """Fill the last batch with rows of no weight. Returns whether there was one."""
+    cdef index q
+    for q in range(batch.count or BATCH, BATCH):
+        batch.rows[q], batch.first[q], batch.second[q] = batch.rows[0], 0, 0
+    return batch.count > 0
+
+
+@cython.final
+cdef class View:
+    """A block of a square matrix: entry (i, j) is ``row(i)[places[j]]``."""
+
+    cdef const double[::1] matrix
+    cdef index width
+    cdef int64_t[::1] places
+    cdef double[::1] first, second  # two sums of whole rows
+
+    def __init__(self, capacity):
+        self.places = np.empty(capacity + 1, np.int64)
+        self.first, self.second = np.empty((2, int(capacity / LEAST_IN_PLACE) + 2))
+
+    cdef void show(self, const double[::1] matrix, index width) noexcept nogil:
+        """Let the block be a whole matrix."""
+        cdef index i
+        self.matrix, self.width = matrix, width
+        for i in range(width):
+            self.places[i] = i
+
+    cdef inline const double *row(self, index i) noexcept nogil:
+        return span(self.matrix, self.places[i] * self.width, self.width)
+
+    cdef void gather(
+        self, index i, const int64_t *columns, index count, double shift, unshared out
+    ) noexcept nogil:
+        """Write some entries of row i, plus `shift`, to `out`."""
+        cdef index a
+        cdef const double *row = self.row(i)
+        for a in range(count):
+            out[a] = row[self.places[columns[a]]] + shift
+
+    cdef inline void clear_sums(self) noexcept nogil:
+        cdef index j
+        for j in range(self.width):
+            self.first[j] = self.second[j] = 0
 
 
 cdef inline double clipped(double value, double low, double high) noexcept nogil:
@@ -94,3 +165,40 @@ cdef void subtract_dots(
     """Subtract first·secondᵀ from `out`. Both have the shape (count, size)."""
     cdef double one = 1, minus = -1
     dgemm("T", "N", &count, &count, &size, &minus, second, &size, first, &size, &one, out, &stride)
+
+
+cdef int factorise(double *matrix, int size, double least, int *order, double *work) noexcept nogil:
+    """Write the pivoted Cholesky factor of the rows whose pivot exceeds `least`. Returns how many.
+
+    `order` receives those rows, counted from 1. `work` has 2·size entries.
+    """
+    cdef int rank, status
+    dpstrf("L", &size, matrix, &size, order, &rank, &least, work, &status)
+    return rank
+
+
+cdef void divide(double *rows, int count, int size, double *factor, int stride) noexcept nogil:
+    """Multiply `rows`, of shape (count, size), by the inverse of a lower Cholesky factor."""
+    cdef double one = 1
+    dtrsm("R", "L", "T", "N", &size, &count, &one, factor, &stride, rows, &size)
+
+
+cdef bint factorise_in_order(double *matrix, int size) noexcept nogil:
+    """Replace a matrix by its Cholesky factor L. Returns whether it was positive definite."""
+    cdef int status
+    dpotrf("L", &size, matrix, &size, &status)
+    return status == 0
+
+
+cdef void solve(double *vector, double *factor, int size, char *transposed) noexcept nogil:
+    """Multiply a vector by L⁻¹ (with "N") or by L⁻ᵀ (with "T")."""
+    cdef int one = 1
+    dtrsv("L", transposed, "N", &size, factor, &size, vector, &one)
+
+
+cdef void subtract_through(
+    double *matrix, double *columns, int size, double *factor, int rank
+) noexcept nogil:
+    """Subtract Cᵀ(LLᵀ)⁻¹C from an upper triangle. C has the shape (rank, size), and is spent."""
+    divide(columns, rank, size, factor, rank)
+    add_outer_products(matrix, size, columns, rank, size, -1)
