@@ -28,6 +28,7 @@ cdef enum:
 cdef double FEWEST_SHARED = 400  # sharing an origin pays from this many free samples on ...
 cdef double SHARING_PAYS = 1.0 / 12  # ... if free² · fits is this share of n²
 # It is brought up to date once this share of the free samples disagree with it.
+cdef double LATER_START = 2, STALE_ALONE = 0.6
 cdef double STALE = 0.15
 # A fold's own solution is far from a shared origin, which makes each pivot this much dearer.
 cdef double FAR_FROM_ORIGIN = 1.3
@@ -109,7 +110,7 @@ cdef class Path:
         self.problem, self.start = Problem(n, job.tolerance, job.max_steps), Start(n)
         self.point, self.whole = Solution(n), Solution(n)
         self.smo, self.newton = Smo(n), Newton(self.problem, n)
-        self.origin, self.plain = Origin(n, n_sets > 1), Origin(n, False)
+        self.origin, self.plain = Origin(n, n_sets > 1 or len(job.costs) > 1), Origin(n, False)
         self.origin.takes_core = True
 
     cdef void fit_pair(self, index pair) noexcept nogil:
@@ -160,14 +161,14 @@ cdef class Path:
                 self.problem,
                 self.start,
                 self.point,
-                HEAD_START * n if s == WHOLE else 0,
+                <index> (n * (LATER_START if c else HEAD_START)) if s == WHOLE else 0,
                 NEWTON_FIXED + n * (NEWTON_OWN + NEWTON_SHARED / n_fits),
             )
             if not smo:
                 start_near(self.problem, self.point, self.start)
         if not smo:
-            if s != WHOLE:
-                self.update_origin()
+            if s != WHOLE or (c > 0 and n_fits == 1):
+                self.update_origin(c)
             if not by_newton(
                 self.newton, self.problem, self.origin, self.plain, self.start, self.point
             ):
@@ -228,16 +229,16 @@ cdef class Path:
         for i in range(self.problem.n):
             self.free[i] = self.problem.is_free(i, beta[i])
 
-    cdef void update_origin(self) noexcept nogil:
+    cdef void update_origin(self, index c) noexcept nogil:
         """Make an origin for fits with about the same `free` samples: shared, if that pays."""
         cdef index i, disagree = 0, n = self.problem.n, n_fits = self.weights.shape[0]
         cdef index free = count_true(self.free, n)
-        cdef bint pays = free >= FEWEST_SHARED and free * free * n_fits >= SHARING_PAYS * n * n
+        cdef bint pays = free >= FEWEST_SHARED and free * free * max(n_fits, self.costs.shape[0] - c) >= SHARING_PAYS * n * n
         if self.origin.shared and not pays:
             make_plain(self.origin, self.problem)
         for i in range(n):
             disagree += self.free[i] != self.origin.basic[i]
-        if pays and disagree > STALE * free:
+        if pays and disagree > (STALE if n_fits > 1 else STALE_ALONE) * free:
             share(self.origin, self.newton.tableau, self.free)
 
     cdef void record(self, index s, index c) noexcept nogil:
