@@ -19,9 +19,13 @@ modules = {
   'halting/kernels/_subgraphs': true,
   'halting/laplacian/_chebyshev': true,
 
+  'halting/models/_nearest': false,
+
   # The paper's product
+  'halting/kernels/walks/_plain': true,
 
   # The weighted product
+  'halting/kernels/walks/_weighted': true,
 
   # The C-SVC
   'halting/svm/_solver': true,

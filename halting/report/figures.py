@@ -287,7 +287,7 @@ def _row(figure: Figure, index: int, run: StoredRun, kernels: Sequence[str]) -> 
     for axes, numeral, name in zip(others, ("ii", "iii"), panels, strict=False):
         panel, curves = Panel(axes, dataset, name), swept[name]
         handles = draw_curves(panel, curves)
-        handles += _draw_papers_curves(panel, run, curves, parameter=name)
+        _draw_papers_curves(panel, run, curves, parameter=name)  # the footnote names them
         # Above the panel, the legend can hide no point.
         axes.legend(handles=handles, ncols=len(handles), **_ABOVE)
         axes.set_title(f"({numeral})", loc="left", y=1)
@@ -307,7 +307,13 @@ def _curves(run: StoredRun, kernels: Sequence[str], parameter: str) -> _Curves:
     """Return each kernel's accuracy at each value of a parameter, if it has several."""
     settings: dict[str, dict[Any, list[Series]]] = {}
     for series in run.entry.series:
-        if parameter in series.params and series.kernel in kernels and not series.added_edges:
+        ours = series.base != "precomputed"  # a user's parameter may have any name and values
+        if (
+            ours
+            and parameter in series.params
+            and series.kernel in kernels
+            and not series.added_edges
+        ):
             # Each draw of replaced edges has its own `max`, and they make one point.
             drawn = series.repetition is not None
             value = series.params[parameter] if drawn or parameter != "lambda" else series.decay
@@ -360,11 +366,12 @@ def _draw_kernels(
         axes.annotate(
             family if len(points) > 1 else "",
             (start + (len(points) - 1) / 2, 0),
-            (0, -21),
+            (0, -21 * text_scale()),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
             ha="center",
             va="top",
+            size="small",
         )
         start += len(points)
     beside = {kernels.index(one.kernel) + 0.27: one for one in papers if one.kernel in kernels}
