@@ -11,9 +11,12 @@ rises. Every choice rests on counts, never on a clock, so that results can be re
 """
 
 include "vectors.pxi"
+include "blas.pxi"
+include "symmetry.pxi"
 include "problem.pxi"
 include "smo.pxi"
 include "tableau.pxi"
+include "origin.pxi"
 include "pivots.pxi"
 include "newton.pxi"
 
@@ -104,13 +107,17 @@ cdef class Path:
         self.coefficients, self.paired, self.biases = fits.coefficients, fits.paired, fits.biases
         self.violations, self.steps = fits.violations, fits.steps
         self.members, self.twins, self.free = np.empty((3, n), np.int64)
-        self.block = np.empty(min(n, int(LEAST_IN_PLACE * len(job.gram))) ** 2)
+        by_pair = sizes[job.pairs].sum(axis=1)
+        in_place = by_pair >= LEAST_IN_PLACE * len(job.gram)
+        self.block = np.empty(by_pair[~in_place].max(initial=0) ** 2)
         self.bounds, self.offsets = np.empty((2, n_sets, n))
         self.betas, self.gradients, self.remainders = np.empty((3, n_sets, n))
         self.problem, self.start = Problem(n, job.tolerance, job.max_steps), Start(n)
         self.point, self.whole = Solution(n), Solution(n)
         self.smo, self.newton = Smo(n), Newton(self.problem, n)
-        self.origin, self.plain = Origin(n, n_sets > 1 or len(job.costs) > 1), Origin(n, False)
+        # One training set shares an origin among its costs only where it has spared a block.
+        self.origin = Origin(n, n_sets > 1 or (len(job.costs) > 1 and in_place.any()))
+        self.plain = Origin(n, False)
         self.origin.takes_core = True
 
     cdef void fit_pair(self, index pair) noexcept nogil:
@@ -167,7 +174,7 @@ cdef class Path:
             if not smo:
                 start_near(self.problem, self.point, self.start)
         if not smo:
-            if s != WHOLE or (c > 0 and n_fits == 1):
+            if s != WHOLE or (n_fits == 1 and not self.smo_first):
                 self.update_origin(c)
             if not by_newton(
                 self.newton, self.problem, self.origin, self.plain, self.start, self.point
@@ -233,12 +240,14 @@ cdef class Path:
         """Make an origin for fits with about the same `free` samples: shared, if that pays."""
         cdef index i, disagree = 0, n = self.problem.n, n_fits = self.weights.shape[0]
         cdef index free = count_true(self.free, n)
-        cdef bint pays = free >= FEWEST_SHARED and free * free * max(n_fits, self.costs.shape[0] - c) >= SHARING_PAYS * n * n
+        cdef index users = n_fits if n_fits > 1 else self.costs.shape[0] - c
+        cdef bint pays = free >= FEWEST_SHARED and free * free * users >= SHARING_PAYS * n * n
         if self.origin.shared and not pays:
             make_plain(self.origin, self.problem)
         for i in range(n):
             disagree += self.free[i] != self.origin.basic[i]
-        if pays and disagree > (STALE if n_fits > 1 else STALE_ALONE) * free:
+        pays &= disagree > (STALE if n_fits > 1 else STALE_ALONE) * free
+        if pays and self.origin.space.shape[0] > 0:
             share(self.origin, self.newton.tableau, self.free)
 
     cdef void record(self, index s, index c) noexcept nogil:

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from halting.arrays import Floats, Indices
 from halting.errors import HaltingError, suggest
+from halting.svm._solver import asymmetry, symmetrise
 from halting.svm.multiclass import (
     Fits,
     OneAgainstOne,
@@ -118,7 +120,10 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to the Gram matrix `X`, of shape (n_samples, n_samples), and the classes `y`."""
         self._check_parameters()
-        gram, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+        gram, labels = validate_data(
+            self, X, y, dtype=np.float64, order="C", ensure_all_finite=False
+        )
+        gram = _symmetric(gram)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -131,7 +136,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         if not all(0 < float(self.C) * weight < np.inf for weight in self.class_weight_.tolist()):
             raise HaltingError("C times a class_weight is too small or too large for a double.")
         problem = OneAgainstOne(
-            _symmetric(gram),
+            gram,
             codes,
             solver=self.solver,
             class_weights=self.class_weight_,
@@ -244,10 +249,15 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
 
 def _symmetric(gram: Floats) -> Floats:
     """Return the matrix with rounding-sized asymmetry removed; refuse anything more."""
-    if gram.shape[0] != gram.shape[1]:
-        raise HaltingError(f"X must be a square Gram matrix, but its shape is {gram.shape}.")
-    if np.array_equal(gram, gram.T):
+    square = gram.shape[0] == gram.shape[1]
+    if square and (difference := asymmetry(gram)) == 0:
         return gram
-    if np.abs(gram - gram.T).max() > 1e-5 * np.abs(gram).max():
+    if not (square and np.isfinite(difference)):
+        assert_all_finite(gram, input_name="X")
+    if not square:
+        raise HaltingError(f"X must be a square Gram matrix, but its shape is {gram.shape}.")
+    # The diagonal is the quicker test, and holds the largest entry of a semidefinite matrix.
+    if all(difference > 1e-5 * np.abs(entries).max() for entries in (gram.diagonal(), gram)):
         raise HaltingError("X is not symmetric, so it is not the Gram matrix of the training set.")
-    return (gram + gram.T) / 2
+    symmetrise(gram, mean := np.empty_like(gram))
+    return mean

@@ -1,8 +1,6 @@
 """One-against-one C-SVC, with LIBSVM's order of pairs and its tie rule."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
-from threading import Thread, current_thread, main_thread
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +9,7 @@ from scipy.sparse import csr_array
 from halting.arrays import Floats, Indices, Mask
 from halting.svm._solver import fit_pairs
 from halting.svm.fits import UNLIMITED, Fits, Job, empty_fits
+from halting.svm.interrupts import interruptibly
 from halting.svm.options import TOLERANCE, Solver
 
 # Decision values held at once: 17 MB. Three hundred classes have 44,850 for each sample and C.
@@ -85,23 +84,6 @@ def _solve(job: Job, solver: Solver) -> Fits:
     return fits
 
 
-def _interruptibly(job: Job, solver: Solver) -> Fits:
-    """Solve on another thread, because compiled code does not hear Ctrl-C."""
-    future: Future[Fits] = Future()
-
-    def solve() -> None:
-        try:
-            future.set_result(_solve(job, solver))
-        except BaseException as error:
-            future.set_exception(error)
-
-    try:
-        Thread(target=solve, daemon=True).start()  # LIBSVM cannot be stopped, only left behind
-        return future.result()
-    finally:
-        job.max_steps[0] = 0
-
-
 class OneAgainstOne:
     """C-SVC on subsets of one symmetric Gram matrix, whose samples have classes 0, 1, …"""
 
@@ -132,8 +114,7 @@ class OneAgainstOne:
         weights, costs = np.array(trains) * self._weights.astype(float), np.array(costs, float)
         max_steps = np.array([self._max_steps], np.int64)
         job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, max_steps)
-        solve = _interruptibly if current_thread() is main_thread() else _solve
-        fits = solve(job, self._solver)
+        fits = interruptibly(lambda: _solve(job, self._solver), max_steps)
         return [fits.of_set(number, self.classes[row > 0]) for number, row in enumerate(weights)]
 
     def decision_function(self, fits: Fits, cost_index: int) -> tuple[csr_array, Floats]:

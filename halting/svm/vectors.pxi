@@ -1,11 +1,9 @@
-# What the solver's loops share: checked pointers, an argmax that is vectorised, and BLAS.
+# What the solver's loops share: checked pointers, reading rows, and an argmax that is vectorised.
 
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.string cimport memcpy
-from scipy.linalg.cython_blas cimport dgemm, dsymm, dsyrk, dtrsm, dtrsv
-from scipy.linalg.cython_lapack cimport dpotrf, dpstrf
 
 from halting.lanes cimport CHECKED
 
@@ -18,7 +16,6 @@ ctypedef int64_t flag
 cdef extern from *:
     # An array that a function reaches in no other way, so that its loops need no test for overlap.
     ctypedef double *unshared "double *__restrict__"
-    void prefetch "__builtin_prefetch"(const void *address, int writing, int nearness) nogil
 
 ctypedef fused entry:
     double
@@ -33,8 +30,8 @@ cdef enum:
 # A block with this share of the rows is read where it is. A smaller one is worth copying.
 cdef double LEAST_IN_PLACE = 0.75
 
-# Rows that are read side by side, each with two weights. Memory delivers them 1.7 times as fast as
-# one after another.
+# Rows that are read side by side, each with two weights. Memory delivers them far faster than one
+# after another.
 cdef struct Batch:
     index count
     const double *rows[BATCH]
@@ -64,7 +61,8 @@ cdef inline index count_true(const flag[::1] flags, index n) noexcept nogil:
 cdef inline bint fills(Batch *batch, const double *row, double first, double second) noexcept nogil:
     """Add a row to a batch. Returns whether it is full, and then the next row begins a new one."""
     cdef index q = batch.count
-    batch.rows[q], batch.first[q], batch.second[q], batch.count = row, first, second, (q + 1) % BATCH
+    batch.rows[q], batch.first[q], batch.second[q] = row, first, second
+    batch.count = (q + 1) % BATCH
     return batch.count == 0
 
 
@@ -139,66 +137,3 @@ cdef inline double score_of(int64_t rank) noexcept nogil:
     rank -= index_of(rank)
     memcpy(&score, &rank, sizeof(rank))
     return score
-
-
-# Our matrices are stored by rows, so the upper triangle is what Fortran calls the lower.
-
-cdef void add_outer_products(
-    double *matrix, int stride, double *rows, int count, int size, double sign
-) noexcept nogil:
-    """Add sign·rowsᵀ·rows to the upper triangle of `matrix`. `rows` has the shape (count, size)."""
-    cdef double one = 1
-    dsyrk("L", "N", &size, &count, &sign, rows, &size, &one, matrix, &stride)
-
-
-cdef void add_symmetric_product(
-    double *out, double *rows, int count, int size, double *matrix, int stride, double sign
-) noexcept nogil:
-    """Add sign·rows·S to `out`, both of shape (count, size). `matrix` has S's upper triangle."""
-    cdef double one = 1
-    dsymm("L", "L", &size, &count, &sign, matrix, &stride, rows, &size, &one, out, &size)
-
-
-cdef void subtract_dots(
-    double *out, int stride, double *first, double *second, int count, int size
-) noexcept nogil:
-    """Subtract first·secondᵀ from `out`. Both have the shape (count, size)."""
-    cdef double one = 1, minus = -1
-    dgemm("T", "N", &count, &count, &size, &minus, second, &size, first, &size, &one, out, &stride)
-
-
-cdef int factorise(double *matrix, int size, double least, int *order, double *work) noexcept nogil:
-    """Write the pivoted Cholesky factor of the rows whose pivot exceeds `least`. Returns how many.
-
-    `order` receives those rows, counted from 1. `work` has 2·size entries.
-    """
-    cdef int rank, status
-    dpstrf("L", &size, matrix, &size, order, &rank, &least, work, &status)
-    return rank
-
-
-cdef void divide(double *rows, int count, int size, double *factor, int stride) noexcept nogil:
-    """Multiply `rows`, of shape (count, size), by the inverse of a lower Cholesky factor."""
-    cdef double one = 1
-    dtrsm("R", "L", "T", "N", &size, &count, &one, factor, &stride, rows, &size)
-
-
-cdef bint factorise_in_order(double *matrix, int size) noexcept nogil:
-    """Replace a matrix by its Cholesky factor L. Returns whether it was positive definite."""
-    cdef int status
-    dpotrf("L", &size, matrix, &size, &status)
-    return status == 0
-
-
-cdef void solve(double *vector, double *factor, int size, char *transposed) noexcept nogil:
-    """Multiply a vector by L⁻¹ (with "N") or by L⁻ᵀ (with "T")."""
-    cdef int one = 1
-    dtrsv("L", transposed, "N", &size, factor, &size, vector, &one)
-
-
-cdef void subtract_through(
-    double *matrix, double *columns, int size, double *factor, int rank
-) noexcept nogil:
-    """Subtract Cᵀ(LLᵀ)⁻¹C from an upper triangle. C has the shape (rank, size), and is spent."""
-    divide(columns, rank, size, factor, rank)
-    add_outer_products(matrix, size, columns, rank, size, -1)
