@@ -375,7 +375,8 @@ def _content_order(graphs: Graphs) -> Indices:
 
     def sums(codes: Indices, alphabet: Sequence[Hashable]) -> Indices:
         used, table = np.flatnonzero(np.bincount(codes)), np.zeros(len(alphabet), np.int64)
-        table[used] = [zlib.crc32(str(alphabet[code]).encode(errors="replace")) for code in used]
+        texts = (str(alphabet[code]).encode(errors="replace") for code in used.tolist())
+        table[used] = [zlib.crc32(text) for text in texts]
         return table[codes]
 
     local_targets = graphs.targets - graphs.vertex_offsets[graphs.owners[graphs.targets]]
@@ -389,4 +390,4 @@ def _content_order(graphs: Graphs) -> Indices:
         table = np.column_stack(columns if attributes is None else [*columns, attributes])
         for graph, (first, end) in enumerate(pairwise(offsets.tolist())):
             checksums[graph] = zlib.crc32(table[first:end].tobytes(), checksums[graph])
-    return np.lexsort((checksums, graphs.sizes))
+    return np.lexsort((np.array(checksums, np.int64), graphs.sizes))
