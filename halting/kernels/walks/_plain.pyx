@@ -97,22 +97,22 @@ def turns(const int64_t[::1] keys, Py_ssize_t n_keys):
     return earlier.base, seen.base
 
 
-def bound_eigenvalues(graphs, batches, const int64_t[:, ::1] pairs, cancel):
-    """Return max (A×x)/x for pairs (graph, batch of one partner).
+def bound_eigenvalues(graphs, const int64_t[::1] chosen, batches, cancel):
+    """Return max (A×x)/x of some graphs, each with its batch of one partner.
 
     It bounds μ× for any positive x (Collatz and Wielandt). Powers of I + A× stay positive, do not
     swing on bipartite graphs, and only lower the bound.
     """
     cdef Product product = Product(graphs, batches, cancel)
     cdef Vectors vectors = Vectors(2)
-    cdef double[::1] bounds = np.empty(pairs.shape[0])
+    cdef double[::1] bounds = np.empty(chosen.shape[0])
     cdef Py_ssize_t pair, k, _step
     cdef lanes bound
     with nogil:
-        for pair in range(pairs.shape[0]):
+        for pair in range(chosen.shape[0]):
             if is_set(product.cancel):
                 break
-            product.line_up(pairs[pair, 0], pairs[pair, 1])
+            product.line_up(chosen[pair], pair)
             vectors.reserve(product.size)
             product.fill_ones(vectors.a)
             product.multiply(vectors.a, vectors.b, vectors.a)
@@ -201,37 +201,8 @@ cdef void rescale(Product product, Sums sums, double[::1] y, lanes squares) noex
             sums.shift(lane, SHIFT if sums.symmetric else SHIFT // 2)
 
 
-def count_own_walks(
-    graphs, loop, Py_ssize_t first, double[:, ::1] counts, int64_t[:, ::1] shifts, cancel
-):
-    """Write w_l of some graphs, from the `first` on, to rows of `counts`.
-
-    `shifts` starts as 0. At an even l, it gets the bits by which all later counts are scaled down.
-    They are scaled sooner than a product's, as two of them are multiplied.
-    """
-    cdef Product product = Product(graphs, loop, cancel)
-    cdef Vectors vectors = Vectors(2)
-    cdef Py_ssize_t row, length
-    cdef Dots dots
-    cdef double factor
-    with nogil:
-        for row in range(counts.shape[0]):
-            product.line_up(first + row, 0)
-            vectors.reserve(product.size)
-            product.fill_ones(vectors.a)
-            counts[row, 0] = largest(product.count_vertices())
-            for length in range(2, counts.shape[1], 2):
-                if is_set(product.cancel):
-                    break
-                dots, factor = product.multiply(vectors.a, vectors.b, vectors.a), 1
-                counts[row, length - 1], counts[row, length] = largest(dots.zy), largest(dots.yy)
-                if counts[row, length] > 2.0**(SHIFT // 2):
-                    shifts[row, length], factor = SHIFT // 2, 0.5**(SHIFT // 4)
-                product.blend(spread(0), vectors.a, spread(factor), vectors.b)
-
-
 def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, job):
-    """Do a job from what `count_own_walks` wrote."""
+    """Do a job from what `Unlabelled.count_walks` returned."""
     cdef Sums sums = Sums(job)
     cdef const int64_t[:, ::1] tasks = job.tasks
     cdef const int64_t[::1] offsets = job.batches.partner_offsets, graphs = job.batches.graphs
@@ -343,8 +314,8 @@ cdef void iterate(
 ) noexcept nogil:
     """Leave in the first vector an x with rᵀr ≤ goal·1ᵀx, in each lane that is `moving`."""
     cdef double[::1] x = vectors.a, residual = vectors.b, direction = vectors.c, image = vectors.d
-    cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step
-    cdef Py_ssize_t _step
+    cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step, kept
+    cdef Py_ssize_t k, _step
     clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
@@ -358,10 +329,12 @@ cdef void iterate(
         product.blend(spread(-decay), image, one, direction)
         step = if_equal(moving, zero, zero, squares / product.dots(direction, image).zy)
         estimate = fused(step, squares, estimate)
-        product.blend(one, x, step, direction)
         product.blend(one, residual, zero - step, image)
         before, squares = squares, product.dots(residual, residual).yy
-        product.blend(if_equal(moving, zero, zero, squares / before), direction, one, residual)
+        kept = if_equal(moving, zero, zero, squares / before)
+        for k in range(0, product.size * (not is_set(product.cancel)), 4):
+            store(x, k, fused(step, load(direction, k), load(x, k)))
+            store(direction, k, fused(kept, load(direction, k), load(residual, k)))
 
 
 cdef lanes accepted(Product product, Vectors vectors, double decay, double goal) noexcept nogil:

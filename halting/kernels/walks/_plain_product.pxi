@@ -33,7 +33,7 @@ cdef class Product:
         int64_t[::1] rows  # where each row starts in a vector; vertex v has row v + 1
         int64_t[::1] slots, widths  # per row: its first slot, and how many it has
         int64_t[::1] reads  # per neighbour of a fan: where its row starts
-        double zy[LANES]  # the `dots` of the quads so far
+        double zy[LANES]  # the `dots` of the rows so far
         double yy[LANES]
         double[::1] tiles  # for each of two quads: one of zeros, and two for each of `targets`
 
@@ -144,20 +144,16 @@ cdef class Product:
 
     cdef Dots dots(self, const double[::1] z, const double[::1] y) noexcept nogil:
         """Return z·y and y·y, in which an entry counts for all the vertices that it stands for."""
-        cdef Py_ssize_t row, at, k, first = self.vertex_offsets[self.graph] - 1
-        cdef lanes weighed, weight, row_zy, row_yy, zy = spread(0), yy = spread(0)
-        for row in range(1, self.n_rows):
-            if is_set(self.cancel):
-                break
-            at, row_zy, row_yy = self.rows[row], spread(0), spread(0)
-            for k in range(self.slots[row], self.slots[row] + self.widths[row]):
-                weighed = load(self.column_weights, LANES * k) * load(y, at)
-                row_zy = fused(weighed, load(z, at), row_zy)
-                row_yy = fused(weighed, load(y, at), row_yy)
-                at += self.stride
-            weight = spread(self.weights[first + row])
-            zy, yy = fused(weight, row_zy, zy), fused(weight, row_yy, yy)
-        return Dots(self.by_partner(zy), self.by_partner(yy))
+        cdef Py_ssize_t quad, row
+        if self.tiled:
+            for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
+                if not is_set(self.cancel):
+                    self.add_quad_dots(quad, z, y, False)
+        else:
+            for row in range(1, self.n_rows):
+                if not is_set(self.cancel):
+                    self.add_row_dots(row, z, y)
+        return self.take_dots()
 
     cdef Dots multiply(
         self, const double[::1] x, double[::1] y, const double[::1] z
@@ -189,7 +185,7 @@ cdef class Product:
                     at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
                     theirs = repeated(load(self.their_degrees, LANES * item))
                     store_tile(at, fused_tiles(ours, theirs, load_tile(at)))
-            self.add_dots(quad, y, y, True)
+            self.add_quad_dots(quad, y, y, True)
         return self.take_dots()
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
@@ -237,7 +233,7 @@ cdef class Product:
             else:
                 self.follow_theirs(quad, 1, y)
             for half in range(count):
-                self.add_dots(quad + half, z, y, False)
+                self.add_quad_dots(quad + half, z, y, False)
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
                         self.clear_tiles(fan, half)
@@ -291,7 +287,7 @@ cdef class Product:
                 store_tile(<double *> tiles_at(y, at + width, 1), turned(two.second))
             at += TILE
 
-    cdef inline void add_dots(
+    cdef inline void add_quad_dots(
         self, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
     ) noexcept nogil:
         """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
@@ -309,6 +305,19 @@ cdef class Product:
         tile = spread_each(self.quad_weights, LANES * quad)
         store_at(self.zy, load_at(self.zy) + tile_dot(tile, zy))
         store_at(self.yy, load_at(self.yy) + tile_dot(tile, yy))
+
+    cdef inline void add_row_dots(
+        self, Py_ssize_t row, const double[::1] z, const double[::1] y
+    ) noexcept nogil:
+        cdef Py_ssize_t slot, at = self.rows[row]
+        cdef lanes weighed, zy = spread(0), yy = spread(0)
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            weighed = load(self.column_weights, LANES * slot) * load(y, at)
+            zy, yy = fused(weighed, load(z, at), zy), fused(weighed, load(y, at), yy)
+            at += LANES
+        cdef lanes weight = spread(self.weights[self.vertex_offsets[self.graph] + row - 1])
+        store_at(self.zy, fused(weight, zy, load_at(self.zy)))
+        store_at(self.yy, fused(weight, yy, load_at(self.yy)))
 
     cdef inline Dots take_dots(self) noexcept nogil:
         cdef Dots sums = Dots(self.by_partner(load_at(self.zy)), self.by_partner(load_at(self.yy)))

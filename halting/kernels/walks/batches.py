@@ -115,6 +115,7 @@ class _Columns(NamedTuple):
     kinds: Indices  # per arc
     sources: Indices  # per arc: a column
     targets: Indices  # the same
+    n_kinds: int
 
 
 def suits_tiles(graphs: Quotients) -> bool:
@@ -156,7 +157,8 @@ def pack_quads(graphs: Quotients) -> Quads:
     columns = _columns(graphs, np.arange(count), np.arange(count + 1))
     quads, n_quads = columns.sources // LANES, len(columns.weights) // LANES
     fans, examples = number_tuples(quads, columns.kinds)
-    offsets, places = _interleave(fans, columns.sources % LANES, len(examples))
+    lanes = LANES * fans + columns.sources % LANES
+    offsets, places = _interleave(lanes, len(examples))
 
     # A label's quads take turns between two sets of tiles, and begin again with each product.
     ends = columns.labels.item_offsets // LANES
@@ -172,7 +174,7 @@ def pack_quads(graphs: Quotients) -> Quads:
         fan_offsets=group_offsets(quads, n_quads),
         fan_kinds=kinds,
         fan_ends=np.isin(wanted, own, assume_unique=True, invert=True).astype(np.int64),
-        fan_degrees=_degrees(fans, columns.sources, len(examples)),
+        fan_degrees=_degrees(lanes, len(examples)),
         neighbour_offsets=offsets,
         neighbours=_placed(columns.vertices[columns.targets], places, offsets),
     )
@@ -182,49 +184,63 @@ def pack_batches(
     graphs: Quotients, order: Indices, offsets: Indices, quads: Quads | None = None
 ) -> Batches:
     """Make batch b of the graphs ``order[offsets[b]:offsets[b + 1]]``, by tiles if given quads."""
-    columns, n_batches = _columns(graphs, order, offsets), len(offsets) - 1
-    batch_of, slots = columns.batches[columns.sources], None
-
-    def by_kind(items: Indices) -> Runs:
-        starts = run_starts(batch_of[items], columns.kinds[items])
-        return Runs(
-            group_offsets(batch_of[items[starts]], n_batches),
-            columns.kinds[items[starts]],
-            np.append(starts, len(items)),
-            int(graphs.kinds.max(initial=0)) + 1,
-        )
-
+    columns, slots = _columns(graphs, order, offsets), None
     if quads is None:
-        items = np.argsort(pack_tuples(batch_of, columns.kinds), kind="stable")
+        items = np.argsort(
+            pack_tuples(columns.batches[columns.sources], columns.kinds), kind="stable"
+        )
         sources = columns.within_label[columns.sources[items]]
         targets = columns.within_label[columns.targets[items]]
     else:
-        reached, lanes = np.divmod(columns.within_label[columns.targets], LANES)
-        twos, items = number_tuples(batch_of, columns.kinds, reached // 2)
-        twos -= group_offsets(batch_of[items], n_batches)[batch_of]
-        tiles = 2 * (1 + 2 * twos + reached % 2)
-        n_slots = len(columns.weights) // LANES
-        slot_offsets, places = _interleave(*np.divmod(columns.sources, LANES), n_slots)
-        sources = _placed(_TILE * tiles + LANES * lanes, places, slot_offsets)
-        targets = 2 * _TILE * (reached[items] // 2)
-
-        left = columns.within_label[columns.sources] // LANES
-        bundles, examples = number_tuples(batch_of, columns.kinds, left)
-        degrees = _degrees(bundles, columns.sources, len(examples))
-        slots = Slots(slot_offsets, by_kind(examples), left[examples], degrees)
-
+        items, sources, slot_offsets = _tile_places(columns)
+        targets = 2 * _TILE * (columns.within_label[columns.targets[items]] // (2 * LANES))
+        slots = _slots(columns, slot_offsets)
     return Batches(
         partner_offsets=offsets,
         graphs=order,
-        column_offsets=group_offsets(columns.batches, n_batches),
+        column_offsets=group_offsets(columns.batches, len(offsets) - 1),
         labels=columns.labels,
         weights=columns.weights,
-        kinds=by_kind(items),
+        kinds=_by_kind(columns, items),
         targets=targets,
         sources=sources,
         slots=slots,
         quads=quads,
     )
+
+
+def _by_slot(columns: _Columns, ends: Indices, width: int) -> tuple[Indices, Indices]:
+    """Number the arcs by batch, by kind, and by the `width` columns in which one end lies."""
+    keys = pack_tuples(columns.batches[ends], columns.kinds, columns.within_label[ends] // width)
+    return number_tuples(keys)
+
+
+def _tile_places(columns: _Columns) -> tuple[Indices, Indices, Indices]:
+    """Return an arc for each of the `targets`, and the `sources` with their offsets."""
+    twos, items = _by_slot(columns, columns.targets, 2 * LANES)
+    owners = columns.batches[columns.targets[items]]
+    within_batch = np.arange(len(items)) - np.searchsorted(owners, owners)
+    # Two tiles of zeros come first. Then each slot has two tiles, one for each of two quads.
+    slots, lanes = np.divmod(columns.within_label % (2 * LANES), LANES)
+    reads = (_TILE * (2 + 4 * within_batch))[twos]
+    reads += (2 * _TILE * slots + LANES * lanes)[columns.targets]
+    offsets, places = _interleave(columns.sources, len(columns.weights) // LANES)
+    return items, _placed(reads, places, offsets), offsets
+
+
+def _slots(columns: _Columns, offsets: Indices) -> Slots:
+    items, examples = _by_slot(columns, columns.sources, LANES)
+    places = columns.within_label[columns.sources[examples]] // LANES
+    degrees = _degrees(LANES * items + columns.sources % LANES, len(examples))
+    return Slots(offsets, _by_kind(columns, examples), places, degrees)
+
+
+def _by_kind(columns: _Columns, arcs: Indices) -> Runs:
+    """Index some arcs that are sorted by batch and kind."""
+    owners, kinds = columns.batches[columns.sources[arcs]], columns.kinds[arcs]
+    starts, n_batches = run_starts(owners, kinds), len(columns.labels.run_offsets) - 1
+    run_offsets = group_offsets(owners[starts], n_batches)
+    return Runs(run_offsets, kinds[starts], np.append(starts, len(arcs)), columns.n_kinds)
 
 
 def _columns(graphs: Quotients, order: Indices, offsets: Indices) -> _Columns:
@@ -234,7 +250,7 @@ def _columns(graphs: Quotients, order: Indices, offsets: Indices) -> _Columns:
     runs, examples = number_tuples(batch_of, labels)
     in_turn = turns(runs, len(examples))[0] % LANES
     lanes = np.where(sizes[batch_of] == 1, in_turn, partners - offsets[batch_of])
-    run_offsets, columns = _interleave(runs, lanes, len(examples))
+    run_offsets, columns = _interleave(LANES * runs + lanes, len(examples))
 
     arcs, arc_partners = members(graphs.arc_offsets, order)
     firsts, widths = group_offsets(partners, len(order)), np.diff(run_offsets)
@@ -252,23 +268,26 @@ def _columns(graphs: Quotients, order: Indices, offsets: Indices) -> _Columns:
         kinds=graphs.kinds[arcs],
         sources=columns[firsts[arc_partners] + graphs.sources[arcs]],
         targets=columns[firsts[arc_partners] + graphs.targets[arcs]],
+        n_kinds=int(graphs.kinds.max(initial=0)) + 1,
     )
 
 
-def _interleave(groups: Indices, lanes: Indices, n_groups: int) -> tuple[Indices, Indices]:
-    """Lay out groups in which the lanes take turns, once at least. Return offsets and places.
+def _interleave(lanes: Indices, n_groups: int) -> tuple[Indices, Indices]:
+    """Lay out groups in which four lanes take turns, once at least. Return offsets and places.
 
-    >>> _interleave(np.array([0, 0, 0, 1]), np.array([2, 0, 2, 1]), 2)
+    Each item names its lane, and group g has the lanes from 4g on.
+
+    >>> _interleave(np.array([2, 0, 2, 5]), 2)
     (array([ 0,  8, 12]), array([2, 0, 6, 9]))
     """
-    earlier, counts = turns(LANES * groups + lanes, LANES * n_groups)
+    earlier, counts = turns(lanes, LANES * n_groups)
     offsets = offsets_of(LANES * counts.reshape(-1, LANES).max(axis=1, initial=1))
-    return offsets, offsets[groups] + LANES * earlier + lanes
+    return offsets, (offsets[:-1, None] + np.arange(LANES)).ravel()[lanes] + LANES * earlier
 
 
-def _degrees(groups: Indices, columns: Indices, n_groups: int) -> Floats:
-    """Count each group's arcs in each lane, given the columns that they leave."""
-    return np.bincount(LANES * groups + columns % LANES, minlength=LANES * n_groups).astype(float)
+def _degrees(lanes: Indices, n_groups: int) -> Floats:
+    """Count the items in each lane, which they name as for `_interleave`."""
+    return np.bincount(lanes, minlength=LANES * n_groups).astype(float)
 
 
 def _placed(values: np.ndarray, places: Indices, offsets: Indices) -> np.ndarray:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -39,9 +38,11 @@ class PlainWalks(Walks):
         self._labels = quotients.label_counts(self._quotients)
         self._kinds = quotients.kind_counts(self._quotients)
         self.symmetric = quotients.is_symmetric(graphs)
-        self._unit = short_cuts.unlabelled_unit(self._quotients) if self.symmetric else None
         self._explicit = np.zeros(len(self._sizes), bool)  # whose products are written out
-        if self._unit is None:
+        self._unlabelled = None
+        if self.symmetric and short_cuts.Unlabelled.suits(self._quotients):
+            self._unlabelled = short_cuts.Unlabelled(self._quotients)
+        else:
             vertices, arcs = squared_norms(self._labels), squared_norms(self._kinds)
             self._explicit = short_cuts.mostly_isolated(vertices, arcs)
             self._require_vectors()
@@ -83,29 +84,29 @@ class PlainWalks(Walks):
         offsets = batches.batch_offsets(self._alone[graphs] | alone)
         return batches.pack_batches(self._quotients, graphs, offsets, self._quads)
 
-    def _with_themselves(self, chosen: Indices) -> tuple[Quotients, Any, Indices, int]:
-        """Return graphs, batches and pairs of them, whose eigenvalues to some power are μ×.
+    def _with_themselves(self, chosen: Indices) -> tuple[Quotients, Indices, Batches]:
+        """Return quotients, some of them, and a batch for each, whose products are those asked for.
 
         A graph whose products are written out must be the only one chosen.
         """
         if self._explicit[chosen[0]]:
             product = short_cuts.written_out(self._quotients, chosen[0], chosen[0])
-            return short_cuts.LOOP, product, np.zeros((1, 2), np.int64), 1
-        if self._unit is None:
-            return self._quotients, self._singles, np.column_stack([chosen, chosen]), 1
-        return self._quotients, self._unit, np.column_stack([chosen, 0 * chosen]), 2
+            return short_cuts.LOOP, np.zeros(1, np.int64), product
+        return self._quotients, chosen, self._partners(chosen, alone=True)
 
     @cached_property
     def _radii(self) -> Floats:
+        if self._unlabelled:
+            return self._unlabelled.radii()
         radii, cancel = np.empty(len(self._sizes)), np.zeros(1, bool)
 
         def bound(chunk: slice) -> None:
             chosen, explicit = np.arange(chunk.start, chunk.stop), self._explicit[chunk]
             for group in filter(len, [chosen[~explicit], *chosen[explicit, None]]):
-                graphs, partners, pairs, power = self._with_themselves(group)
-                radii[group] = _plain.bound_eigenvalues(graphs, partners, pairs, cancel) ** power
+                radii[group] = _plain.bound_eigenvalues(*self._with_themselves(group), cancel)
 
-        run_chunks(bound, self._sizes**2, self.n_jobs, cancel=cancel)
+        _ = self._quads  # The threads share them.
+        run_chunks(bound, squared_norms(self._labels) / 2, self.n_jobs, cancel=cancel)
         return radii
 
     @cached_property
@@ -122,17 +123,19 @@ class PlainWalks(Walks):
     def _find_eigenvalue(self, graph: int, enough: float) -> tuple[float, bool]:
         if not self.symmetric:
             return self._weighted._eigenvalue(graph, enough)
-        graphs, partners, pairs, power = self._with_themselves(np.array([graph]))
+        if self._unlabelled:
+            return self._unlabelled.eigenvalue(graph), True
+        graphs, chosen, partners = self._with_themselves(np.array([graph]))
         cancel, found = np.zeros(1, bool), []
 
         def work(_chunk: slice) -> None:
             product = _plain.Product(graphs, partners, cancel)
-            product.line_up(*pairs[0])
+            product.line_up(chosen[0], 0)
             product.fill_ones(start := np.empty(product.size))
             found.append(symmetric_eigenvalue(start, product.apply, product.inner))
 
         run_chunks(work, np.ones(1), 1, cancel=cancel)
-        return found[0] ** power, True
+        return found[0], True
 
     def _plan(self, sums: Sequence[Series], rows: Rows) -> Plan:
         job = Job(
@@ -174,9 +177,9 @@ class PlainWalks(Walks):
 
     def _short_cut(self, job: Job, radius: float) -> Callable[[Job], None] | None:
         """Return a quicker way to do a job than by multiplying with A×, if there is one."""
-        if self._unit is not None:
+        if self._unlabelled:
             longest = short_cuts.longest_walk(job.table, radius)
-            return partial(_plain.sum_unlabelled, *self._own_counts(self._unit, longest))
+            return partial(_plain.sum_unlabelled, *self._unlabelled.count_walks(longest))
         length = short_cuts.needed_length(job.table, radius)
         if length is None or job.tasks[:, 1].any() or self._explicit.any() or not job.out.size:
             return None
@@ -186,17 +189,6 @@ class PlainWalks(Walks):
         time_limit = self._time_per_product(job) * (products + 0.5)
         factors = short_cuts.feature_products(self.graphs[self._originals], job, length, time_limit)
         return None if factors is None else partial(short_cuts.sum_from_features, factors)
-
-    def _own_counts(self, unit: Batches, longest: int) -> tuple[Floats, Indices]:
-        shape, cancel = (len(self._sizes), longest + 1), np.zeros(1, bool)
-        counts, shifts = np.empty(shape), np.zeros(shape, np.int64)
-
-        def count(chunk: slice) -> None:
-            own = counts[chunk], shifts[chunk]
-            _plain.count_own_walks(self._quotients, unit, chunk.start, *own, cancel)
-
-        run_chunks(count, self._sizes * shape[1], self.n_jobs, cancel=cancel)
-        return counts, shifts
 
     def _time_per_product(self, job: Job) -> float:
         """Estimate the nanoseconds that one product with A× takes for all of a job's pairs."""

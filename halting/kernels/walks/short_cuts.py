@@ -12,6 +12,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -26,6 +27,7 @@ from halting.kernels.walks._plain import SLOW_RATIO, sum_counted
 from halting.kernels.walks.batches import Batches, Job, pack_batches
 from halting.kernels.walks.quotients import Quotients
 from halting.kernels.walks.series import Table
+from halting.kernels.walks.spectrum import symmetric_eigenvalue
 from halting.resources import available_memory
 
 # Sequences outnumber the product's vertices well before this length, on any but trivial graphs.
@@ -43,6 +45,9 @@ _TRIAL_SHARE = 0.05
 _ROWS = 16
 # exp(βμ×) passes the largest double at βμ× = 710, well before this.
 _OVERFLOWING = 1000
+# A graph's own counts are scaled down by this power of two, so that a product of two fits a float.
+_SHIFT = 200
+_POWER_STEPS = 5
 
 # Writing a product out takes about a millisecond, as does a sum over this many vertices.
 _FEWEST_VERTICES = 2**16
@@ -53,11 +58,11 @@ _SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
 _ZERO = np.zeros(1, np.int64)
 
 
-def _one_kind(weights: Floats, sources: Indices, targets: Indices, label: int = 0) -> Quotients:
+def _one_kind(weights: Floats, sources: Indices, targets: Indices) -> Quotients:
     """Return one graph whose vertices all have one label, and whose arcs are of the kind 0."""
     return Quotients(
         vertex_offsets=np.array([0, len(weights)]),
-        labels=np.full(len(weights), label),
+        labels=np.zeros(len(weights), np.int64),
         weights=weights,
         arc_offsets=np.array([0, len(sources)]),
         kinds=np.zeros(len(sources), np.int64),
@@ -69,11 +74,56 @@ def _one_kind(weights: Floats, sources: Indices, targets: Indices, label: int = 
 LOOP = _one_kind(np.ones(1), _ZERO, _ZERO)
 
 
-def unlabelled_unit(graphs: Quotients) -> Batches | None:
-    """Return a batch whose product with any of the graphs is that graph, unless labels differ."""
-    if not len(graphs.kinds) or graphs.kinds.any() or np.ptp(graphs.labels):
-        return None
-    return pack_batches(_one_kind(np.ones(1), _ZERO, _ZERO, graphs.labels[0]), _ZERO, np.arange(2))
+class Unlabelled:
+    """Symmetric quotients with one label and one kind of arc, each by itself."""
+
+    def __init__(self, graphs: Quotients) -> None:
+        self._offsets, self._weights, size = (
+            graphs.vertex_offsets,
+            graphs.weights,
+            len(graphs.labels),
+        )
+        firsts = np.repeat(self._offsets[:-1], np.diff(graphs.arc_offsets))
+        ends = graphs.sources + firsts, graphs.targets + firsts
+        self._arcs = csr_array((np.ones(len(firsts)), ends), shape=(size, size))
+
+    @staticmethod
+    def suits(graphs: Quotients) -> bool:
+        return bool(len(graphs.kinds) and not graphs.kinds.any() and not np.ptp(graphs.labels))
+
+    def radii(self) -> Floats:
+        """Bound μ× of each graph with itself, as `_plain.bound_eigenvalues` does."""
+        x, bounds = np.ones(len(self._weights)), np.zeros(len(self._offsets) - 1)
+        for _ in range(_POWER_STEPS):
+            x += self._arcs @ x
+        filled = np.diff(self._offsets) > 0
+        bounds[filled] = np.maximum.reduceat(self._arcs @ x / x, self._offsets[:-1][filled])
+        return bounds**2
+
+    def eigenvalue(self, graph: int) -> float:
+        own = slice(*self._offsets[graph : graph + 2])
+        inner = partial(np.einsum, "i,i,i", self._weights[own])
+        return (
+            symmetric_eigenvalue(np.ones(own.stop - own.start), self._arcs[own, own].dot, inner)
+            ** 2
+        )
+
+    def count_walks(self, longest: int) -> tuple[Floats, Indices]:
+        """Return w_0 … w_longest of each graph, and shifts of the same shape.
+
+        A shift, at an even length, gives the bits by which all later counts are scaled down.
+        """
+        x, shape = np.ones(len(self._weights)), (len(self._offsets) - 1, longest + 1)
+        total = csr_array((self._weights, np.arange(len(x)), self._offsets)).dot
+        counts, shifts = np.empty(shape), np.zeros(shape, np.int64)
+        counts[:, 0] = total(x)
+        for length in range(2, longest + 1, 2):
+            before, x = x, self._arcs @ x
+            counts[:, length - 1], counts[:, length] = total(before * x), total(x * x)
+            if (large := counts[:, length] > 2.0**_SHIFT).any():
+                shifts[large, length] = _SHIFT
+                x[large.repeat(np.diff(self._offsets))] *= 0.5 ** (_SHIFT // 2)
+        return counts, shifts
 
 
 def longest_walk(table: Table, radius: float) -> int:
