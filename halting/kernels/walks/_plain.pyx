@@ -115,10 +115,10 @@ def bound_eigenvalues(graphs, const int64_t[::1] chosen, batches, cancel):
             product.line_up(chosen[pair], pair)
             vectors.reserve(product.size)
             product.fill_ones(vectors.a)
-            product.multiply(vectors.a, vectors.b, vectors.a)
+            product.multiply(vectors.a, vectors.b, False)
             for _step in range(POWER_STEPS - 1):
                 product.blend(spread(1), vectors.a, spread(1), vectors.b)
-                product.multiply(vectors.a, vectors.b, vectors.a)
+                product.multiply(vectors.a, vectors.b, False)
             bound = spread(0)
             for k in range(0, product.size, 4):  # Padding gives NaN, which is passed over.
                 bound = larger(load(vectors.b, k) / load(vectors.a, k), bound)
@@ -130,7 +130,7 @@ def sum_series(graphs, job):
     """Do a job by multiplying with A×."""
     cdef Product product = Product(graphs, job.batches, job.cancel)
     cdef Sums sums = Sums(job)
-    cdef Vectors vectors = Vectors(2 if job.symmetric else 3)
+    cdef Vectors vectors = Vectors(2)
     cdef const int64_t[:, ::1] tasks = job.tasks
     cdef const int64_t[::1] offsets = product.partner_offsets
     cdef Py_ssize_t task, batch, first, end, position
@@ -149,29 +149,25 @@ def sum_series(graphs, job):
                         continue
                     product.line_up(tasks[task, 0], batch)
                     vectors.reserve(product.size)
-                    sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
+                    sum_batch(product, sums, vectors.a, vectors.b)
                     position = tasks[task, 3] + offsets[batch] - offsets[first]
                     sums.finish(position, product.n_partners)
 
 
-cdef void sum_batch(
-    Product product, Sums sums, double[::1] x, double[::1] y, double[::1] ones
-) noexcept nogil:
+cdef void sum_batch(Product product, Sums sums, double[::1] x, double[::1] y) noexcept nogil:
     cdef Py_ssize_t lane, step
     for lane in range(LANES):
         sums.pair(lane, product.graph, product.partner(lane))
     if not sums.start(product.count_vertices()):
         return
-    if not sums.symmetric:
-        product.fill_ones(ones)
     cdef Dots dots = product.multiply_ones(y, x)
     for step in range(1, MOST_TERMS, 2):
         if not goes_on(product, sums, step, dots, y):
             break
-        dots = product.multiply(y, x, y) if sums.symmetric else product.multiply(y, x, ones)
+        dots = product.multiply(y, x, not sums.symmetric)
         if not goes_on(product, sums, step + 1, dots, x):
             break
-        dots = product.multiply(x, y, x) if sums.symmetric else product.multiply(x, y, ones)
+        dots = product.multiply(x, y, not sums.symmetric)
 
 
 cdef bint goes_on(
@@ -319,18 +315,18 @@ cdef void iterate(
     clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
-    squares = product.dots(residual, residual).yy
+    squares = product.count_vertices()
     for _step in range(MOST_SOLVER_STEPS):
         moving = if_above(squares, spread(goal) * estimate, moving, zero)
         if is_set(product.cancel) or not largest(moving):
             break
         steps[0] += 1
-        product.multiply(direction, image, direction)
+        product.multiply(direction, image, False)
         product.blend(spread(-decay), image, one, direction)
-        step = if_equal(moving, zero, zero, squares / product.dots(direction, image).zy)
+        step = if_equal(moving, zero, zero, squares / product.dots(direction, image, False).zy)
         estimate = fused(step, squares, estimate)
         product.blend(one, residual, zero - step, image)
-        before, squares = squares, product.dots(residual, residual).yy
+        before, squares = squares, product.dots(residual, residual, False).yy
         kept = if_equal(moving, zero, zero, squares / before)
         for k in range(0, product.size * (not is_set(product.cancel)), 4):
             store(x, k, fused(step, load(direction, k), load(x, k)))
@@ -341,12 +337,12 @@ cdef lanes accepted(Product product, Vectors vectors, double decay, double goal)
     """Return the values that meet the goal by their true residual, and NaN for the others."""
     cdef double[::1] x = vectors.a, residual = vectors.b, ones = vectors.c
     cdef lanes zero = spread(0), one = spread(1), value
-    product.multiply(x, residual, x)
+    product.multiply(x, residual, False)
     product.fill_ones(ones)
     product.blend(spread(decay), residual, spread(-1), x)
     product.blend(one, residual, one, ones)
-    cdef Dots dots = product.dots(x, residual)
-    value = product.dots(x, ones).zy + dots.zy
+    cdef Dots dots = product.dots(x, residual, False)
+    value = product.dots(x, x, True).zy + dots.zy
     cdef lanes otherwise = if_equal(dots.yy, zero, value, spread(NAN))  # An empty product has 0.
     return if_above(spread(goal) * value, dots.yy, value, otherwise)
 

@@ -142,33 +142,31 @@ cdef class Product:
             count = fused(spread(self.weights[first + row]), theirs, count)
         return self.by_partner(count)
 
-    cdef Dots dots(self, const double[::1] z, const double[::1] y) noexcept nogil:
-        """Return z·y and y·y, in which an entry counts for all the vertices that it stands for."""
+    cdef Dots dots(self, const double[::1] z, const double[::1] y, bint of_ones) noexcept nogil:
+        """Return z·y, or 1·y if `of_ones`, and y·y. An entry counts for all that it stands for."""
         cdef Py_ssize_t quad, row
         if self.tiled:
             for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
                 if not is_set(self.cancel):
-                    self.add_quad_dots(quad, z, y, False)
+                    self.add_quad_dots(quad, z, y, of_ones)
         else:
             for row in range(1, self.n_rows):
                 if not is_set(self.cancel):
-                    self.add_row_dots(row, z, y)
+                    self.add_row_dots(row, z, y, of_ones)
         return self.take_dots()
 
-    cdef Dots multiply(
-        self, const double[::1] x, double[::1] y, const double[::1] z
-    ) noexcept nogil:
-        """Set y = A×x, and return `dots` of z and y."""
+    cdef Dots multiply(self, const double[::1] x, double[::1] y, bint of_ones) noexcept nogil:
+        """Set y = A×x, and return the `dots` of x and y."""
         if self.tiled:
-            return self.multiply_tiles(x, y, z)
+            return self.multiply_tiles(x, y, of_ones)
         self.multiply_arcs(x, y)
-        return self.dots(z, y)
+        return self.dots(x, y, of_ones)
 
     cdef Dots multiply_ones(self, double[::1] y, double[::1] spare) noexcept nogil:
         """Set y = A×1, and return 1·y and y·y. An entry is a sum of products of two degrees."""
         if not self.tiled:
             self.fill_ones(spare)
-            return self.multiply(spare, y, spare)
+            return self.multiply(spare, y, True)
         cdef Py_ssize_t quad, row, fan, item
         cdef Span items
         cdef Tile ours, theirs
@@ -210,9 +208,7 @@ cdef class Product:
                 y[into + source] += x[out_of + target]
                 y[next_into + source] += x[next_out_of + target]
 
-    cdef Dots multiply_tiles(
-        self, const double[::1] x, double[::1] y, const double[::1] z
-    ) noexcept nogil:
+    cdef Dots multiply_tiles(self, const double[::1] x, double[::1] y, bint of_ones) noexcept nogil:
         """Follow the graph's arcs and then the batch's, for two quads of one label at a time.
 
         An arc of the graph adds one row to another, and an arc of the batch one column to another.
@@ -233,7 +229,10 @@ cdef class Product:
             else:
                 self.follow_theirs(quad, 1, y)
             for half in range(count):
-                self.add_quad_dots(quad + half, z, y, False)
+                if of_ones:  # Each case gets a loop of its own.
+                    self.add_quad_dots(quad + half, x, y, True)
+                else:
+                    self.add_quad_dots(quad + half, x, y, False)
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
                         self.clear_tiles(fan, half)
@@ -290,7 +289,7 @@ cdef class Product:
     cdef inline void add_quad_dots(
         self, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
     ) noexcept nogil:
-        """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
+        """Add a quad's share of the `dots`."""
         cdef Py_ssize_t slot, row = self.quad_rows[quad], at = self.rows[row]
         cdef Tile tile, weighed, zy = repeated(spread(0)), yy = zy
         for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
@@ -307,13 +306,14 @@ cdef class Product:
         store_at(self.yy, load_at(self.yy) + tile_dot(tile, yy))
 
     cdef inline void add_row_dots(
-        self, Py_ssize_t row, const double[::1] z, const double[::1] y
+        self, Py_ssize_t row, const double[::1] z, const double[::1] y, bint of_ones
     ) noexcept nogil:
         cdef Py_ssize_t slot, at = self.rows[row]
         cdef lanes weighed, zy = spread(0), yy = spread(0)
         for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
             weighed = load(self.column_weights, LANES * slot) * load(y, at)
-            zy, yy = fused(weighed, load(z, at), zy), fused(weighed, load(y, at), yy)
+            zy = weighed + zy if of_ones else fused(weighed, load(z, at), zy)
+            yy = fused(weighed, load(y, at), yy)
             at += LANES
         cdef lanes weight = spread(self.weights[self.vertex_offsets[self.graph] + row - 1])
         store_at(self.zy, fused(weight, zy, load_at(self.zy)))
@@ -338,14 +338,14 @@ cdef class Product:
         """Return A×x."""
         cdef double[::1] y = np.empty(self.size)
         with nogil:
-            self.multiply(x, y, x)
+            self.multiply(x, y, False)
         if is_set(self.cancel):
             raise KeyboardInterrupt
         return y.base
 
     def inner(self, const double[::1] x, const double[::1] y):
         """Return x·y, for a batch of one partner."""
-        return largest(self.dots(x, y).zy)
+        return largest(self.dots(x, y, False).zy)
 
 
 @cython.final
