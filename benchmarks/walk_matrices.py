@@ -22,7 +22,6 @@ SETTINGS = expand_grid("geometric") + expand_grid("k-step")
 def measure(name):
     graphs = halting.load_dataset(name).graphs
     with TemporaryDirectory() as directory:
-        GramCache(graphs[:3], directory).prepare(SETTINGS)  # Loads the compiled code.
         cache = GramCache(graphs, directory, n_jobs=2)
         wall, cpu = time.perf_counter(), time.process_time()
         cache.prepare(SETTINGS)

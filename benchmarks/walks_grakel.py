@@ -8,6 +8,7 @@ which are added to ours before comparing.
 """
 
 import time
+import warnings
 
 import grakel
 import numpy as np
@@ -15,7 +16,6 @@ from grakel.kernels.random_walk import invert
 from threadpoolctl import threadpool_limits
 
 import halting
-from halting.kernels.walks.limits import resolve_decay
 
 
 class UnlabelledWalk(grakel.RandomWalk):
@@ -44,8 +44,7 @@ def compare(title, graphs, size, ours, theirs, large=1200, tolerance=1e-9):
     sample = graphs[order[:size]]
     converted = grakel.graph_from_networkx([graph.to_networkx() for graph in sample], "label")
     expected, their_time = per_pair(theirs, list(converted))
-    ours.set_params(edges="unlabelled", n_jobs=1).fit_transform(sample)  # Loads the compiled code.
-    matrix, our_time = per_pair(ours, sample)
+    matrix, our_time = per_pair(ours.set_params(edges="unlabelled", n_jobs=1), sample)
     _, large_time = per_pair(ours, graphs[order[:large]])
     matched = halting.VertexHistogram(vertices=ours.vertices).fit_transform(sample)
     error = np.abs((matrix + np.outer(sample.sizes, sample.sizes) - matched) / expected - 1).max()
@@ -65,7 +64,7 @@ def main():
     )
     for name in ("ENZYMES", "NCI1"):
         graphs = halting.load_dataset(name).graphs
-        decay = resolve_decay(graphs, "max")
+        decay = halting.Histogram(decay="max").fit(graphs).decay_
         ours, theirs = (
             halting.GeometricRandomWalk(decay=decay),
             grakel.RandomWalkLabeled(lamda=decay),
@@ -84,5 +83,6 @@ def main():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", halting.UnusedDataWarning)
     with threadpool_limits(1):
         main()

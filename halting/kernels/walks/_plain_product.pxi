@@ -240,11 +240,12 @@ cdef class Product:
         return self.take_dots()
 
     cdef inline double *tiles_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
-        """Return the first of a target's tiles for one of two quads. The quads' take turns."""
+        """Return the first of a target's two tiles for one quad. The two quads take turns."""
         cdef Py_ssize_t before = 2 + 4 * (target - self.first_target) + half
         return <double *> tiles_at(self.tiles, TILE * before, 3)
 
     cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
+        """Tiles of a kind that a quad lacks must be 0."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
         cdef Tile zeros = repeated(spread(0))
         cdef Py_ssize_t target
@@ -257,7 +258,7 @@ cdef class Product:
     cdef inline void follow_ours(
         self, Py_ssize_t fan, Py_ssize_t half, Py_ssize_t first_read, const double[::1] x
     ) noexcept nogil:
-        """Add up a fan's rows of x, at the slots that the batch's arcs of that kind lead to."""
+        """Add up a fan's rows of x into tiles, where the batch's arcs of that kind lead."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
         cdef Py_ssize_t target, start = self.neighbour_offsets[fan] - first_read
         cdef Py_ssize_t end = self.neighbour_offsets[fan + 1] - first_read

@@ -105,11 +105,12 @@ def _merge(graphs: Graphs, colours: Indices) -> Quotients:
     targets = classes[graphs.targets[arcs]]
     kinds, _ = number_tuples(labels[sources], labels[targets], graphs.arc_labels[arcs])
 
-    # The product takes four vertices at once, and wastes least if they have like arcs.
-    rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
-    rarest = np.zeros(len(leaders), np.int64)
-    np.maximum.at(rarest, sources, rarity[kinds])
-    order = np.argsort(pack_tuples(owners, labels, rarest, graphs.degrees[leaders], leaders))
+    # The product takes four vertices at once, and wastes least if they have like arcs. Those with
+    # a rare kind of arc come first, and among them those of high degree.
+    ranks = np.argsort(np.argsort(np.bincount(kinds), kind="stable"))
+    rarest = np.full(len(leaders), len(kinds))
+    np.minimum.at(rarest, sources, ranks[kinds])
+    order = np.lexsort([leaders, -graphs.degrees[leaders], pack_tuples(owners, labels, rarest)])
     vertex_offsets = group_offsets(owners, len(graphs))
     places = np.argsort(order) - vertex_offsets[owners]
 

@@ -22,9 +22,6 @@ from halting import (
 )
 from halting.graphs.convert import as_graphs
 from halting.kernels import geometric_values, max_product_eigenvalue, walk_counts
-from halting.kernels.threads import cut
-from halting.kernels.walks.plain import PlainWalks
-from halting.kernels.walks.series import Series
 
 # Labelled graphs take the general product; unlabelled ones take the short cut.
 both_paths = pytest.mark.parametrize("labels", [("ab", "xy"), ("a", "x")], ids=["labels", "none"])
@@ -67,7 +64,8 @@ def test_largest_eigenvalue(labels, seed):
     graphs = literal.random_graphs(seed, 6, *labels)
     exact = literal.gram(literal.eigenvalue, graphs)
     assert max_product_eigenvalue(graphs) == pytest.approx(exact.max(), rel=1e-11)
-    assert (PlainWalks(as_graphs(graphs)).radii >= exact.diagonal() * (1 - 1e-14)).all()
+    own = [max_product_eigenvalue([graph]) for graph in graphs]
+    assert_allclose(own, exact.diagonal(), rtol=1e-11, atol=1e-14)
 
 
 @both_paths
@@ -242,17 +240,18 @@ def test_bits_depend_on_neither_threads_nor_company(labels):
     # Enough graphs for several batches, and for several chunks of work.
     graphs = as_graphs(literal.random_graphs(7, 600, *labels, largest=14))
     limit = 1 / max_product_eigenvalue(graphs)
-    series = [Series(rate=share * limit) for share in (1e-4, 0.6, 0.99)]
-    series += [Series(weights=(1.0,) * 30), Series(rate=1.0, factorial=True)]
-    one_thread, walks = PlainWalks(graphs, 1), PlainWalks(graphs, 3)
-    alone = np.array([one_thread.assemble(one_thread.rows([one])[0]) for one in series])
-    assert len(cut(walks.row_costs(), 200)) > 1
-    blocks = np.hstack([walks.rows(series, block) for block in (slice(9), slice(9, None))])
-    assert_array_equal([walks.assemble(values) for values in blocks], alone)
-    pairs = np.random.default_rng(0).integers(400, size=(2000, 2))
-    assert_allclose(walks.pairs(series, pairs).T, alone[:, *pairs.T], rtol=1e-13)
-    block = walks.block(series[1], slice(380, None), slice(380))
-    assert_allclose(block, alone[1, 380:, :380], rtol=1e-14)
+    decays = [share * limit for share in (1e-4, 0.6, 0.99)]
+    kernels = [GeometricRandomWalk(decay=decay) for decay in decays]
+    kernels += [KStepRandomWalk(steps=29), ExponentialRandomWalk(beta=1)]
+    matrices = np.array([kernel.set_params(n_jobs=1).fit_transform(graphs) for kernel in kernels])
+    for kernel, matrix in zip(kernels, matrices, strict=True):
+        assert_array_equal(kernel.set_params(n_jobs=3).fit_transform(graphs), matrix)
+    pairs = np.random.default_rng(0).integers(len(graphs), size=(2000, 2))
+    together = geometric_values(graphs, pairs, decays)
+    assert_array_equal(together[:, 1:2], geometric_values(graphs, pairs, decays[1:2]))
+    assert_allclose(together.T, matrices[:3, *pairs.T], rtol=1e-13)
+    block = kernels[1].fit(graphs[:580]).transform(graphs[580:])
+    assert_allclose(block, matrices[1, 580:, :580], rtol=1e-13)
 
 
 def test_the_portable_build_gives_the_same_values():

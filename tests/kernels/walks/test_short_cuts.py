@@ -5,89 +5,57 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array, identity, kron
+from scipy.sparse.linalg import eigsh, spsolve
 
 from halting import GeometricRandomWalk, Graphs, KStepRandomWalk, resources
 from halting.graphs.convert import as_graphs
-from halting.kernels import max_product_eigenvalue, sequences
-from halting.kernels.walks import short_cuts
-from halting.kernels.walks.plain import PlainWalks
-from halting.kernels.walks.series import Series
+from halting.kernels import geometric_values, max_product_eigenvalue, walk_counts
 
 
-@pytest.fixture
-def route(monkeypatch):
-    """Sets the time that features may take, and notes whether each job was done from them."""
-    factors, taken = short_cuts.feature_products, []
-
-    def allow(time_limit):
-        def limited(graphs, job, length, _):
-            found = factors(graphs, job, length, time_limit)
-            taken.append(found is not None)
-            return found
-
-        monkeypatch.setattr(short_cuts, "feature_products", limited)
-        taken.clear()
-        return taken
-
-    return allow
+@pytest.mark.parametrize("make", [literal.random_graphs, literal.random_digraphs])
+def test_features_and_products_give_the_same_bits(make):
+    # A matrix of this many graphs comes from features, and chosen pairs never do.
+    graphs = as_graphs(make(3, 1000, "ab", "x", largest=12))
+    pairs = np.random.default_rng(0).integers(len(graphs), size=(2000, 2))
+    counts = walk_counts(graphs, pairs, 3)
+    for weights in ([1], [0.5, 0.25], [0.25, 3, 0, 0.5]):
+        matrix = KStepRandomWalk(weights=weights).fit_transform(graphs)
+        assert_array_equal(matrix[*pairs.T], counts[:, : len(weights)] @ weights)
+    kernel = GeometricRandomWalk(decay=1e-5)
+    matrix = kernel.fit_transform(graphs)
+    assert_array_equal(matrix[*pairs.T], geometric_values(graphs, pairs, [1e-5])[:, 0])
+    assert_array_equal(kernel.transform(graphs[300:]), matrix[300:])
 
 
-@pytest.mark.parametrize(
-    "series",
-    [
-        [Series(weights=(1.0,))],
-        [Series(weights=(0.3, 0.7, 0.0, 0.11)), Series(weights=(0.1, 1 / 3))],
-        [Series(rate=1e-5), Series(weights=(1.0,) * 6)],
-        [Series(rate=1e-3), Series(rate=0.01, factorial=True), Series(rate=0.02, tolerance=0.01)],
-    ],
-)
-def test_features_and_products_give_the_same_bits(series, route):
-    # Enough graphs for several batches, and for several chunks of work.
-    walks, results = PlainWalks(as_graphs(literal.random_graphs(3, 800)), 2), []
-    for time_limit in (0, np.inf):
-        taken = route(time_limit)
-        results.append((walks.rows(series), walks.block(series[0], slice(40, None), slice(40))))
-        assert taken == [time_limit > 0] * 2
-    for products, features in zip(*results, strict=True):
-        assert_array_equal(features, products)
-
-
-def test_counts_that_are_not_exact_are_left_to_the_product(route):
-    graphs = as_graphs([nx.complete_graph(40), *literal.random_graphs(0, 2, largest=3)])
-    taken = route(np.inf)
-    for steps in (4, 5):  # W_4 = 40²·39⁸ is just below 2⁵³, and W_5 is above it.
-        KStepRandomWalk(steps=steps).fit_transform(graphs)
-    assert taken == [True, False]
-
-
-def test_the_cheaper_route_is_chosen(monkeypatch):
-    rng, lengths, extend = np.random.default_rng(0), [], sequences.LabelSequences.extend
-    edges = [
-        (20 * g + u, 20 * g + v) for g in range(400) for u, v in rng.integers(20, size=(60, 2))
-    ]
-    graphs = Graphs.from_edges([20] * 400, edges, rng.integers(3, size=8000))
-    monkeypatch.setattr(
-        sequences.LabelSequences, "extend", lambda self: lengths.append(self.length) or extend(self)
-    )
-    KStepRandomWalk(steps=2).fit_transform(graphs)
-    assert lengths == [0, 1]
-    lengths.clear()
-    KStepRandomWalk(steps=12).fit_transform(graphs[:200])
-    assert len(lengths) <= 2
+def test_counts_too_large_to_be_exact():
+    graphs = [nx.complete_graph(40), *literal.random_graphs(3, 600, "ab", "x", largest=12)]
+    matrix = KStepRandomWalk(weights=[0] * 5 + [1]).fit_transform(graphs)
+    assert matrix[0, 0] == pytest.approx(40**2 * 39**10, rel=1e-15)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.99])
-def test_products_that_are_written_out(share, monkeypatch):
-    graphs = literal.random_graphs(1, 9, "ab", "uvwxyz")
-    expected = literal.gram(literal.eigenvalue, graphs).max()
-    monkeypatch.setattr(
-        short_cuts, "mostly_isolated", lambda vertices, _: np.arange(len(vertices)) % 3 > 0
-    )
-    assert max_product_eigenvalue(graphs) == pytest.approx(expected, rel=1e-11)
-    kernel = GeometricRandomWalk(decay=share / expected)
-    matrix = literal.gram(literal.geometric, graphs, decay=kernel.decay)
-    assert_allclose(kernel.fit_transform(graphs), matrix, rtol=2e-10)
-    assert_allclose(kernel.transform(graphs[:4]), matrix[:4], rtol=2e-10)
+def test_products_that_are_written_out(share):
+    """The two large graphs have so many edge labels that their products are mostly isolated."""
+    rng, graphs, labels = np.random.default_rng(0), [], []
+    for size in (330, 12, 350):
+        graphs.append(graph := nx.gnm_random_graph(size, size, seed=size))
+        nx.set_edge_attributes(graph, {e: 2.0 ** rng.integers(150) for e in graph.edges}, "label")
+        labels.append(nx.to_scipy_sparse_array(graph, weight="label", dtype=float))
+    # Two labels are equal where their quotient is 1.
+    inverses = [csr_array((1 / one.data, one.indices, one.indptr), one.shape) for one in labels]
+    products = [[1.0 * (kron(g, inverse, "csr") == 1) for inverse in inverses] for g in labels]
+    largest = max(eigsh(products[i][i], 1, which="LA")[0][0] for i in range(3))
+    assert max_product_eigenvalue(graphs) == pytest.approx(largest, rel=1e-11)
+
+    def geometric(product):
+        size = product.shape[0]
+        return spsolve((identity(size) - share / largest * product).tocsc(), np.ones(size)).sum()
+
+    matrix = np.array([[geometric(product) for product in row] for row in products])
+    kernel = GeometricRandomWalk(decay=share / largest)
+    assert_allclose(kernel.fit_transform(graphs), matrix, rtol=1e-10)
+    assert_allclose(kernel.transform(graphs[:2]), matrix[:2], rtol=1e-10)
 
 
 def test_stars_with_an_edge_label_for_each_leaf_need_little_memory(monkeypatch):
