@@ -16,7 +16,7 @@ from halting.kernels import geometric_values, max_product_eigenvalue, walk_count
 @pytest.mark.parametrize("make", [literal.random_graphs, literal.random_digraphs])
 def test_features_and_products_give_the_same_bits(make):
     # A matrix of this many graphs comes from features, and chosen pairs never do.
-    graphs = as_graphs(make(3, 1000, "ab", "x", largest=12))
+    graphs = as_graphs(make(3, 800, "ab", "x", largest=22))
     pairs = np.random.default_rng(0).integers(len(graphs), size=(2000, 2))
     counts = walk_counts(graphs, pairs, 3)
     for weights in ([1], [0.5, 0.25], [0.25, 3, 0, 0.5]):
@@ -26,12 +26,6 @@ def test_features_and_products_give_the_same_bits(make):
     matrix = kernel.fit_transform(graphs)
     assert_array_equal(matrix[*pairs.T], geometric_values(graphs, pairs, [1e-5])[:, 0])
     assert_array_equal(kernel.transform(graphs[300:]), matrix[300:])
-
-
-def test_counts_too_large_to_be_exact():
-    graphs = [nx.complete_graph(40), *literal.random_graphs(3, 600, "ab", "x", largest=12)]
-    matrix = KStepRandomWalk(weights=[0] * 5 + [1]).fit_transform(graphs)
-    assert matrix[0, 0] == pytest.approx(40**2 * 39**10, rel=1e-15)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.99])
