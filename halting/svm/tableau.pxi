@@ -11,55 +11,20 @@
 # Moving one index into or out of S is a *sweep* (Goodnight, "A tutorial on the SWEEP operator",
 # 1979). It is a rank-one update. Updates wait in a queue and are applied in blocks, at the speed of
 # a matrix product instead of that of memory.
-#
-# A fit works from an *origin*: a tableau of all samples, which it never changes. At the least that
-# is A itself, in which nothing is basic. But the folds of a cross-validation agree on most free
-# samples, so it pays to sweep those once, into a *shared* origin. The fit's own tableau holds its
-# *working set*: the bias, every sample on which it disagrees with the origin, and some that may do
-# so next.
-
-from libc.math cimport exp2, log2, rint
 
 cdef enum:
     BIAS = 0  # its row in the tableau of a working set
     # A long queue makes each block efficient, but every column that is read must pass over it.
     SHORTEST_QUEUE = 16
     LONGEST_QUEUE = 128
-    ROWS_PER_QUEUED = 24
-    TILE = 32  # two tiles of doubles fit in the fastest cache
-    ROOM_TO_GROW = 1000  # rows that are kept in reserve, so that a tableau can grow in place
+    SMALLEST_BLOCK = 16  # fewer are swept one by one
+    LARGEST_BLOCK = 256  # it borrows both halves of the queue
 
 # The share of its squared length that a sample must add to the basis. Less may be rounding.
 cdef double INDEPENDENT = 1e-12
-
-
-@cython.final
-cdef class Origin:
-    """T_ij = matrix[i, j] + shift for samples i and j. The bias comes last, and is never basic.
-
-    Adding `shift` to K changes nothing while Σβ = 0, and makes K_SS invertible whenever A_SS is.
-    """
-
-    cdef index n, stride
-    cdef const double[::1] matrix
-    cdef double shift
-    cdef double[::1] border  # the row of the bias
-    cdef flag[::1] basic
-    cdef double[::1] lengths  # K_ii + shift: what a curvature is small or large against
-    cdef double[::1] scales  # how fast each output moves, roughly: √|T_ii| if basic, else 1
-    cdef bint shared
-    cdef double[::1] space  # for the matrix of a shared origin
-
-    def __init__(self, capacity, shareable):
-        self.border, self.lengths, self.scales = np.empty((3, capacity + 1))
-        self.basic = np.empty(capacity + 1, np.int64)
-        self.space = np.empty((capacity + 1) ** 2 if shareable else 0)
-
-    cdef inline const double *row(self, index i) noexcept nogil:
-        """Return the samples' entries in row i, without the shift."""
-        if i == self.n:
-            return span(self.border, 0, self.n)
-        return span(self.matrix, i * self.stride, self.n)
+# A block takes pivots down to this share of the best.
+cdef double LEAST_PIVOT = 1e-2
+cdef double ROWS_PER_QUEUED = 24, ROWS_PER_BLOCK = 10
 
 
 @cython.final
@@ -77,7 +42,7 @@ cdef class Tableau:
     cdef index[2] queued  # ... and those that it holds
     cdef double[::1] diagonal  # of T, always current
     cdef double[::1] floor  # curvatures below this are rounding noise
-    cdef double[::1] column, weights  # scratch
+    cdef double[::1] column, weights, factor  # scratch
     cdef int64_t[::1] marks  # scratch
 
     def __init__(self, Problem problem, capacity):
@@ -85,6 +50,7 @@ cdef class Tableau:
         self.members, self.basic, self.marks = np.empty((3, size), np.int64)
         self.diagonal, self.floor, self.column, self.weights = np.empty((4, size))
         self.space, self.queue = np.empty(size**2), np.empty(2 * LONGEST_QUEUE * size)
+        self.factor = np.empty(min(size, LARGEST_BLOCK) ** 2)
 
     cdef inline double *row(self, index a) noexcept nogil:
         return span(self.matrix, a * self.stride, self.size)
@@ -101,7 +67,7 @@ cdef void resize(Tableau tableau, index size) noexcept nogil:
     """Take T from the top left corner of the matrix, with an empty queue."""
     cdef index a
     tableau.size, tableau.queued[0], tableau.queued[1] = size, 0, 0
-    tableau.length = min(max(size // ROWS_PER_QUEUED, SHORTEST_QUEUE), LONGEST_QUEUE)
+    tableau.length = min(max(<index> (size / ROWS_PER_QUEUED), SHORTEST_QUEUE), LONGEST_QUEUE)
     for a in range(size):
         tableau.diagonal[a] = tableau.matrix[a * tableau.stride + a]
 
@@ -195,221 +161,79 @@ cdef void toggle(Tableau tableau, index k) noexcept nogil:
     sweep(tableau, k, tableau.column)
 
 
-cdef void change_basis(Tableau tableau, Origin origin, const flag[::1] wanted) noexcept nogil:
-    """Make the `wanted` samples basic, and no others. The bias is left as it is.
+cdef void sweep_weighted(Tableau tableau, double sign) noexcept nogil:
+    """Sweep members while their *share*, diagonal·weight, is not rounding, and clear their weights.
 
-    They enter in the order of a pivoted Cholesky factorisation, and those that depend on earlier
-    ones stay out.
+    The largest shares go first. `sign` is that of their diagonal entries.
     """
-    cdef index a, i, k, size = tableau.size
+    cdef index a, count, size = tableau.size
     cdef int64_t best
-    for a in range(size):
-        i, tableau.weights[a] = tableau.members[a], 0
-        if i == origin.n or wanted[i] == tableau.basic[a] or tableau.problem.is_cancelled():
-            continue
-        if wanted[i]:
-            tableau.weights[a] = 1 / origin.lengths[i]
-        else:
-            toggle(tableau, a)
+    cdef double least
     for _ in range(size):
-        best = ranked(INDEPENDENT, size)
+        best, count = ranked(INDEPENDENT, size), 0
         for a in range(size):
             best = max(best, ranked(max(0.0, tableau.diagonal[a] * tableau.weights[a]), a))
-        k = index_of(best)
-        if k == size or tableau.problem.is_cancelled():
+        if index_of(best) == size or tableau.problem.is_cancelled():
             break
-        toggle(tableau, k)
-        tableau.weights[k] = 0
+        least = max(INDEPENDENT, LEAST_PIVOT * score_of(best))
+        for a in range(size):
+            tableau.marks[count] = a
+            count += tableau.diagonal[a] * tableau.weights[a] > least
+        if count < SMALLEST_BLOCK or not sweep_block(tableau, count, sign, least):
+            toggle(tableau, index_of(best))
+            tableau.weights[index_of(best)] = 0
 
 
-cdef void make_plain(Origin origin, Problem problem) noexcept nogil:
-    """Let the origin be A, without copying the Gram matrix."""
-    cdef index i, positive = 0, n = problem.n
-    cdef double logs = 0, least = 0
-    for i in range(n):
-        least = min(least, problem.diagonal[i])
-        if problem.diagonal[i] > 0:
-            logs, positive = logs + log2(problem.diagonal[i]), positive + 1
-    # A geometric mean is a typical entry even where a few are far larger than the others.
-    origin.shift = (exp2(rint(logs / positive)) if positive else 1.0) - 2 * least
-    origin.matrix = problem.gram
-    origin.n, origin.stride, origin.shared = n, n, False
-    for i in range(n + 1):
-        origin.border[i], origin.basic[i], origin.scales[i] = i < n, False, 1
-        origin.lengths[i] = problem.diagonal[i] + origin.shift if i < n else 0.0
+cdef bint sweep_block(Tableau tableau, index count, double sign, double least) noexcept nogil:
+    """Sweep at once some of the first `count` in `marks`: those whose share stays above `least`.
 
-
-cdef void share(Origin origin, Tableau tableau, const flag[::1] wanted) noexcept nogil:
-    """Make the `wanted` samples basic in the origin, and no others. `tableau` is overwritten."""
-    cdef index i, j, n = origin.n
-    cdef double shift = origin.shift
-    cdef const double *source
+    With sign·T_BB = LLᵀ, this is `sweep` with L⁻¹ for the root of the pivot. Returns whether any
+    was swept.
+    """
+    cdef index p, q, k, rank, size = tableau.size
+    cdef int[LARGEST_BLOCK] order
+    cdef int64_t[LARGEST_BLOCK] block
+    cdef double[LARGEST_BLOCK] roots
     cdef double *row
-    tableau.matrix = origin.space
-    tableau.size = tableau.stride = n + 1
-    for i in range(n + 1):
-        tableau.members[i], tableau.basic[i] = i, origin.basic[i]
-        if not origin.shared:
-            source, row = origin.row(i), tableau.row(i)
-            for j in range(i, n):
-                row[j] = source[j] + shift
-            row[n] = origin.border[i]
-    resize(tableau, n + 1)
-    change_basis(tableau, origin, wanted)
-    if tableau.problem.is_cancelled():
-        return
+    count = min(count, LARGEST_BLOCK, max(<index> (size / ROWS_PER_BLOCK), 2 * SMALLEST_BLOCK))
+    cdef double *factor = span(tableau.factor, 0, count * count)
     flush(tableau)
-    fill_lower_triangle(origin.space, n + 1)
-    origin.matrix = origin.space
-    origin.stride, origin.shift, origin.shared = n + 1, 0, True
-    for i in range(n + 1):
-        origin.border[i], origin.basic[i] = tableau.row(n)[i], tableau.basic[i]
-        origin.scales[i] = sqrt(fabs(tableau.row(i)[i])) if origin.basic[i] else 1.0
-
-
-cdef void fill_lower_triangle(double[::1] matrix, index n) noexcept nogil:
-    cdef index top, left, i, j
-    for top in range(n // TILE + 1):
-        for left in range(top + 1):
-            for i in range(top * TILE, min((top + 1) * TILE, n)):
-                for j in range(left * TILE, min((left + 1) * TILE, i)):
-                    matrix[i * n + j] = matrix[j * n + i]
-
-
-cdef void gather(
-    Origin origin, Tableau tableau, index i, index first, index last, double *out
-) noexcept nogil:
-    """Write the origin's entry for i and member a to out[a], from a = `first` up to `last`."""
-    cdef index a
-    cdef const double *row = origin.row(i)
-    cdef double shift = 0.0 if i == origin.n else origin.shift
-    if first == BIAS:
-        out[BIAS] = origin.border[i]
-    for a in range(max(first, BIAS + 1), last):
-        out[a] = row[tableau.members[a]] + shift
-
-
-cdef void respond(
-    Origin origin,
-    const int64_t[::1] indices,
-    index count,
-    const double[:, ::1] changes,
-    double[:, ::1] out,
-) noexcept nogil:
-    """Write Tx to `out` for two vectors x, whose entries at `indices` are the rows of `changes`.
-
-    Memory limits the speed, so the second vector is almost free.
-    """
-    cdef index a, i, j, n = origin.n
-    cdef double u, v, first_total = 0, second_total = 0
-    cdef const double *row
-    for j in range(n + 1):
-        out[0, j] = out[1, j] = 0
-    for a in range(count):
-        i, u, v = indices[a], changes[0, a], changes[1, a]
-        if u == 0 and v == 0:
-            continue
-        row = origin.row(i)
-        for j in range(n):
-            out[0, j], out[1, j] = out[0, j] + u * row[j], out[1, j] + v * row[j]
-        out[0, n] += u * origin.border[i]
-        out[1, n] += v * origin.border[i]
-        if i != n:
-            first_total, second_total = first_total + u, second_total + v
-    for j in range(n):
-        out[0, j] += origin.shift * first_total
-        out[1, j] += origin.shift * second_total
-
-
-cdef void enrol(Tableau tableau, Origin origin, index a, index i, double ridge) noexcept nogil:
-    tableau.members[a], tableau.basic[a] = i, origin.basic[i]
-    tableau.floor[a] = ridge * origin.lengths[i]
-
-
-cdef void build(
-    Tableau tableau, Origin origin, const flag[::1] chosen, const flag[::1] wanted, double ridge
-) noexcept nogil:
-    """Make the tableau of the bias and the chosen samples, with the `wanted` ones basic.
-
-    The relative `ridge` damps steps along directions that rounding has blurred. Gradients come
-    from K itself, so it does not move the solution.
-    """
-    cdef index a, i, size = 1, n = origin.n
-    enrol(tableau, origin, BIAS, n, ridge)
-    for i in range(n):
-        if chosen[i]:
-            enrol(tableau, origin, size, i, ridge)
-            size += 1
-    tableau.matrix = tableau.space
-    tableau.size, tableau.stride = size, min(size + ROOM_TO_GROW, n + 1) if origin.shared else size
-    for a in range(size):
-        gather(origin, tableau, tableau.members[a], a, size, tableau.row(a))
-        tableau.row(a)[a] += 0.0 if tableau.basic[a] else tableau.floor[a]
+    for p in range(count):
+        roots[p] = sqrt(fabs(tableau.weights[tableau.marks[p]]))
+    for p in range(count):
+        row = tableau.row(tableau.marks[p])
+        for q in range(p, count):
+            factor[p * count + q] = sign * roots[p] * roots[q] * row[tableau.marks[q]]
+    rank = factorise(factor, count, least, order, span(tableau.queue, 0, 2 * count))
+    if rank == 0:
+        return False
+    for q in range(rank):
+        block[q] = tableau.marks[order[q] - 1]
+        for p in range(q + 1):
+            factor[p * count + q] /= roots[order[q] - 1]
+    cdef double *rows = span(tableau.queue, 0, rank * size)
+    take_rows(tableau, block, rank, rows)
+    for q in range(rank):
+        k = block[q]
+        for p in range(rank):
+            rows[p * size + k] = 0
+        rows[q * size + k] = 1 if tableau.basic[k] else -1
+        tableau.basic[k], tableau.weights[k] = not tableau.basic[k], 0
+    divide(rows, rank, size, factor, count)
+    add_outer_products(tableau.corner(), tableau.stride, rows, rank, size, -sign)
     resize(tableau, size)
-    change_basis(tableau, origin, wanted)
-    toggle(tableau, BIAS)
+    return True
 
 
-cdef void keep(Tableau tableau, const flag[::1] chosen) noexcept nogil:
-    """Drop the members that are not chosen."""
-    cdef index a, b, size = 0
-    cdef const double *source
-    cdef double *target
-    flush(tableau)
-    for a in range(tableau.size):
-        tableau.marks[size], tableau.members[size] = a, tableau.members[a]
-        tableau.basic[size], tableau.floor[size] = tableau.basic[a], tableau.floor[a]
-        size += chosen[tableau.members[a]]
-    for a in range(size):
-        source, target = tableau.row(tableau.marks[a]), tableau.row(a)
-        for b in range(a, size):
-            target[b] = source[tableau.marks[b]]
-    resize(tableau, size)
-
-
-cdef void admit(Tableau tableau, Origin origin, index new) noexcept nogil:
-    """Add the rows of `new` samples, which are enrolled after the members.
-
-    Let m be a newcomer's column in the origin, and s be 1 where a member entered the basis since,
-    −1 where it left, and else 0. The new column is m·(s = 0) − T(s·m). This multiplies by an
-    explicit inverse, which is accurate enough only for the few changes from a shared origin.
-    """
-    cdef index a, v, i, old = tableau.size, stride = tableau.stride
-    cdef double *signs = span(tableau.weights, 0, old)
-    # The queue is empty, so it lends its two halves.
-    cdef double *changed = tableau.waiting(0, 0, new)
-    cdef double *columns = tableau.waiting(1, 0, new)
-    cdef double *corner = span(tableau.matrix, old * stride + old, (new - 1) * stride + new)
-    for a in range(old):
-        signs[a] = tableau.basic[a] - origin.basic[tableau.members[a]]
-    for v in range(new):
-        i = tableau.members[old + v]
-        gather(origin, tableau, i, 0, old, columns + v * old)
-        gather(origin, tableau, i, old, old + new, corner + v * stride - old)
-        for a in range(old):
-            changed[v * old + a] = signs[a] * columns[v * old + a]
-            columns[v * old + a] -= signs[a] * changed[v * old + a]
-    add_products(tableau, changed, new, -1, columns)
-    subtract_dots(corner, stride, changed, columns, new, old)
-    for a in range(old):
-        for v in range(new):
-            tableau.matrix[a * stride + old + v] = columns[v * old + a]
-    resize(tableau, old + new)
-
-
-cdef void exchange(
-    Tableau tableau, Origin origin, const flag[::1] chosen, double ridge
-) noexcept nogil:
-    """Make the tableau of the chosen samples, by dropping members and admitting others."""
-    cdef index a, i, size
-    keep(tableau, chosen)
-    size = tableau.size
-    copy(chosen, tableau.marks, origin.n + 1)
-    for a in range(size):
-        tableau.marks[tableau.members[a]] = False
-    for i in range(origin.n):
-        if tableau.marks[i]:
-            enrol(tableau, origin, size, i, ridge)
-            size += 1
-    while tableau.size < size and not tableau.problem.is_cancelled():
-        admit(tableau, origin, min(size - tableau.size, LONGEST_QUEUE))
+cdef void take_rows(Tableau tableau, const int64_t *block, index count, double *out) noexcept nogil:
+    """Move some rows of the matrix to `out`, of shape (count, size), and clear their columns."""
+    cdef index a, q, top, k, size = tableau.size, stride = tableau.stride
+    cdef double *matrix = tableau.corner()
+    for q in range(count):
+        for a in range(block[q], size):
+            out[q * size + a], matrix[block[q] * stride + a] = matrix[block[q] * stride + a], 0
+    for top in range(size // BATCH + 1):
+        for q in range(count):
+            k = block[q]
+            for a in range(top * BATCH, min((top + 1) * BATCH, k)):
+                out[q * size + a], matrix[a * stride + k] = matrix[a * stride + k], 0

@@ -33,7 +33,7 @@ cdef class Product:
         int64_t[::1] rows  # where each row starts in a vector; vertex v has row v + 1
         int64_t[::1] slots, widths  # per row: its first slot, and how many it has
         int64_t[::1] reads  # per neighbour of a fan: where its row starts
-        double zy[LANES]  # the `dots` of the quads so far
+        double zy[LANES]  # the `dots` of the rows so far
         double yy[LANES]
         double[::1] tiles  # for each of two quads: one of zeros, and two for each of `targets`
 
@@ -142,37 +142,31 @@ cdef class Product:
             count = fused(spread(self.weights[first + row]), theirs, count)
         return self.by_partner(count)
 
-    cdef Dots dots(self, const double[::1] z, const double[::1] y) noexcept nogil:
-        """Return z·y and y·y, in which an entry counts for all the vertices that it stands for."""
-        cdef Py_ssize_t row, at, k, first = self.vertex_offsets[self.graph] - 1
-        cdef lanes weighed, weight, row_zy, row_yy, zy = spread(0), yy = spread(0)
-        for row in range(1, self.n_rows):
-            if is_set(self.cancel):
-                break
-            at, row_zy, row_yy = self.rows[row], spread(0), spread(0)
-            for k in range(self.slots[row], self.slots[row] + self.widths[row]):
-                weighed = load(self.column_weights, LANES * k) * load(y, at)
-                row_zy = fused(weighed, load(z, at), row_zy)
-                row_yy = fused(weighed, load(y, at), row_yy)
-                at += self.stride
-            weight = spread(self.weights[first + row])
-            zy, yy = fused(weight, row_zy, zy), fused(weight, row_yy, yy)
-        return Dots(self.by_partner(zy), self.by_partner(yy))
-
-    cdef Dots multiply(
-        self, const double[::1] x, double[::1] y, const double[::1] z
-    ) noexcept nogil:
-        """Set y = A×x, and return `dots` of z and y."""
+    cdef Dots dots(self, const double[::1] z, const double[::1] y, bint of_ones) noexcept nogil:
+        """Return z·y, or 1·y if `of_ones`, and y·y. An entry counts for all that it stands for."""
+        cdef Py_ssize_t quad, row
         if self.tiled:
-            return self.multiply_tiles(x, y, z)
+            for quad in range(self.quad_offsets[self.graph], self.quad_offsets[self.graph + 1]):
+                if not is_set(self.cancel):
+                    self.add_quad_dots(quad, z, y, of_ones)
+        else:
+            for row in range(1, self.n_rows):
+                if not is_set(self.cancel):
+                    self.add_row_dots(row, z, y, of_ones)
+        return self.take_dots()
+
+    cdef Dots multiply(self, const double[::1] x, double[::1] y, bint of_ones) noexcept nogil:
+        """Set y = A×x, and return the `dots` of x and y."""
+        if self.tiled:
+            return self.multiply_tiles(x, y, of_ones)
         self.multiply_arcs(x, y)
-        return self.dots(z, y)
+        return self.dots(x, y, of_ones)
 
     cdef Dots multiply_ones(self, double[::1] y, double[::1] spare) noexcept nogil:
         """Set y = A×1, and return 1·y and y·y. An entry is a sum of products of two degrees."""
         if not self.tiled:
             self.fill_ones(spare)
-            return self.multiply(spare, y, spare)
+            return self.multiply(spare, y, True)
         cdef Py_ssize_t quad, row, fan, item
         cdef Span items
         cdef Tile ours, theirs
@@ -189,7 +183,7 @@ cdef class Product:
                     at = <double *> tiles_at(y, self.rows[row] + TILE * self.degree_slots[item], 1)
                     theirs = repeated(load(self.their_degrees, LANES * item))
                     store_tile(at, fused_tiles(ours, theirs, load_tile(at)))
-            self.add_dots(quad, y, y, True)
+            self.add_quad_dots(quad, y, y, True)
         return self.take_dots()
 
     cdef void multiply_arcs(self, const double[::1] x, double[::1] y) noexcept nogil:
@@ -214,9 +208,7 @@ cdef class Product:
                 y[into + source] += x[out_of + target]
                 y[next_into + source] += x[next_out_of + target]
 
-    cdef Dots multiply_tiles(
-        self, const double[::1] x, double[::1] y, const double[::1] z
-    ) noexcept nogil:
+    cdef Dots multiply_tiles(self, const double[::1] x, double[::1] y, bint of_ones) noexcept nogil:
         """Follow the graph's arcs and then the batch's, for two quads of one label at a time.
 
         An arc of the graph adds one row to another, and an arc of the batch one column to another.
@@ -237,7 +229,10 @@ cdef class Product:
             else:
                 self.follow_theirs(quad, 1, y)
             for half in range(count):
-                self.add_dots(quad + half, z, y, False)
+                if of_ones:  # Each case gets a loop of its own.
+                    self.add_quad_dots(quad + half, x, y, True)
+                else:
+                    self.add_quad_dots(quad + half, x, y, False)
                 for fan in range(self.fan_offsets[quad + half], self.fan_offsets[quad + half + 1]):
                     if self.fan_ends[fan]:
                         self.clear_tiles(fan, half)
@@ -245,11 +240,12 @@ cdef class Product:
         return self.take_dots()
 
     cdef inline double *tiles_of(self, Py_ssize_t target, Py_ssize_t half) noexcept nogil:
-        """Return the first of a target's tiles for one of two quads. The quads' take turns."""
+        """Return the first of a target's two tiles for one quad. The two quads take turns."""
         cdef Py_ssize_t before = 2 + 4 * (target - self.first_target) + half
         return <double *> tiles_at(self.tiles, TILE * before, 3)
 
     cdef inline void clear_tiles(self, Py_ssize_t fan, Py_ssize_t half) noexcept nogil:
+        """Tiles of a kind that a quad lacks must be 0."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
         cdef Tile zeros = repeated(spread(0))
         cdef Py_ssize_t target
@@ -262,7 +258,7 @@ cdef class Product:
     cdef inline void follow_ours(
         self, Py_ssize_t fan, Py_ssize_t half, Py_ssize_t first_read, const double[::1] x
     ) noexcept nogil:
-        """Add up a fan's rows of x, at the slots that the batch's arcs of that kind lead to."""
+        """Add up a fan's rows of x into tiles, where the batch's arcs of that kind lead."""
         cdef Span targets = self.kind_runs.find(self.fan_kinds[fan])
         cdef Py_ssize_t target, start = self.neighbour_offsets[fan] - first_read
         cdef Py_ssize_t end = self.neighbour_offsets[fan + 1] - first_read
@@ -291,10 +287,10 @@ cdef class Product:
                 store_tile(<double *> tiles_at(y, at + width, 1), turned(two.second))
             at += TILE
 
-    cdef inline void add_dots(
+    cdef inline void add_quad_dots(
         self, Py_ssize_t quad, const double[::1] z, const double[::1] y, bint of_ones
     ) noexcept nogil:
-        """Add a quad's share of the `dots`, perhaps with 1 in the place of z."""
+        """Add a quad's share of the `dots`."""
         cdef Py_ssize_t slot, row = self.quad_rows[quad], at = self.rows[row]
         cdef Tile tile, weighed, zy = repeated(spread(0)), yy = zy
         for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
@@ -309,6 +305,20 @@ cdef class Product:
         tile = spread_each(self.quad_weights, LANES * quad)
         store_at(self.zy, load_at(self.zy) + tile_dot(tile, zy))
         store_at(self.yy, load_at(self.yy) + tile_dot(tile, yy))
+
+    cdef inline void add_row_dots(
+        self, Py_ssize_t row, const double[::1] z, const double[::1] y, bint of_ones
+    ) noexcept nogil:
+        cdef Py_ssize_t slot, at = self.rows[row]
+        cdef lanes weighed, zy = spread(0), yy = spread(0)
+        for slot in range(self.slots[row], self.slots[row] + self.widths[row]):
+            weighed = load(self.column_weights, LANES * slot) * load(y, at)
+            zy = weighed + zy if of_ones else fused(weighed, load(z, at), zy)
+            yy = fused(weighed, load(y, at), yy)
+            at += LANES
+        cdef lanes weight = spread(self.weights[self.vertex_offsets[self.graph] + row - 1])
+        store_at(self.zy, fused(weight, zy, load_at(self.zy)))
+        store_at(self.yy, fused(weight, yy, load_at(self.yy)))
 
     cdef inline Dots take_dots(self) noexcept nogil:
         cdef Dots sums = Dots(self.by_partner(load_at(self.zy)), self.by_partner(load_at(self.yy)))
@@ -329,14 +339,14 @@ cdef class Product:
         """Return A×x."""
         cdef double[::1] y = np.empty(self.size)
         with nogil:
-            self.multiply(x, y, x)
+            self.multiply(x, y, False)
         if is_set(self.cancel):
             raise KeyboardInterrupt
         return y.base
 
     def inner(self, const double[::1] x, const double[::1] y):
         """Return x·y, for a batch of one partner."""
-        return largest(self.dots(x, y).zy)
+        return largest(self.dots(x, y, False).zy)
 
 
 @cython.final
