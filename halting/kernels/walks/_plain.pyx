@@ -158,7 +158,7 @@ cdef void sum_batch(Product product, Sums sums, double[::1] x, double[::1] y) no
     cdef Py_ssize_t lane, step
     for lane in range(LANES):
         sums.pair(lane, product.graph, product.partner(lane))
-    if not sums.start(product.count_vertices()):
+    if not sums.start(product.dots_of_ones().yy):
         return
     cdef Dots dots = product.multiply_ones(y, x)
     for step in range(1, MOST_TERMS, 2):
@@ -232,10 +232,15 @@ def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, jo
 cdef inline lanes paired(
     const double[:, ::1] counts, Py_ssize_t graph, const Py_ssize_t *partners, Py_ssize_t length
 ) noexcept nogil:
-    return spread(counts[graph, length]) * lanes_of(
-        counts[partners[0], length], counts[partners[1], length],
-        counts[partners[2], length], counts[partners[3], length],
+    return spread(entry(counts, graph, length)) * lanes_of(
+        entry(counts, partners[0], length), entry(counts, partners[1], length),
+        entry(counts, partners[2], length), entry(counts, partners[3], length),
     )
+
+
+cdef inline double entry(const double[:, ::1] table, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    """A function that returns lanes cannot index; see `address` in lanes.pxd."""
+    return table[i, j]
 
 
 def sum_counted(const double[:, :, ::1] counts, job):
@@ -299,7 +304,7 @@ def solve_missing(graphs, job, Py_ssize_t series, double goal):
                 product.line_up(tasks[task, 0], batch)
                 vectors.reserve(product.size)
                 iterate(product, vectors, decay, goal * MARGIN, load_at(missing), steps)
-                store_at(values, accepted(product, vectors, decay, goal))
+                accept(product, vectors, decay, goal, values)
                 for lane in range(count):
                     if missing[lane]:
                         out[position + lane] = values[lane]
@@ -315,7 +320,7 @@ cdef void iterate(
     clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
-    squares = product.count_vertices()
+    squares = product.dots_of_ones().yy
     for _step in range(MOST_SOLVER_STEPS):
         moving = if_above(squares, spread(goal) * estimate, moving, zero)
         if is_set(product.cancel) or not largest(moving):
@@ -333,8 +338,10 @@ cdef void iterate(
             store(direction, k, fused(kept, load(direction, k), load(residual, k)))
 
 
-cdef lanes accepted(Product product, Vectors vectors, double decay, double goal) noexcept nogil:
-    """Return the values that meet the goal by their true residual, and NaN for the others."""
+cdef void accept(
+    Product product, Vectors vectors, double decay, double goal, double *values
+) noexcept nogil:
+    """Write the values that meet the goal by their true residual, and NaN for the others."""
     cdef double[::1] x = vectors.a, residual = vectors.b, ones = vectors.c
     cdef lanes zero = spread(0), one = spread(1), value
     product.multiply(x, residual, False)
@@ -344,7 +351,7 @@ cdef lanes accepted(Product product, Vectors vectors, double decay, double goal)
     cdef Dots dots = product.dots(x, residual, False)
     value = product.dots(x, x, True).zy + dots.zy
     cdef lanes otherwise = if_equal(dots.yy, zero, value, spread(NAN))  # An empty product has 0.
-    return if_above(spread(goal) * value, dots.yy, value, otherwise)
+    store_at(values, if_above(spread(goal) * value, dots.yy, value, otherwise))
 
 
 choose_build(__name__)

@@ -130,8 +130,8 @@ cdef class Product:
                 weights = load(self.column_weights, LANES * (self.slots[row] + k))
                 store(x, self.rows[row] + self.stride * k, if_above(weights, zero, spread(1), zero))
 
-    cdef lanes count_vertices(self) noexcept nogil:
-        """Return W_0."""
+    cdef Dots dots_of_ones(self) noexcept nogil:
+        """Return W_0, which is both `dots` of the vector 1."""
         cdef Py_ssize_t row, k, first = self.vertex_offsets[self.graph] - 1
         cdef lanes count = spread(0), theirs = spread(0)
         for row in range(1, self.n_rows):
@@ -140,7 +140,7 @@ cdef class Product:
                 for k in range(self.slots[row], self.slots[row] + self.widths[row]):
                     theirs = theirs + load(self.column_weights, LANES * k)
             count = fused(spread(self.weights[first + row]), theirs, count)
-        return self.by_partner(count)
+        return Dots(self.by_partner(count), self.by_partner(count))
 
     cdef Dots dots(self, const double[::1] z, const double[::1] y, bint of_ones) noexcept nogil:
         """Return z·y, or 1·y if `of_ones`, and y·y. An entry counts for all that it stands for."""

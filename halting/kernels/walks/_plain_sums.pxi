@@ -49,11 +49,14 @@ cdef class Sums:
         self.state = aligned(len(table.rates) * width).reshape(-1, width)
         self.running = np.empty(len(table.rates), bool)
 
+    cdef inline double *at(self, Py_ssize_t s, Py_ssize_t place) noexcept nogil:
+        return &self.state[s, LANES * place]
+
     cdef inline lanes get(self, Py_ssize_t s, Py_ssize_t place) noexcept nogil:
-        return load_at(&self.state[s, LANES * place])
+        return load_at(self.at(s, place))
 
     cdef inline void put(self, Py_ssize_t s, Py_ssize_t place, lanes value) noexcept nogil:
-        store_at(&self.state[s, LANES * place], value)
+        store_at(self.at(s, place), value)
 
     cdef inline bint is_geometric(self, Py_ssize_t s) noexcept nogil:
         return not (self.lengths[s] or self.factorial[s])
@@ -133,14 +136,14 @@ cdef class Sums:
                 if not self.symmetric:
                     goes_on = goes_on * need_more(one, coefficient * height, tolerance)
                 elif not self.factorial[s] and length <= 2 * DEGREE and largest(goes_on):
-                    goes_on = self.extrapolate(s, length // 2, ratio, goes_on)
+                    goes_on = self.extrapolate(s, length // 2, ratio, tolerance, goes_on)
                 self.put(s, COEFFICIENT, if_above(goes_on, spread(0), coefficient, spread(0)))
                 self.running[s] = largest(goes_on) > 0
             more |= self.running[s]
         return more
 
     cdef lanes extrapolate(
-        self, Py_ssize_t s, Py_ssize_t degree, lanes ratio, lanes goes_on
+        self, Py_ssize_t s, Py_ssize_t degree, lanes ratio, lanes tolerance, lanes goes_on
     ) noexcept nogil:
         """Add a proven estimate of a geometric sum's tail, where that ends it. Return the others.
 
@@ -154,7 +157,7 @@ cdef class Sums:
         plain sum and its bound. The best q is H⁻¹1/1ᵀH⁻¹1, with qᵀHq = 1/1ᵀH⁻¹1.
         """
         self.factorize(s, degree)
-        cdef lanes so_far = self.get(s, TOTAL), allowed = spread(self.tolerances[s]) * so_far
+        cdef lanes so_far = self.get(s, TOTAL), allowed = tolerance * so_far
         cdef lanes left = goes_on * need_more(spread(1), ratio, allowed * self.get(s, GAIN))
         if largest(goes_on - left):
             self.put(s, TOTAL, if_above(goes_on, left, so_far + self.tail(s, degree), so_far))

@@ -34,7 +34,7 @@ WIDEST = 192
 # Tiles pay if a vertex has, on average, this many arcs of a kind that leaves its label.
 _DENSE = 0.35
 # How much the number of terms counts beside padding, when partners are chosen.
-_RADIUS_WEIGHT = 0.2
+_RADIUS_WEIGHT = 0.4
 
 
 class Quads(NamedTuple):
@@ -136,7 +136,8 @@ def like_with_like(labels: csr_array, radii: Floats, alone: Mask) -> Indices:
     means = np.asarray(labels.mean(axis=0))
     common = np.argsort(-means, kind="stable")[:8]
     traits = labels[:, common].toarray() * means[common] / max((means**2).sum(), 1)
-    traits = np.column_stack([traits, _RADIUS_WEIGHT * np.log1p(radii)])
+    # Workers must agree on the order, and roots, unlike logarithms, round alike on every machine.
+    traits = np.column_stack([traits, _RADIUS_WEIGHT * np.sqrt(np.sqrt(radii))])
     order = np.flatnonzero(~alone)
     for level in range(len(order).bit_length(), 2, -1):
         starts, parts = np.arange(0, len(order), 2**level), np.arange(len(order)) >> level
