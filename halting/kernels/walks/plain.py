@@ -192,8 +192,11 @@ class PlainWalks(Walks):
 
     def _time_per_product(self, job: Job) -> float:
         """Estimate the nanoseconds that one product with A× takes for all of a job's pairs."""
+        ours, theirs = (
+            np.bincount(graphs, minlength=len(self._sizes)) / len(graphs)
+            for graphs in (job.tasks[:, 0], job.batches.graphs)
+        )
         vertices, arcs = (
-            (counts[job.tasks[:, 0]].mean(axis=0) * counts[job.batches.graphs].mean(axis=0)).sum()
-            for counts in (self._labels, self._kinds)
+            ((ours @ one) * (theirs @ one)).sum() for one in (self._labels, self._kinds)
         )
         return job.out.shape[1] * (_TIME_PER_VERTEX * vertices + _TIME_PER_ARC * arcs)
