@@ -17,7 +17,7 @@ export HALTING_MIRROR := $(value MIRROR)
 endif
 WORKERS := $(if $(JOBS),--jobs $(JOBS)) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
 COMPILED_TESTS := tests/analysis tests/kernels tests/laplacian tests/svm \
-	tests/models/test_explanation.py
+	tests/models/test_explanation.py tests/models/test_domain.py
 # One process for each core. The idle threads of one's BLAS would spin on another's core.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --dist=worksteal
 TEST_COMPILED := $(PYTEST) $(or $(TESTS),$(COMPILED_TESTS))
