@@ -6,7 +6,7 @@ often, and its time is extrapolated as eight times that. Where that estimate is 
 is replaced by a measurement of all eight. LIBSVM needs a quarter of a core-hour or more.
 """
 
-from time import thread_time
+from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,8 +22,8 @@ GEOMETRIC = "geometric lambda=max"
 
 
 def timed(problem: OneAgainstOne, train: Mask, costs: Floats) -> tuple[Fits, float]:
-    started = thread_time()
-    return problem.fit(train, costs), thread_time() - started
+    started = process_time()
+    return problem.fit(train, costs), process_time() - started
 
 
 def measure(experiment: Experiment, name: str, gram: Floats, cost: float) -> tuple[float, float]:
@@ -31,9 +31,9 @@ def measure(experiment: Experiment, name: str, gram: Floats, cost: float) -> tup
     train, costs = experiment.folds(Task("", 0, 0)) > 0, experiment.costs
     fits, ours = timed(OneAgainstOne(gram, experiment.truth), train, costs)
     libsvm = OneAgainstOne(gram, experiment.truth, solver="libsvm")
-    started = thread_time()
+    started = process_time()
     NodeTable(gram[np.ix_(train, train)])
-    converting = thread_time() - started  # needed once, not for each C
+    converting = process_time() - started  # needed once, not for each C
 
     seconds, source = 0.0, f"C={cost:g}"
     if name != GEOMETRIC:
@@ -55,8 +55,6 @@ def main() -> None:
     [(draw, keys)] = experiment.by_draw(experiment.tasks()).items()
     matrices = experiment.prepare(draw, keys)
     drawn = np.random.default_rng(0).permutation(np.resize(experiment.costs, len(keys)))
-    for solver in ("auto", "libsvm"):  # compiles
-        OneAgainstOne(np.eye(4), np.arange(4) % 2, solver=solver).fit(np.ones(4, bool), drawn[:1])
 
     print(f"{'seconds for eight C':44}  ours missed  LIBSVM  timed at    capped  ratio")
     for key, cost in zip(keys, drawn, strict=True):

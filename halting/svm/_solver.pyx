@@ -30,9 +30,9 @@ cdef enum:
 
 cdef double FEWEST_SHARED = 400  # sharing an origin pays from this many free samples on ...
 cdef double SHARING_PAYS = 1.0 / 12  # ... if free² · fits is this share of n²
-# It is brought up to date once this share of the free samples disagree with it.
-cdef double LATER_START = 2, STALE_ALONE = 0.6
-cdef double STALE = 0.15
+# It is brought up to date once this share of the free samples disagree with it: with folds, and
+# without.
+cdef double STALE = 0.15, STALE_ALONE = 0.7
 # A fold's own solution is far from a shared origin, which makes each pivot this much dearer.
 cdef double FAR_FROM_ORIGIN = 1.3
 # What Newton's method costs in pair steps, for each free sample: a fixed part, a part for each
@@ -168,7 +168,7 @@ cdef class Path:
                 self.problem,
                 self.start,
                 self.point,
-                <index> (n * (LATER_START if c else HEAD_START)) if s == WHOLE else 0,
+                HEAD_START * n if s == WHOLE else 0,
                 NEWTON_FIXED + n * (NEWTON_OWN + NEWTON_SHARED / n_fits),
             )
             if not smo:

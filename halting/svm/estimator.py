@@ -29,6 +29,9 @@ from halting.svm.multiclass import (
 )
 from halting.svm.options import SOLVERS, TOLERANCE, Solver
 
+# Asymmetry that cannot move a gradient by this share of the tolerance is not worth a copy.
+_HARMLESS = 1e-6
+
 
 class KernelSVC(ClassifierMixin, BaseEstimator):
     """One-against-one C-SVC on a precomputed Gram matrix.
@@ -123,7 +126,6 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         gram, labels = validate_data(
             self, X, y, dtype=np.float64, order="C", ensure_all_finite=False
         )
-        gram = _symmetric(gram)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -136,7 +138,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         if not all(0 < float(self.C) * weight < np.inf for weight in self.class_weight_.tolist()):
             raise HaltingError("C times a class_weight is too small or too large for a double.")
         problem = OneAgainstOne(
-            gram,
+            _symmetric(gram, _HARMLESS * self.tol / self.C / self.class_weight_[codes].sum()),
             codes,
             solver=self.solver,
             class_weights=self.class_weight_,
@@ -247,8 +249,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         )
 
 
-def _symmetric(gram: Floats) -> Floats:
-    """Return the matrix with rounding-sized asymmetry removed; refuse anything more."""
+def _symmetric(gram: Floats, harmless: float) -> Floats:
+    """Return the matrix with rounding-sized asymmetry removed, unless `harmless`. Refuse more."""
     square = gram.shape[0] == gram.shape[1]
     if square and (difference := asymmetry(gram)) == 0:
         return gram
@@ -259,5 +261,7 @@ def _symmetric(gram: Floats) -> Floats:
     # The diagonal is the quicker test, and holds the largest entry of a semidefinite matrix.
     if all(difference > 1e-5 * np.abs(entries).max() for entries in (gram.diagonal(), gram)):
         raise HaltingError("X is not symmetric, so it is not the Gram matrix of the training set.")
+    if difference <= harmless:
+        return gram
     symmetrise(gram, mean := np.empty_like(gram))
     return mean

@@ -17,6 +17,8 @@ cdef enum:
     # A long queue makes each block efficient, but every column that is read must pass over it.
     SHORTEST_QUEUE = 16
     LONGEST_QUEUE = 128
+    ROWS_PER_QUEUED = 24
+    ROWS_PER_BLOCK = 14  # likewise, a block's own factor must stay cheap beside its update
     SMALLEST_BLOCK = 16  # fewer are swept one by one
     LARGEST_BLOCK = 256  # it borrows both halves of the queue
 
@@ -24,7 +26,6 @@ cdef enum:
 cdef double INDEPENDENT = 1e-12
 # A block takes pivots down to this share of the best.
 cdef double LEAST_PIVOT = 1e-2
-cdef double ROWS_PER_QUEUED = 24, ROWS_PER_BLOCK = 10
 
 
 @cython.final
@@ -67,7 +68,7 @@ cdef void resize(Tableau tableau, index size) noexcept nogil:
     """Take T from the top left corner of the matrix, with an empty queue."""
     cdef index a
     tableau.size, tableau.queued[0], tableau.queued[1] = size, 0, 0
-    tableau.length = min(max(<index> (size / ROWS_PER_QUEUED), SHORTEST_QUEUE), LONGEST_QUEUE)
+    tableau.length = min(max(size // ROWS_PER_QUEUED, SHORTEST_QUEUE), LONGEST_QUEUE)
     for a in range(size):
         tableau.diagonal[a] = tableau.matrix[a * tableau.stride + a]
 
@@ -195,7 +196,7 @@ cdef bint sweep_block(Tableau tableau, index count, double sign, double least) n
     cdef int64_t[LARGEST_BLOCK] block
     cdef double[LARGEST_BLOCK] roots
     cdef double *row
-    count = min(count, LARGEST_BLOCK, max(<index> (size / ROWS_PER_BLOCK), 2 * SMALLEST_BLOCK))
+    count = min(count, LARGEST_BLOCK, max(size // ROWS_PER_BLOCK, 2 * SMALLEST_BLOCK))
     cdef double *factor = span(tableau.factor, 0, count * count)
     flush(tableau)
     for p in range(count):

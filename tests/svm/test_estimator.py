@@ -202,3 +202,23 @@ def test_a_point_on_the_boundary_goes_to_the_second_class_and_its_neighbours_do_
     for shift in np.random.default_rng(0).normal(size=20):
         x, new = np.array([[-1.0], [1]]) + shift, np.array([[-1e-3], [0], [1e-3]]) + shift
         assert KernelSVC(C=cost).fit(x @ x.T, [0, 1]).predict(new @ x.T).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("place", [(0, 0), (69, 69), (3, 68), (68, 3), (40, 31)])
+def test_one_bad_entry_is_found_wherever_it_is(place):
+    gram, y = np.eye(70), np.arange(70) % 2
+    faults = {np.nan: "NaN", np.inf: "infinity"} | (
+        {} if len(set(place)) == 1 else {1: "symmetric"}
+    )
+    for value, message in faults.items():
+        gram[place] = value
+        with pytest.raises(ValueError if value != 1 else HaltingError, match=message):
+            KernelSVC().fit(gram, y)
+
+
+def test_asymmetry_that_could_move_the_solution_is_averaged_away():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(70, 5)), np.arange(70) % 2
+    gram = x @ x.T + 1e-6 * rng.random((70, 70))
+    fits = [KernelSVC().fit(matrix, y) for matrix in (gram, (gram + gram.T) / 2)]
+    assert np.array_equal(fits[0].dual_coef_, fits[1].dual_coef_)

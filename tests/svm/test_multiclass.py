@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from svm_problems import (
 )
 
 import halting
+from halting.selection.workers import local_executor
 from halting.svm.multiclass import OneAgainstOne
 
 COSTS = 2.0 ** np.arange(-7, 8, 2)
@@ -96,6 +99,50 @@ def test_folds_that_share_an_origin_are_optimal(rank):
     rng = np.random.default_rng(rank)
     x = rng.normal(size=(1000, rank)) / np.arange(1, rank + 1) * 100  # too steep for pair steps
     check_every_fit(x @ x.T, rng.choice([-1.0, 1.0], 1000), with_folds(1000), COSTS[2:6])
+
+
+@pytest.mark.parametrize("copies", [0, 200])  # which make the free samples depend on each other
+def test_one_set_with_very_many_free_samples_is_optimal(copies):
+    rng = np.random.default_rng(copies)
+    x = rng.normal(size=(1300, 1500)) / np.arange(1, 1501) ** 1.2 * 3000
+    y, train = rng.choice([-1.0, 1.0], 1300), np.arange(1300) % 10 > 0
+    x[:copies], y[:copies] = x[1300 - copies :], y[1300 - copies :]
+    check_every_fit(x @ x.T, y, [train], COSTS[2:6])
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9])  # its block is copied, or read where it is
+@pytest.mark.parametrize("ratio", [1.0, 3.0, 4.0])  # only a power of two scales exactly
+def test_any_subset_is_optimal_on_any_grid(share, ratio):
+    gram, y, _ = random_problem("conflicts", 2, n=200)
+    whole = np.random.default_rng(0).random(200) < share
+    trains = [whole & train for train in with_folds(200)]
+    check_every_fit(gram, y, trains, 0.01 * ratio ** np.arange(5))
+
+
+@pytest.mark.parametrize("solver", ["auto", "libsvm"])
+def test_the_violation_survives_cancellation(solver):
+    x = np.random.default_rng(0).integers(0, 4, (20, 5))
+    gram, y, cost = 2.0**48 + x @ x.T, np.resize([1.0, -1.0], 20), 0.3
+    fits = OneAgainstOne(gram, (y < 0).astype(int), solver=solver).fit(y != 0, np.array([cost]))
+    beta, low, high = fits.coefficients[0].sum(axis=0), cost * (y - 1) / 2, cost * (y + 1) / 2
+    assert abs(y - gram @ beta - np.array(exact_gradient(gram, y, beta), float)).max() > 1e-3
+    expected = exact_violation(gram, y, beta, low, high)
+    assert fits.violations[0, 0] == pytest.approx(expected, abs=1e-9)
+
+
+def test_leaving_an_executor_ends_the_fits_of_its_threads():
+    gram, y, _ = random_problem("plain", 0)
+    started = threading.Event()
+
+    def fit_on_and_on():
+        for _ in range(10_000):
+            two_classes(gram, y).fit(y != 0, COSTS)
+            started.set()
+
+    with local_executor(1) as workers:
+        future = workers.submit(fit_on_and_on)
+        assert started.wait(60)
+    assert isinstance(future.exception(60), CancelledError)
 
 
 def test_held_out_classes_cannot_leak():
