@@ -97,28 +97,28 @@ def turns(const int64_t[::1] keys, Py_ssize_t n_keys):
     return earlier.base, seen.base
 
 
-def bound_eigenvalues(graphs, batches, const int64_t[:, ::1] pairs, cancel):
-    """Return max (A×x)/x for pairs (graph, batch of one partner).
+def bound_eigenvalues(graphs, const int64_t[::1] chosen, batches, cancel):
+    """Return max (A×x)/x of some graphs, each with its batch of one partner.
 
     It bounds μ× for any positive x (Collatz and Wielandt). Powers of I + A× stay positive, do not
     swing on bipartite graphs, and only lower the bound.
     """
     cdef Product product = Product(graphs, batches, cancel)
     cdef Vectors vectors = Vectors(2)
-    cdef double[::1] bounds = np.empty(pairs.shape[0])
+    cdef double[::1] bounds = np.empty(chosen.shape[0])
     cdef Py_ssize_t pair, k, _step
     cdef lanes bound
     with nogil:
-        for pair in range(pairs.shape[0]):
+        for pair in range(chosen.shape[0]):
             if is_set(product.cancel):
                 break
-            product.line_up(pairs[pair, 0], pairs[pair, 1])
+            product.line_up(chosen[pair], pair)
             vectors.reserve(product.size)
             product.fill_ones(vectors.a)
-            product.multiply(vectors.a, vectors.b, vectors.a)
+            product.multiply(vectors.a, vectors.b, False)
             for _step in range(POWER_STEPS - 1):
                 product.blend(spread(1), vectors.a, spread(1), vectors.b)
-                product.multiply(vectors.a, vectors.b, vectors.a)
+                product.multiply(vectors.a, vectors.b, False)
             bound = spread(0)
             for k in range(0, product.size, 4):  # Padding gives NaN, which is passed over.
                 bound = larger(load(vectors.b, k) / load(vectors.a, k), bound)
@@ -130,7 +130,7 @@ def sum_series(graphs, job):
     """Do a job by multiplying with A×."""
     cdef Product product = Product(graphs, job.batches, job.cancel)
     cdef Sums sums = Sums(job)
-    cdef Vectors vectors = Vectors(2 if job.symmetric else 3)
+    cdef Vectors vectors = Vectors(2)
     cdef const int64_t[:, ::1] tasks = job.tasks
     cdef const int64_t[::1] offsets = product.partner_offsets
     cdef Py_ssize_t task, batch, first, end, position
@@ -149,29 +149,25 @@ def sum_series(graphs, job):
                         continue
                     product.line_up(tasks[task, 0], batch)
                     vectors.reserve(product.size)
-                    sum_batch(product, sums, vectors.a, vectors.b, vectors.c)
+                    sum_batch(product, sums, vectors.a, vectors.b)
                     position = tasks[task, 3] + offsets[batch] - offsets[first]
                     sums.finish(position, product.n_partners)
 
 
-cdef void sum_batch(
-    Product product, Sums sums, double[::1] x, double[::1] y, double[::1] ones
-) noexcept nogil:
+cdef void sum_batch(Product product, Sums sums, double[::1] x, double[::1] y) noexcept nogil:
     cdef Py_ssize_t lane, step
     for lane in range(LANES):
         sums.pair(lane, product.graph, product.partner(lane))
     if not sums.start(product.count_vertices()):
         return
-    if not sums.symmetric:
-        product.fill_ones(ones)
     cdef Dots dots = product.multiply_ones(y, x)
     for step in range(1, MOST_TERMS, 2):
         if not goes_on(product, sums, step, dots, y):
             break
-        dots = product.multiply(y, x, y) if sums.symmetric else product.multiply(y, x, ones)
+        dots = product.multiply(y, x, not sums.symmetric)
         if not goes_on(product, sums, step + 1, dots, x):
             break
-        dots = product.multiply(x, y, x) if sums.symmetric else product.multiply(x, y, ones)
+        dots = product.multiply(x, y, not sums.symmetric)
 
 
 cdef bint goes_on(
@@ -201,37 +197,8 @@ cdef void rescale(Product product, Sums sums, double[::1] y, lanes squares) noex
             sums.shift(lane, SHIFT if sums.symmetric else SHIFT // 2)
 
 
-def count_own_walks(
-    graphs, loop, Py_ssize_t first, double[:, ::1] counts, int64_t[:, ::1] shifts, cancel
-):
-    """Write w_l of some graphs, from the `first` on, to rows of `counts`.
-
-    `shifts` starts as 0. At an even l, it gets the bits by which all later counts are scaled down.
-    They are scaled sooner than a product's, as two of them are multiplied.
-    """
-    cdef Product product = Product(graphs, loop, cancel)
-    cdef Vectors vectors = Vectors(2)
-    cdef Py_ssize_t row, length
-    cdef Dots dots
-    cdef double factor
-    with nogil:
-        for row in range(counts.shape[0]):
-            product.line_up(first + row, 0)
-            vectors.reserve(product.size)
-            product.fill_ones(vectors.a)
-            counts[row, 0] = largest(product.count_vertices())
-            for length in range(2, counts.shape[1], 2):
-                if is_set(product.cancel):
-                    break
-                dots, factor = product.multiply(vectors.a, vectors.b, vectors.a), 1
-                counts[row, length - 1], counts[row, length] = largest(dots.zy), largest(dots.yy)
-                if counts[row, length] > 2.0**(SHIFT // 2):
-                    shifts[row, length], factor = SHIFT // 2, 0.5**(SHIFT // 4)
-                product.blend(spread(0), vectors.a, spread(factor), vectors.b)
-
-
 def sum_unlabelled(const double[:, ::1] counts, const int64_t[:, ::1] shifts, job):
-    """Do a job from what `count_own_walks` wrote."""
+    """Do a job from what `Unlabelled.count_walks` returned."""
     cdef Sums sums = Sums(job)
     cdef const int64_t[:, ::1] tasks = job.tasks
     cdef const int64_t[::1] offsets = job.batches.partner_offsets, graphs = job.batches.graphs
@@ -343,37 +310,39 @@ cdef void iterate(
 ) noexcept nogil:
     """Leave in the first vector an x with rᵀr ≤ goal·1ᵀx, in each lane that is `moving`."""
     cdef double[::1] x = vectors.a, residual = vectors.b, direction = vectors.c, image = vectors.d
-    cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step
-    cdef Py_ssize_t _step
+    cdef lanes zero = spread(0), one = spread(1), estimate = zero, squares, before, step, kept
+    cdef Py_ssize_t k, _step
     clear(x, 0, product.size)
     product.fill_ones(residual)
     product.fill_ones(direction)
-    squares = product.dots(residual, residual).yy
+    squares = product.count_vertices()
     for _step in range(MOST_SOLVER_STEPS):
         moving = if_above(squares, spread(goal) * estimate, moving, zero)
         if is_set(product.cancel) or not largest(moving):
             break
         steps[0] += 1
-        product.multiply(direction, image, direction)
+        product.multiply(direction, image, False)
         product.blend(spread(-decay), image, one, direction)
-        step = if_equal(moving, zero, zero, squares / product.dots(direction, image).zy)
+        step = if_equal(moving, zero, zero, squares / product.dots(direction, image, False).zy)
         estimate = fused(step, squares, estimate)
-        product.blend(one, x, step, direction)
         product.blend(one, residual, zero - step, image)
-        before, squares = squares, product.dots(residual, residual).yy
-        product.blend(if_equal(moving, zero, zero, squares / before), direction, one, residual)
+        before, squares = squares, product.dots(residual, residual, False).yy
+        kept = if_equal(moving, zero, zero, squares / before)
+        for k in range(0, product.size * (not is_set(product.cancel)), 4):
+            store(x, k, fused(step, load(direction, k), load(x, k)))
+            store(direction, k, fused(kept, load(direction, k), load(residual, k)))
 
 
 cdef lanes accepted(Product product, Vectors vectors, double decay, double goal) noexcept nogil:
     """Return the values that meet the goal by their true residual, and NaN for the others."""
     cdef double[::1] x = vectors.a, residual = vectors.b, ones = vectors.c
     cdef lanes zero = spread(0), one = spread(1), value
-    product.multiply(x, residual, x)
+    product.multiply(x, residual, False)
     product.fill_ones(ones)
     product.blend(spread(decay), residual, spread(-1), x)
     product.blend(one, residual, one, ones)
-    cdef Dots dots = product.dots(x, residual)
-    value = product.dots(x, ones).zy + dots.zy
+    cdef Dots dots = product.dots(x, residual, False)
+    value = product.dots(x, x, True).zy + dots.zy
     cdef lanes otherwise = if_equal(dots.yy, zero, value, spread(NAN))  # An empty product has 0.
     return if_above(spread(goal) * value, dots.yy, value, otherwise)
 
