@@ -96,9 +96,10 @@ apart = $(PIP) --no-build-isolation --no-deps --upgrade --target build/$1 . \
 from = MESONPY_EDITABLE_SKIP="$(CURDIR)/$(EDITABLE)" PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$1"
 
 # An editable install compiles again whatever has changed, on import, so it keeps its build tools.
+# The dependencies come first: LIBSVM is built from source, with tools of its own.
 .venv/tools: pyproject.toml | $(BIN)/pip
-	$(PIP) ninja $$($(BIN)/python -c 'import tomllib; \
-		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
+	$(PIP) ninja $$($(BIN)/python -c 'import tomllib; toml = tomllib.load(open("pyproject.toml", "rb")); \
+		print(*toml["build-system"]["requires"], *toml["project"]["dependencies"])')
 	@touch $@
 
 .venv/installed: .venv/tools
