@@ -12,22 +12,14 @@ checked = get_option('checked')
 # The Cython modules. Those that say `true` are compiled a second time, for processors with AVX2.
 modules = {
   'halting/_processor': false,
-
   'halting/analysis/_degrees': false,
   'halting/kernels/_matrices': true,
   'halting/kernels/_refinement': false,
   'halting/kernels/_subgraphs': true,
-  'halting/laplacian/_chebyshev': true,
-
-  'halting/models/_nearest': false,
-
-  # The paper's product
   'halting/kernels/walks/_plain': true,
-
-  # The weighted product
   'halting/kernels/walks/_weighted': true,
-
-  # The C-SVC
+  'halting/laplacian/_chebyshev': true,
+  'halting/models/_nearest': false,
   'halting/svm/_solver': true,
 }
 
