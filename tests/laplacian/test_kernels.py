@@ -30,7 +30,7 @@ from halting.laplacian import (
     ("graph", "kernel"),
     [(weighted(), k) for k in EVERY_KERNEL]
     + [(graph, k) for graph in (scattered(), nx.empty_graph(3)) for k in ON_ANY_GRAPH],
-    ids=repr,
+    ids=str,
 )
 def test_both_paths_match_the_definition(graph, kernel):
     expected, matrix = literal_kernel(graph, kernel), kernel.matrix(graph)

@@ -84,7 +84,7 @@ def test_vertices_too_far_to_feel_the_seeds_are_tied_above_those_cut_off(kernel)
     assert found.rank[found.score > 0].max() < faint < cut_off == 35
 
 
-@pytest.mark.parametrize("kernel", POLES, ids=repr)
+@pytest.mark.parametrize("kernel", POLES, ids=str)
 def test_a_score_that_passes_through_zero_keeps_its_place(kernel):
     found = rank(nx.cycle_graph(5), [0], kernel, permutations=0)
     assert list(found.score[[1, 4]]) == [0, 0]
