@@ -11,9 +11,9 @@ rises. Every choice rests on counts, never on a clock, so that results can be re
 """
 
 include "vectors.pxi"
-include "blas.pxi"
 include "symmetry.pxi"
 include "problem.pxi"
+include "blas.pxi"
 include "smo.pxi"
 include "tableau.pxi"
 include "origin.pxi"

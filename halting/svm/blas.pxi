@@ -3,6 +3,8 @@
 from scipy.linalg.cython_blas cimport dgemm, dsymm, dsyrk, dtrsm, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf, dpstrf
 
+cdef double PANEL_WORK = 4e9  # operations: about a tenth of a second
+
 
 cdef void add_outer_products(
     double *matrix, int stride, double *rows, int count, int size, double sign
@@ -44,11 +46,25 @@ cdef void divide(double *rows, int count, int size, double *factor, int stride) 
     dtrsm("R", "L", "T", "N", &size, &count, &one, factor, &stride, rows, &size)
 
 
-cdef bint factorise_in_order(double *matrix, int size) noexcept nogil:
+cdef inline int panel_rows(double entries) noexcept nogil:
+    """Return how many rows may update so many entries between two looks for Ctrl-C."""
+    return <int> (64 + PANEL_WORK / (entries + 64))
+
+
+cdef bint factorise_in_order(Problem problem, double *matrix, int size) noexcept nogil:
     """Replace a matrix by its Cholesky factor L. Returns whether it was positive definite."""
-    cdef int status
-    dpotrf("L", &size, matrix, &size, &status)
-    return status == 0
+    cdef int status = 0, count, rest = size
+    cdef double one = 1, minus = -1
+    cdef double *beside
+    while rest and status == 0 and not problem.is_cancelled():
+        count = min(rest, panel_rows(<double> rest * rest))
+        rest, beside = rest - count, matrix + count
+        dpotrf("L", &count, matrix, &size, &status)
+        if rest and status == 0:
+            dtrsm("R", "L", "T", "N", &rest, &count, &one, matrix, &size, beside, &size)
+            matrix = beside + <index> count * size
+            dsyrk("L", "N", &rest, &count, &minus, beside, &size, &one, matrix, &size)
+    return status == 0 and rest == 0
 
 
 cdef void solve(double *vector, double *factor, int size, char *transposed) noexcept nogil:
@@ -58,8 +74,21 @@ cdef void solve(double *vector, double *factor, int size, char *transposed) noex
 
 
 cdef void subtract_through(
-    double *matrix, double *columns, int size, double *factor, int rank
+    Problem problem, double *matrix, double *columns, int size, double *factor, int rank
 ) noexcept nogil:
     """Subtract Cᵀ(LLᵀ)⁻¹C from an upper triangle. C has the shape (rank, size), and is spent."""
-    divide(columns, rank, size, factor, rank)
-    add_outer_products(matrix, size, columns, rank, size, -1)
+    cdef int count, rest = rank
+    cdef double one = 1, minus = -1
+    cdef double *later
+    while rest and not problem.is_cancelled():
+        count = min(rest, panel_rows(size * (2.0 * rest + size)))
+        rest, later = rest - count, columns + <index> count * size
+        divide(columns, count, size, factor, rank)
+        add_outer_products(matrix, size, columns, count, size, -1)
+        if rest:
+            factor += count
+            dgemm(
+                "N", "T", &size, &rest, &count, &minus, columns, &size, factor, &rank, &one, later,
+                &size,
+            )
+            columns, factor = later, factor + <index> count * rank

@@ -10,8 +10,6 @@ from halting.arrays import Indices
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.2
-# Our solver ends well within this. LIBSVM cannot be stopped, only left behind.
-_GRACE_SECONDS = 0.5
 _own = threading.local()
 
 
@@ -20,8 +18,11 @@ def obey(stop: threading.Event) -> None:
     _own.stop = stop
 
 
-def interruptibly(solve: Callable[[], Result], max_steps: Indices) -> Result:
-    """Solve on another thread. If the wait is cut short, set the solver's `max_steps` to zero."""
+def interruptibly(solve: Callable[[], Result], max_steps: Indices, *, obeys: bool) -> Result:
+    """Solve on another thread. If the wait is cut short, set the solver's `max_steps` to zero.
+
+    A solver that `obeys` is waited for. LIBSVM cannot be stopped, only left behind.
+    """
     stop = getattr(_own, "stop", None)
     if stop is None and threading.current_thread() is not threading.main_thread():
         return solve()
@@ -33,12 +34,14 @@ def interruptibly(solve: Callable[[], Result], max_steps: Indices) -> Result:
         except BaseException as error:
             future.set_exception(error)
 
+    thread = threading.Thread(target=work, daemon=True)
     try:
-        threading.Thread(target=work, daemon=True).start()
+        thread.start()
         while not (stop and stop.is_set()):
             if wait([future], _POLL_SECONDS).done:
                 return future.result()
         raise CancelledError
     finally:
         max_steps[0] = 0
-        wait([future], _GRACE_SECONDS)  # Python must not unload BLAS under a running thread
+        if obeys and thread.is_alive():
+            thread.join()  # Python must not unload BLAS under a running thread

@@ -114,7 +114,8 @@ class OneAgainstOne:
         weights, costs = np.array(trains) * self._weights.astype(float), np.array(costs, float)
         max_steps = np.array([self._max_steps], np.int64)
         job = Job(self.gram, self.classes, pairs, weights, costs, self._tolerance, max_steps)
-        fits = interruptibly(lambda: _solve(job, self._solver), max_steps)
+        obeys = self._solver != "libsvm"
+        fits = interruptibly(lambda: _solve(job, self._solver), max_steps, obeys=obeys)
         return [fits.of_set(number, self.classes[row > 0]) for number, row in enumerate(weights)]
 
     def decision_function(self, fits: Fits, cost_index: int) -> tuple[csr_array, Floats]:

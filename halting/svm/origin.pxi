@@ -230,7 +230,7 @@ cdef void factorise_core(
         row = factor + a * size
         origin.matrix.gather(origin.core[a], &origin.core[a], size - a, origin.shift, row + a)
         row[a] += ridge * origin.lengths[origin.core[a]]
-    cdef bint independent = size == 0 or factorise_in_order(factor, size)
+    cdef bint independent = factorise_in_order(tableau.problem, factor, size)
     for a in range(size):
         independent &= factor[a * size + a] ** 2 > INDEPENDENT * origin.lengths[origin.core[a]]
     if not independent:
@@ -261,6 +261,7 @@ cdef void build(
     """
     cdef index a, i, size = 1, n = origin.n, rank = origin.n_core
     cdef double *columns
+    cdef double *factor
     enrol(tableau, origin, BIAS, n, ridge)
     for i in range(n):
         if chosen[i]:
@@ -275,7 +276,8 @@ cdef void build(
         columns = span(tableau.space, rank * rank, rank * size)
         for a in range(rank):
             gather(origin, tableau, origin.core[a], 0, size, columns + a * size)
-        subtract_through(tableau.corner(), columns, size, span(origin.factor, 0, rank * rank), rank)
+        factor = span(origin.factor, 0, rank * rank)
+        subtract_through(tableau.problem, tableau.corner(), columns, size, factor, rank)
     resize(tableau, size)
     change_basis(tableau, origin, wanted)
     toggle(tableau, BIAS)

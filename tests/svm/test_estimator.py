@@ -222,3 +222,13 @@ def test_asymmetry_that_could_move_the_solution_is_averaged_away():
     gram = x @ x.T + 1e-6 * rng.random((70, 70))
     fits = [KernelSVC().fit(matrix, y) for matrix in (gram, (gram + gram.T) / 2)]
     assert np.array_equal(fits[0].dual_coef_, fits[1].dual_coef_)
+
+
+def test_thousands_of_free_samples_are_factorised_in_several_panels():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2400, 40)), rng.integers(2, size=2400)
+    gram = 100 * x @ x.T + np.eye(2400)
+    svc = KernelSVC(C=1e4).fit(gram, y)
+    margins = (2 * y - 1) * (gram[:, svc.support_] @ svc.dual_coef_[0] + svc.intercept_)
+    assert len(svc.support_) > 2000 and abs(svc.dual_coef_).max() < 1e4
+    assert margins.min() > 1 - 1e-3 and margins[svc.support_].max() < 1 + 1e-3
