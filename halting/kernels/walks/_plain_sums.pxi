@@ -93,7 +93,7 @@ cdef class Sums:
     cdef void add(self, Py_ssize_t length, lanes count) noexcept nogil:
         """Add the term of W_length."""
         cdef Py_ssize_t s
-        cdef lanes term, coefficient, zero = spread(0)
+        cdef lanes term, coefficient, lost, zero = spread(0)
         for s in range(self.rates.shape[0]):
             if not self.running[s]:
                 continue
@@ -101,6 +101,10 @@ cdef class Sums:
                 term = spread(self.weights[s, length]) * count
                 if self.shifted:
                     term = scaled(term, self.shifts)
+                    # Scaled this far, single walks underflow. If they could matter, give up.
+                    lost = scaled(spread(2.0**-1000), self.shifts)
+                    lost = if_above(lost, spread(1), spread(self.weights[s, length]) * lost, zero)
+                    term = if_above(lost, self.get(s, TOTAL) + term, spread(INFINITY), term)
                 self.running[s] = length + 1 < self.lengths[s]
             else:
                 # A count of 0 ends the sum, even if the coefficient has overflowed.

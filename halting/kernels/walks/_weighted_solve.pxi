@@ -71,7 +71,7 @@ cdef bint solve(Product p, const double[::1] ends, double decay, double goal) no
     """Bring |r| down to goal·b, given the f of b, and return whether that was reached.
 
     Conjugate gradients (Hestenes and Stiefel 1952) work in the inner product Σ κ·x·y, in which M
-    is symmetric if E is. Otherwise only plain steps are taken.
+    is symmetric if E is. Plain steps do the rest, or everything if it is not.
     """
     cdef System s = System(
         p.size,
@@ -89,8 +89,8 @@ cdef bint solve(Product p, const double[::1] ends, double decay, double goal) no
     spread_out(p, ends, RIGHT)
     for k in range(s.size):
         s.solution[k], s.residual[k], s.direction[k] = spread(0), s.right[k], spread(0)
-    for attempt in range(MAX_RESTARTS if p.symmetric else MAX_PRODUCTS):
-        if p.symmetric and attempt % 2 == 0:
+    for attempt in range(MAX_PRODUCTS // 2 if p.symmetric else MAX_PRODUCTS):
+        if p.symmetric and attempt < MAX_RESTARTS and attempt % 2 == 0:
             descend(p, s)
         else:
             for k in range(s.size):  # This adds the next term of the series.
@@ -167,5 +167,5 @@ cdef inline bint measure(System s) noexcept nogil:
         residual = fused(spread(s.decay), s.image[k], s.right[k] - s.solution[k])
         s.residual[k] = residual = where_positive(s.kappa[k], residual)
         allowed = spread(s.goal) * s.right[k] + spread(RESIDUAL_ROUNDING) * s.solution[k]
-        misses += if_above(absolute(residual), allowed, spread(1), spread(0))
+        misses += if_above(absolute(residual), allowed, spread(1), residual - residual)  # or NaN
     return total(misses) == 0

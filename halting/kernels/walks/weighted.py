@@ -10,7 +10,7 @@ formed. Each pair is computed alone, so its bits depend on nothing but the pair.
 
 import zlib
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -51,6 +51,9 @@ from halting.resources import available_memory, job_count, require_memory
 _QUICK_STEPS = 8
 # Operations that a product spends on one of its vertices, roughly. It sizes the threads' chunks.
 _OPERATIONS = 2
+# The symmetric form of a random walk multiplies inverse roots of degrees. If a degree is below this
+# share of its graph's largest weight, all walks take the slower form of directed graphs.
+_FAINTEST_DEGREE = 1e-100
 
 
 class _Singles(NamedTuple):
@@ -149,17 +152,17 @@ class WeightedWalks(Walks):
         """The layout of the marginalized kernel, each vertex's f, and whether it has Σw = 0."""
         graphs = self.graphs
         sources, owners = graphs.sources, graphs.owners
-        # Only ratios count. With a largest weight of 1 in each graph, no sum can overflow.
-        peaks = np.full(len(graphs), np.finfo(float).tiny)
-        np.maximum.at(peaks, owners[sources], graphs.weights)
-        weights = graphs.weights / peaks[owners[sources]]
-        totals = np.bincount(sources, weights, len(owners))
-        degrees = np.where(totals > 0, totals, 1.0)
-        factors = np.ones(len(owners)) if graphs.directed else 1 / np.sqrt(degrees)
-        both = (
-            1 / degrees[sources] if graphs.directed else factors[sources] * factors[graphs.targets]
-        )
-        return pack(self._network.with_weights(weights * both)), factors, totals == 0
+        weights = _below_one(graphs.weights, owners[sources])
+        degrees = np.bincount(sources, weights, len(owners))
+        sinks = np.bincount(sources, graphs.weights > 0, len(owners)) == 0
+        if graphs.directed or (degrees[~sinks] < _FAINTEST_DEGREE).any():
+            weights = _below_one(graphs.weights, sources)
+            weights /= np.maximum(np.bincount(sources, weights), 1)[sources]
+            network = replace(self._network.with_weights(weights), symmetric=False)
+            return pack(network), np.ones(len(owners)), sinks
+        factors = 1 / np.sqrt(np.where(sinks, 1.0, degrees))
+        both = factors[sources] * factors[graphs.targets]
+        return pack(self._network.with_weights(weights * both)), factors, sinks
 
     @cached_property
     def _order(self) -> Indices:
@@ -391,3 +394,10 @@ def _content_order(graphs: Graphs) -> Indices:
         for graph, (first, end) in enumerate(pairwise(offsets.tolist())):
             checksums[graph] = zlib.crc32(table[first:end].tobytes(), checksums[graph])
     return np.lexsort((np.array(checksums, np.int64), graphs.sizes))
+
+
+def _below_one(weights: Floats, groups: Indices) -> Floats:
+    """Divide weights by the largest of their group, so that their sums cannot overflow."""
+    peaks = np.zeros(groups.max(initial=0) + 1)
+    np.maximum.at(peaks, groups, weights)
+    return weights / np.where(peaks > 0, peaks, 1.0)[groups]

@@ -300,3 +300,14 @@ def test_bad_pairs(pairs):
 
 def test_no_pairs():
     assert walk_counts([nx.path_graph(2)], [], 2).shape == (0, 3)
+
+
+def test_a_walk_that_outlasts_countless_others_is_counted_or_refused():
+    def value(layers):
+        steps = [(4 * k + a, 4 * k + 4 + b) for k, a, b in np.ndindex(layers - 1, 4, 4)]
+        graph = nx.DiGraph([*steps, ("loop", "loop")])
+        return KStepRandomWalk(weights=[0] * layers + [1]).fit_transform([graph]).item()
+
+    assert value(200) == 1
+    with pytest.raises(HaltingError, match="overflow"):
+        value(340)

@@ -434,3 +434,15 @@ def test_auto_is_a_grid_in_a_search():
 
     assert gammas("auto") == gammas(["auto"]) == ["0.25*auto", "auto", "4*auto"]
     assert gammas([0, "1*auto"]) == [None, "auto"]
+
+
+@both_directions
+@pytest.mark.parametrize("faint", [1e-30, 1e-90, 1e-200, 1e-310])
+def test_marginalized_walks_see_only_the_ratios_at_a_vertex(directed, faint):
+    def value(edges, weights):
+        graph = Graphs.from_edges([5], edges, "abcab", weights=weights, directed=directed)
+        return MarginalizedWalk(weighted=True).fit_transform(graph)
+
+    apart, joined = [(0, 1), (2, 3), (3, 4)], [(0, 1), (1, 2), (2, 3)]
+    assert_allclose(value(apart, [1, faint, faint]), value(apart, [1, 1, 1]), 1e-9)
+    assert_allclose(value(joined, [1, faint, faint]), value(joined, [1, 1e-12, 1e-12]), 1e-9)
