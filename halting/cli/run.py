@@ -79,12 +79,13 @@ def run_command(
 
     # All are checked before the first starts.
     read = cache(partial(load_data, data_dir=load.data_dir, mirror=load.given.get("mirror")))
+    split = partial(by_column, root=results_dir, always=not names)
     experiments = {
         folder: Experiment(
             config, data, grids, data_dir=load.data_dir, n_jobs=jobs, earlier=load_run(folder)
         )
         for parent, own in configs.items()
-        for folder, config, data in by_column(own, read(own.source), parent, results_dir)
+        for folder, config, data in split(own, read(own.source), parent)
     }
     if dry_run:
         total = sum(_describe(one, folder, job_count(jobs)) for folder, one in experiments.items())

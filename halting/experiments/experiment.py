@@ -5,7 +5,7 @@ import platform
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from itertools import groupby
 from math import inf
@@ -116,15 +116,19 @@ def load_data(source: Source, data_dir: Path | None = None, mirror: str | None =
 
 
 def by_column(
-    config: Config, data: Dataset, folder: Path, root: Path
+    config: Config, data: Dataset, folder: Path, root: Path, *, always: bool = False
 ) -> list[tuple[Path, Config, Dataset]]:
     """Return the experiment on each column of classes or targets, with its results folder.
 
     Those of several columns are inside `folder`, unless that would be three levels below `root`.
+    With `always`, so is that of a single column that the config names.
     """
     parts = data.by_column(config.used_columns)
     if len(parts) == 1:
-        return [(folder, config, data)]
+        if not (always and data.options.outcome_columns):
+            return [(folder, config, data)]
+        column = data.find_column(*parts).name
+        parts = {column: replace(data, name=f"{data.name}/{column}")}
     found: dict[str, tuple[Path, Config, Dataset]] = {}
     for column, part in parts.items():
         name = file_name(column)

@@ -60,12 +60,12 @@ def load_run(folder: Path) -> StoredRun | None:
 
 
 def run_folders(results_dir: Path) -> list[Path]:
-    """Return the folders with a journal: those inside `results_dir`, or else itself.
+    """Return the folders with a journal: `results_dir` itself, and those inside it.
 
-    A config that lists datasets has a folder for each inside its own.
+    A config that lists datasets or columns has a folder for each inside its own.
     """
     inside = sorted([*results_dir.glob(f"*/{JOURNAL}"), *results_dir.glob(f"*/*/{JOURNAL}")])
-    return [path.parent for path in inside or results_dir.glob(JOURNAL)]
+    return [path.parent for path in (*results_dir.glob(JOURNAL), *inside)]
 
 
 def load_runs(results_dir: Path) -> list[StoredRun]:

@@ -1,5 +1,6 @@
 """Running an experiment's missing tasks into its journal."""
 
+import warnings
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from halting.analysis.survey import survey_pairs
+from halting.errors import HaltingWarning
 from halting.experiments.experiment import Experiment, Task
 from halting.experiments.journal import (
     Entry,
@@ -60,6 +62,13 @@ def run_experiment(
         left = tasks_left(experiment, stored, sample)
         surveying = experiment.config.pair_survey and stored.survey is None and sample is None
         last = next((e for e in reversed(entries + borrowed) if isinstance(e, RunEntry)), None)
+        if last and last.dataset.digest != entry.dataset.digest:
+            warnings.warn(
+                f"{folder} held results on other graphs, classes or targets. Their tables are "
+                "replaced. Their records stay, and return if you run on that data again.",
+                HaltingWarning,
+                stacklevel=2,
+            )
         # A finished run is left as it is, wherever and whenever it is run again.
         current = last == entry if left or surveying else _asks_the_same(last, entry)
         if left or surveying or not last or select(folder, last, entries).records != stored.records:

@@ -15,7 +15,7 @@ from halting.parameters import as_float
 SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 # How R, pandas, databases and people write that a cell has no value of its own.
 NO_VALUE = {"NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NULL", "\\N", "?", '"', *SPREADSHEET_ERRORS}
-_NO_RESULT = {"-", "–", "ND", "N.D.", "n.d.", "nd", "NT"}  # in a column of numbers
+_NO_RESULT = {"-", "–", "ND", "N.D.", "n.d.", "nd", "NT", "na", "n.a."}  # of a measurement
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
@@ -94,7 +94,11 @@ def missing_classes(classes: Iterable[Hashable]) -> set[Hashable]:
         return distinct - rest
     if len(others := distinct - marks) < 2 and marks == {"NA"}:
         return set()
-    return marks if all(is_number(str(value)) for value in others) else marks & NO_VALUE
+    if all(is_number(str(value)) for value in others):
+        return marks
+    # Among signs or codes, such as + or WA, the marks - and NT are classes too.
+    is_coded = len(rest) < 2 or any(re.fullmatch(r"[-+/±]+|[A-Z]{2}", str(one)) for one in rest)
+    return marks & NO_VALUE | (set() if is_coded else distinct & _NO_RESULT)
 
 
 def is_gap(cell: Any) -> bool:

@@ -5,6 +5,7 @@ from math import inf
 
 import numpy as np
 
+from halting.models.mismatch import listed
 from halting.models.model import Model
 from halting.models.tables import describe_positive, gathered
 from halting.selection.choice import choose, grid_edges
@@ -61,6 +62,8 @@ def _notes(
         yield (
             f"The positive class is {str(model.positive)!r}." if brief else describe_positive(model)
         )
+    elif brief and not model.is_regressor:
+        yield f"There are {len(model.classes)} classes: {listed(list(model.classes.tolist()))}."
     if brief and any(-inf in one.inner_scores for one in candidates):
         yield "Some values of C were left out, as their fits did not converge."
     if len(candidates) * len(problem.costs) > 1 and not brief:

@@ -173,7 +173,7 @@ def _describe_unfamiliar(model: Model, count: int, total: int) -> str:
     effect = "a larger sd" if model.is_regressor else "probabilities nearer to the classes' shares"
     return (
         f"Unlike all the training graphs: {count:,} of {total:,}. Such rows are "
-        f"marked in the column 'unfamiliar', and have {effect}."
+        f"marked as unfamiliar, and have {effect}."
     )
 
 

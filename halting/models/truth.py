@@ -2,17 +2,18 @@
 
 import warnings
 from array import array
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import compress
 from zlib import crc32
 
 import numpy as np
 
-from halting.arrays import Floats
+from halting.arrays import Floats, Indices
 from halting.datasets import Dataset
 from halting.errors import HaltingError, HaltingWarning
 from halting.graphs import Graphs
+from halting.graphs.repeats import identical
 from halting.io.cells import NO_VALUE, as_labels, is_number
 from halting.io.tables import Column, find_names
 from halting.models.mismatch import NAMED, listed
@@ -29,11 +30,11 @@ def truth_names(model: Model) -> tuple[str, ...]:
     return (name,) if name else () if model.is_regressor else ("class", "label")
 
 
-def _marks(graphs: Graphs, ids: Sequence[str]) -> Iterator[Hashable]:
-    """Yield each id with a hash of the graph's labels and degrees, since ids may be row numbers."""
+def _marks(graphs: Graphs) -> np.ndarray:
+    """Return a quick hash of each graph's labels and degrees."""
     hashes = np.array([crc32(repr(label).encode()) for label in graphs.vertex_alphabet], float)
     terms = hashes[graphs.vertex_labels] % 2**16 * (graphs.degrees + 1) ** 2
-    return zip(ids, np.bincount(graphs.owners, terms, len(graphs)).tolist(), strict=True)
+    return np.bincount(graphs.owners, terms, len(graphs))
 
 
 class Scorecard:
@@ -64,13 +65,26 @@ class Scorecard:
         rows = np.column_stack([truth, answers.predicted, *scores])[~np.isnan(truth)]
         self._numbers.frombytes(rows.tobytes())
         self._name, self._rows = column.name, self._rows + len(rows)
-        scored = compress(_marks(data.graphs, data.ids), ~np.isnan(truth))
-        self._learnt += sum(mark in self._training_marks for mark in scored)
+        self._learnt += self._count_learnt(data, np.flatnonzero(~np.isnan(truth)))
 
     @cached_property
-    def _training_marks(self) -> set[Hashable]:
-        domain = self._model.domain
-        return set(_marks(domain.graphs, domain.ids)) if domain else set()
+    def _training_marks(self) -> np.ndarray:
+        return _marks(self._model.domain.graphs) if self._model.domain else np.empty(0)
+
+    def _count_learnt(self, data: Dataset, rows: Indices) -> int:
+        """Count the training graphs among some rows."""
+        marks, domain = _marks(data.graphs)[rows], self._model.domain
+        rows = rows[np.isin(marks, self._training_marks)]
+        known = np.flatnonzero(np.isin(self._training_marks, marks))
+        if domain is None or not len(rows):
+            return 0
+        joined = Graphs.concatenate([domain.graphs[known], data.graphs[rows].using(())])
+        keys: list[Hashable] = identical(joined).tolist()
+        if self._model.setting.uses:  # attributes or weights, which the domain does not keep
+            ids = [domain.ids[row] for row in known] + [data.ids[row] for row in rows]
+            keys = list(zip(keys, ids, strict=True))
+        learnt = set(keys[: len(known)])
+        return sum(key in learnt for key in keys[len(known) :])
 
     def verdict(self, n_graphs: int) -> str | None:
         """Return the line that gives the score beside the baseline's, if there is a score."""

@@ -40,7 +40,8 @@ class _Column:
 
     def accepts(self, run: StoredRun) -> bool:
         """Return whether a run has the same folds, and no other search under a name in use."""
-        return all(
+        outcomes = {one.entry.dataset.name.partition("/")[2] for one in (run, *self.runs)}
+        return len(outcomes - {""}) < 2 and all(
             _identity(run) == _identity(other)
             and all(
                 _keys(run, kernel) == _keys(other, kernel)
@@ -143,7 +144,7 @@ class Scoreboard:
         found = [one for one in self._columns if one.name == dataset] or [
             one
             for one in self._columns
-            if one.runs[0].entry.dataset.name.casefold() == dataset.casefold()
+            if f"{one.runs[0].entry.dataset.name}/".casefold().startswith(f"{dataset}/".casefold())
         ]
         if len(found) == 1:
             return found[0]
@@ -265,12 +266,23 @@ def _columns(runs: Iterable[StoredRun]) -> list[_Column]:
             column = next((one for one in columns if one.accepts(run)), None) or _Column()
             columns += [] if column.runs else [column]
             column.add(run, cells)
-    names = [wording.graphs_name(column.runs[0]) for column in columns]
-    for column, name in zip(columns, names, strict=True):
-        # The folder of one of several listed datasets is named after it, and its parent is not.
-        folder = column.runs[0].folder.resolve()
-        twins = sum(c.runs[0].folder.resolve().name == folder.name for c in columns) > 1
-        listed = twins or (folder.parent / "scores.csv").exists()
-        origin = folder.parent.name if listed else folder.name
-        column.name = name if names.count(name) == 1 else f"{name} ({origin})"
+    by_name: dict[str, list[_Column]] = {}
+    for column in columns:
+        by_name.setdefault(wording.graphs_name(column.runs[0]), []).append(column)
+    for name, alike in by_name.items():
+        origins = _differences([column.runs[0].folder.resolve().parts for column in alike])
+        for column, origin in zip(alike, origins, strict=True):
+            column.name = f"{name} ({origin})" if origin else name
     return columns
+
+
+def _differences(paths: Sequence[tuple[str, ...]]) -> list[str]:
+    """Return paths without the start and the end that all have.
+
+    >>> _differences([("results", "plain", "MUTAG"), ("results", "scaled", "MUTAG")])
+    ['plain', 'scaled']
+    """
+    for at, rest in ((-1, slice(-1)), (0, slice(1, None))):
+        while all(paths) and len({path[at] for path in paths}) == 1:
+            paths = [path[rest] for path in paths]
+    return ["/".join(path) for path in paths]

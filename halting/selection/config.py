@@ -1,6 +1,7 @@
 """An experiment's config: finding it, reading it, and checking each key."""
 
 import json
+import re
 from dataclasses import fields
 from itertools import product
 from pathlib import Path
@@ -153,8 +154,10 @@ class Config(BaseModel):
     @field_validator("descriptors", mode="before")
     @classmethod
     def _names_as_flag(cls, value: Any) -> Any:
-        """Read ``temperature,pH``."""
-        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+        """Read ``temperature,pH``. A comma in brackets is part of a name."""
+        if not isinstance(value, str):
+            return value
+        return [name.strip() for name in re.split(r",(?![^(\[]*[)\]])", value)]
 
     @field_validator("descriptors")
     @classmethod

@@ -244,8 +244,8 @@ class Folds:
             sizes = splits.class_spread
         if (filled := max(int(sizes.min()), 2)) < n_folds:
             warnings.warn(
-                f"The class {str(classes[sizes.argmin()])!r} can fill only {filled} folds, so "
-                f"there are {filled} instead of {n_folds}.",
+                f"{splits.name}: the class {str(classes[sizes.argmin()])!r} can fill only {filled} "
+                f"folds, so there are {filled} instead of {n_folds}.",
                 HaltingWarning,
                 stacklevel=3,
             )

@@ -110,7 +110,7 @@ def test_a_run_has_the_records_of_each_column_alone(run, table):
     Path("c.yaml").write_text("dataset: d.csv\ntarget_column: [a, b]\nrepetitions: 1")
     run(f"run --config c.yaml {NESTED}")
     run(f"run d.csv {NESTED} --target-column b --skip-invalid")
-    both, alone = (load_run(Path("results", name)).records for name in ("c/b", "d"))
+    both, alone = (load_run(Path("results", name)).records for name in ("c/b", "d/b"))
     assert {t: r.scores.value for t, r in both.items()} == {
         t: r.scores.value for t, r in alone.items()
     }
@@ -138,7 +138,7 @@ def test_descriptors_are_scaled_on_each_training_part(run, table, method):
     flags = f"d.csv {WL} --outer-folds 3 --target-column y --descriptors T,u --method {method}"
     run(f"run {flags} -p descriptor_weight=0.01,1")
     run(f"folds {flags} -o f.json")
-    folds, stored = json.loads(Path("f.json").read_text()), load_run(Path("results/d"))
+    folds, stored = json.loads(Path("f.json").read_text()), load_run(Path("results/d/y"))
     weights = {one.key: one.descriptor_weight for one in stored.entry.series}
     assert len(stored.records) == 6
     for (key, _, fold), record in stored.records.items():
@@ -158,7 +158,7 @@ def test_changed_descriptors_retire_their_records(run, table):
     assert "nothing to recompute" in run(line)
     table.assign(u=table["T"]).to_csv("d.csv", index=False)
     assert "nothing to recompute" not in run(line)
-    assert pd.read_csv("results/d/scores.csv")["mean"].item() < 0.2
+    assert pd.read_csv("results/d/y/scores.csv")["mean"].item() < 0.2
 
 
 @pytest.mark.parametrize("method", ["gram", "features", "landmarks"])
@@ -289,3 +289,66 @@ def test_a_stored_file_gives_what_it_gave(tmp_path):
         np.savez(tmp_path / "cut.npz", **dict(file) | {"1/descriptor_support": np.zeros((1, 1))})
     with pytest.raises(HaltingError, match="damaged"):
         load_models(tmp_path / "cut.npz")
+
+
+def table_of(run, folders):
+    run(f"table {folders} -o t.csv")
+    return pd.read_csv("t.csv").query("kernel != 'baseline'").set_index("dataset")["mean"]
+
+
+def test_single_columns_keep_their_own_tables_and_replace_those_of_a_changed_file(run, table):
+    run(f"run d.csv {NESTED} --target-column y --target-column u")
+    before = table_of(run, "results/d")
+    table.assign(y=10 * table["y"]).to_csv("d.csv", index=False)
+    said = run(f"run d.csv {NESTED} --target-column y")
+    assert "other graphs" in said and "d/y" in said
+    assert "other graphs" not in run(f"run d.csv {NESTED} --target-column T")
+    after = table_of(run, "results/d")
+    assert sorted(after.index) == ["d/T", "d/u", "d/y"]
+    assert (after["d/y"], after["d/u"]) == pytest.approx((10 * before["d/y"], before["d/u"]), 1e-3)
+
+
+def test_a_folders_own_run_is_shown_beside_those_inside_it(run, table):
+    table.assign(**{"class": table["hot"]}).to_csv("d.csv", index=False)
+    run(f"run d.csv {NESTED} --class-column band")
+    run(f"run d.csv {NESTED}")
+    assert table_of(run, "results/d").index.tolist() == ["d", "d/band"]
+    run("plot --results-dir results/d")
+    assert "d/band" in Path("results/d/README.md").read_text()
+    assert Path("results/d/accuracy.csv").exists()
+
+
+def test_a_table_tells_apart_equal_columns_and_runs_with_descriptors(run, table):
+    table.assign(twin=table["y"]).to_csv("d.csv", index=False)
+    command = f"run d.csv {NESTED} --target-column y --target-column twin --results-dir"
+    run(f"{command} plain")
+    run(f"{command} warm --descriptors T")
+    names = {f"d/{column} ({folder})" for column in ("y", "twin") for folder in ("plain", "warm")}
+    assert set(table_of(run, "plain warm").index) == names
+
+
+@pytest.mark.parametrize(
+    ("names", "mark", "is_gap"),
+    [
+        *((("active", "idle"), mark, True) for mark in ("n.d.", "-", "NT", "na")),
+        (("+", "++"), "-", False),
+        (("WA", "SA"), "NT", False),
+    ],
+)
+def test_marks_among_words_are_gaps(run, table, names, mark, is_gap):
+    table.assign(k=[*names, mark] * 20).to_csv("d.csv", index=False)
+    said = run(f"train d.csv {WL} -j 1 -o m.npz --class-column k --class-column hot")
+    assert (mark in load_models("m.npz")["k"].classes) != is_gap
+    assert (repr(mark) in said) != is_gap
+
+
+def test_training_molecules_are_known_under_other_ids_and_spellings(run, table):
+    run(f"train d.csv {WL} -j 1 -o m.npz --target-column y")
+    Path("new.csv").write_text("id,smiles,y\na,OCCC,1\nb,SCC,2\nc,CCOC,3\nd,CC(C)O,3\n")
+    assert "2 were in training" in run("predict m.npz new.csv -o p.csv")
+
+
+def test_a_descriptor_may_have_a_comma_in_brackets(run, table):
+    table.rename(columns={"T": "T(K,mean)"}).to_csv("d.csv", index=False)
+    run(f"train d.csv {WL} -j 1 -o m.npz --target-column y --descriptors T(K,mean),u")
+    assert load_model("m.npz").descriptors == ("T(K,mean)", "u")
