@@ -1,6 +1,5 @@
 """``halting train``, ``predict`` and ``explain``."""
 
-import gc
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from halting.cli.interrupts import stop_at_once
-from halting.cli.options import OUTCOMES, Loader, dataset_options, jobs_option
+from halting.cli.options import OUTCOMES, Loader, dataset_options, importing, jobs_option
 from halting.cli.outputs import output_option, require_new_output
 from halting.cli.search import search_config, search_options
 from halting.errors import HaltingError, HaltingWarning, suggest
@@ -125,14 +124,10 @@ def predict_command(
     load: Loader, model: Path, output: Path, scores: bool, jobs: int | None
 ) -> None:
     """Predict the class or value of each graph of DATASET with a MODEL from 'halting train'."""
-    from halting.io.files import shown
-    from halting.io.text import without_cycle_collection
-
-    # Imports are most of a short run, and the collector would walk their objects again and again.
-    with without_cycle_collection():
+    with importing():
+        from halting.io.files import shown
         from halting.models.tables import write_predictions
 
-        gc.freeze()
     require_new_output(output)
     with _predictors(model, load, jobs, explaining=False) as (predictors, batches):
         count, notes = write_predictions(output, predictors, batches, scores=scores)

@@ -1,6 +1,8 @@
 """Arguments and options that several commands share."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -131,3 +133,13 @@ def dataset_options(command: Callable[..., Any], required: bool = True) -> Calla
     for option in reversed([*shared, *flags, header_option, decimal_option]):
         decorated = option(decorated)
     return decorated
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Keep the collector off what this block imports, which is much of a short command's time."""
+    from halting.io.text import without_cycle_collection
+
+    with without_cycle_collection():
+        yield
+        gc.freeze()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from halting.cli.options import results_dir_option
+from halting.cli.options import importing, results_dir_option
 from halting.cli.outputs import output_option, require_new_output
 from halting.io.files import shown
 
@@ -21,7 +21,8 @@ def plot_command(results_dir: Path, jobs: int | None) -> None:
 
     It needs no dataset, and shows what a partial run has so far.
     """
-    from halting.report.build import build_report
+    with importing():
+        from halting.report.build import build_report
 
     click.echo(build_report(results_dir, jobs))
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from halting.cli.interrupts import stop_at_once
-from halting.cli.options import Loader, dataset_options, jobs_option, results_dir_option
+from halting.cli.options import Loader, dataset_options, importing, jobs_option, results_dir_option
 from halting.cli.outputs import output_option, require_new_output
 from halting.cli.search import search_config, search_options
 from halting.errors import HaltingError
@@ -68,7 +68,8 @@ def run_command(
     the flags overrule a config.
     """
     # A mistake in a config need not wait for the imports below.
-    configs, grids = _read_configs(load, names, flags, results_dir)
+    with importing():
+        configs, grids = _read_configs(load, names, flags, results_dir)
 
     from halting.experiments.experiment import Experiment, by_column, load_data
     from halting.experiments.journal import JOURNAL

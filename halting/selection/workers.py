@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from threading import Event
 from typing import Any, TypeVar
 
 from halting.arrays import Floats
 from halting.kernels.sharing import Pass
 from halting.resources import job_count
-from halting.svm.interrupts import obey
+from halting.svm.interrupts import Stop
 
 Tag = TypeVar("Tag")
 
@@ -67,8 +66,8 @@ class _Threads(ThreadPoolExecutor, Workers):
 @contextmanager
 def local_executor(n_jobs: int | None) -> Iterator[Workers]:
     """Run tasks on threads, which share the Gram matrices; the solvers release the GIL."""
-    stop = Event()
-    threads = _Threads(job_count(n_jobs), initializer=obey, initargs=(stop,))
+    stop = Stop()
+    threads = _Threads(job_count(n_jobs), initializer=stop.obey)
     try:
         yield threads
     finally:

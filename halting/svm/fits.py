@@ -48,7 +48,7 @@ class Fits(NamedTuple):
 
     def of_set(self, number: int, classes: Indices) -> "Fits":
         """Return the fits of one training set, for the pairs of the `classes` that it has."""
-        present = np.isin(self.pairs, classes).all(axis=1)
+        present = np.bincount(classes, minlength=self.paired.shape[1])[self.pairs].all(axis=1)
         rows = slice(None) if present.all() else present
         return self._replace(
             pairs=self.pairs[rows],

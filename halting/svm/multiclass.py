@@ -32,13 +32,12 @@ def sides(pairs: ArrayLike, n_classes: int) -> csr_array:
     return csr_array((signs, columns, starts), (len(columns) // 2, n_classes))
 
 
-def count_votes(decisions: Floats, pairs: ArrayLike, n_classes: int) -> Floats:
+def count_votes(decisions: Floats, pairs: ArrayLike, n_classes: int) -> Indices:
     """Turn decision values (…, n_pairs), positive for a pair's first class, into (…, n_classes)."""
-    wins = (decisions > 0).reshape(-1, decisions.shape[-1])
-    # Each pair's vote goes to its second class, and is moved if the first wins.
-    votes = np.bincount(np.asarray(pairs)[:, 1], minlength=n_classes) + wins @ sides(
-        pairs, n_classes
-    )
+    first, second = np.transpose(pairs)
+    chosen = np.where(decisions > 0, first, second).reshape(-1, len(first))
+    chosen += n_classes * np.arange(len(chosen))[:, None]
+    votes = np.bincount(chosen.ravel(), minlength=n_classes * len(chosen))
     return votes.reshape(*decisions.shape[:-1], n_classes)
 
 

@@ -145,6 +145,19 @@ def test_leaving_an_executor_ends_the_fits_of_its_threads():
     assert isinstance(future.exception(60), CancelledError)
 
 
+def test_a_worker_solves_on_its_own_thread_whose_time_the_records_state():
+    gram, y, _ = random_problem("plain", 0)
+    others = []
+    with local_executor(1) as workers:
+        workers.submit(int).result()
+        threading.settrace(lambda *_: others.append(threading.current_thread()))
+        try:
+            workers.submit(two_classes(gram, y).fit, y != 0, COSTS).result()
+        finally:
+            threading.settrace(None)
+    assert not others
+
+
 def test_held_out_classes_cannot_leak():
     gram, y, _ = random_problem("conflicts", 1, n=60)
     train = np.arange(60) % 5 != 0
