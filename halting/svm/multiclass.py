@@ -34,8 +34,8 @@ def sides(pairs: ArrayLike, n_classes: int) -> csr_array:
 
 def count_votes(decisions: Floats, pairs: ArrayLike, n_classes: int) -> Indices:
     """Turn decision values (…, n_pairs), positive for a pair's first class, into (…, n_classes)."""
-    first, second = np.transpose(pairs)
-    chosen = np.where(decisions > 0, first, second).reshape(-1, len(first))
+    ends = np.asarray(pairs)
+    chosen = np.where(decisions.reshape(-1, len(ends)) > 0, ends[:, 0], ends[:, 1])
     chosen += n_classes * np.arange(len(chosen))[:, None]
     votes = np.bincount(chosen.ravel(), minlength=n_classes * len(chosen))
     return votes.reshape(*decisions.shape[:-1], n_classes)
