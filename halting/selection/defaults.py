@@ -9,7 +9,6 @@ import numpy as np
 from halting.arrays import Indices
 from halting.datasets import Dataset
 from halting.errors import HaltingError, suggest
-from halting.graphs import Graphs
 from halting.parameters import as_float
 from halting.selection.config import Config
 from halting.selection.metrics import UNEQUAL_SHARE
@@ -33,6 +32,8 @@ _LARGE_FOLDS = 3  # each holds thousands of graphs
 _LARGE_ROUNDS = [1, 2, 3, 4]
 _LARGE_COSTS = (0.125, 0.5, 2.0, 8.0)
 _LARGE_RIDGE_COSTS = (0.5, 2.0, 8.0, 32.0, 128.0)
+# Columns cannot share their fits. With more values than this in all, they search fewer kernels.
+_MANY_VALUES = 20_000
 
 
 def coded(data: Dataset, positive: str | None) -> tuple[np.ndarray, Indices]:
@@ -103,10 +104,10 @@ def fold_keys(config: Config, splits: Splits) -> dict[str, Any]:
 
 
 def training_keys(
-    config: Config, graphs: Graphs, grids: dict[str, Any], *, regression: bool, large: bool
+    config: Config, data: Dataset, grids: dict[str, Any], *, regression: bool, large: bool
 ) -> dict[str, Any]:
     """Return what ``train`` searches without a config file. The user's `grids` and keys win."""
-    edges = ["unlabelled", "labelled"][: len(graphs.edge_alphabet) or 1]
+    edges = ["unlabelled", "labelled"][: len(data.graphs.edge_alphabet) or 1]
     keys: dict[str, Any]
     if large:
         keys = {
@@ -116,8 +117,10 @@ def training_keys(
             "inner_folds": _LARGE_FOLDS,
         }
     else:
-        grids = {"iterations": _ROUNDS, "edges": edges} | grids
+        many = data.whole is not None and data.filled.sum() > _MANY_VALUES
+        grids = {"iterations": _ROUNDS, "edges": edges[-1:] if many else edges} | grids
         scaled = grids if config.sets("normalize") else grids | {"normalize": True}
-        kernels = {ASSIGNMENT: grids} if regression else {DEFAULT_KERNEL: grids, ASSIGNMENT: scaled}
+        kernels = {} if regression or many else {DEFAULT_KERNEL: grids}
+        kernels[ASSIGNMENT] = grids if regression else scaled
         keys = {"kernels": kernels, "inner_folds": _FOLDS}
     return {key: value for key, value in keys.items() if not config.sets(key)}

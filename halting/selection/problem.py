@@ -101,7 +101,7 @@ class Problem:
         if grids is not None:
             kind = {"regression": metric.regression, "large": self.is_large}
             fillable = keys.get("inner_folds", config.inner_folds)
-            keys |= training_keys(config, data.graphs, grids, **kind)
+            keys |= training_keys(config, data, grids, **kind)
             if nested and not config.sets("inner_folds"):
                 keys["inner_folds"] = min(keys["inner_folds"], fillable)
             if nested and not (config.sets("repetitions") or self.splits.given):

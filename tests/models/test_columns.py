@@ -16,6 +16,8 @@ from halting import HaltingError, HaltingWarning
 from halting.cli import main
 from halting.experiments.results import load_run
 from halting.models import load_model, load_models, save_model
+from halting.selection.config import Config
+from halting.selection.problem import Problem
 
 pytest.importorskip("rdkit")
 
@@ -352,3 +354,14 @@ def test_a_descriptor_may_have_a_comma_in_brackets(run, table):
     table.rename(columns={"T": "T(K,mean)"}).to_csv("d.csv", index=False)
     run(f"train d.csv {WL} -j 1 -o m.npz --target-column y --descriptors T(K,mean),u")
     assert load_model("m.npz").descriptors == ("T(K,mean)", "u")
+
+
+@pytest.mark.parametrize(("n_columns", "settings"), [(40, 10), (41, 5)])
+def test_very_many_values_get_a_smaller_default_search(run, n_columns, settings):
+    rng, names = np.random.default_rng(0), [f"c{k}" for k in range(n_columns)]
+    frame = pd.DataFrame(rng.integers(2, size=(500, n_columns)), columns=names)
+    frame.assign(smiles=["C" * (1 + k % 9) + "O" for k in range(500)]).to_csv("d.csv", index=False)
+    data = halting.load_dataset("d.csv", class_column=names).by_column()["c0"]
+    points = Problem(data, Config(dataset="d.csv"), {}).points
+    assert len(points) == settings
+    assert sum(normalize for _, normalize in points) == 5
