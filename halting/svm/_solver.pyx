@@ -35,9 +35,6 @@ cdef double SHARING_PAYS = 1.0 / 12  # ... if free² · fits is this share of n�
 cdef double STALE = 0.15, STALE_ALONE = 0.7
 # A fold's own solution is far from a shared origin, which makes each pivot this much dearer.
 cdef double FAR_FROM_ORIGIN = 1.3
-# What Newton's method costs in pair steps, for each free sample: a fixed part, a part for each
-# sample, and a part for each sample that the fits of one cost share. Measured on NCI1.
-cdef double NEWTON_FIXED = 8, NEWTON_OWN = 1.0 / 1000, NEWTON_SHARED = 1.0 / 60
 # With whole-number features, many graphs lie exactly on the boundary. LIBSVM's rule gives those to
 # the second class, but rounding, and so the BLAS, would decide first. So the bias is lowered by
 # this share of the margin, or of the largest training decision if that is less.
@@ -52,6 +49,15 @@ def fit_pairs(job, fits):
         for pair in range(path.pairs.shape[0]):
             if not path.problem.is_cancelled():
                 path.fit_pair(pair)
+
+
+cdef inline double newton_cost(double n, double n_fits) noexcept nogil:
+    """Return what Newton's method costs for each free sample, in pair steps on n samples.
+
+    The first term is its overhead, and the last is what the fits of one cost share. The form and
+    the numbers were fitted to timings on ENZYMES and NCI1.
+    """
+    return min(8.0, 6000 / n) + n / 2000 + n / (60 * n_fits * n_fits)
 
 
 def judge(gram, y, low, high, const double[::1] beta):
@@ -169,7 +175,7 @@ cdef class Path:
                 self.start,
                 self.point,
                 HEAD_START * n if s == WHOLE else 0,
-                NEWTON_FIXED + n * (NEWTON_OWN + NEWTON_SHARED / n_fits),
+                newton_cost(n, n_fits),
             )
             if not smo:
                 start_near(self.problem, self.point, self.start)
