@@ -122,7 +122,7 @@ class Scorecard:
             f"{metric.title} against {self._name!r}, on {share} graph{'s' * (n_graphs > 1)}: "
             f"{metric.format(self.score[1])}. Baseline, {constant} of {source}: "
             f"{metric.format(metric.baseline(known, truth))}."
-            + f" Of these graphs, {self._learnt:,} were in training, which flatters the score."
+            + f" Training saw {self._learnt:,} of these graphs, which flatters the score."
             * bool(self._learnt)
         )
 

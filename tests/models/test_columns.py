@@ -347,7 +347,7 @@ def test_marks_among_words_are_gaps(run, table, names, mark, is_gap):
 def test_training_molecules_are_known_under_other_ids_and_spellings(run, table):
     run(f"train d.csv {WL} -j 1 -o m.npz --target-column y")
     Path("new.csv").write_text("id,smiles,y\na,OCCC,1\nb,SCC,2\nc,CCOC,3\nd,CC(C)O,3\n")
-    assert "2 were in training" in run("predict m.npz new.csv -o p.csv")
+    assert "saw 2 of" in run("predict m.npz new.csv -o p.csv")
 
 
 def test_a_descriptor_may_have_a_comma_in_brackets(run, table):

@@ -221,7 +221,7 @@ def test_true_values_are_scored_beside_the_baseline(run, table, monkeypatch, fla
     line = result.stdout.splitlines()[-1]
     printed = list(map(float, re.findall(r": (\d+\.\d+)", line)))
     assert printed == pytest.approx(expected, rel=2e-3)
-    assert "32 of 35" in line and "2 were in training" in line
+    assert "32 of 35" in line and "saw 2 of" in line
     assert "not scored: '>3'." in result.stderr
     assert repr(column) not in re.search("not using (.*)", result.stderr)[1]
 
