@@ -39,7 +39,7 @@ def main():
     ]:
         plain = [graph.to_networkx() for graph in graphs[:size]]
         expected, their_time = timed(theirs, list(grakel.graph_from_networkx(plain, "label")))
-        ours.set_params(n_jobs=1).fit_transform(graphs[:5])  # Loads the compiled code.
+        ours.set_params(n_jobs=1).fit_transform(graphs[:5])  # imports what it needs
         matrix, our_time = timed(ours, graphs[:size])
         np.testing.assert_array_equal(matrix, expected)
         ratio = their_time / our_time

@@ -65,7 +65,7 @@ def run(method, path, repeats):
     """Return the result, the least CPU time and the process's peak memory."""
     weights = sparse.load_npz(path)
     block = np.random.default_rng(1).standard_normal((weights.shape[0], VECTORS))
-    method(random_graph(100, 500), block[:100])  # imports and compilation
+    method(random_graph(100, 500), block[:100])  # imports what it needs
     seconds = []
     with threadpool_limits(1):
         for _ in range(repeats):

@@ -40,7 +40,7 @@ def timed(function, *arguments, **options):
 
 
 def main(vertices=20_000, dense_vertices=5000):
-    rank(*problem(600), permutations=8)  # compiles
+    rank(*problem(600), permutations=8)  # imports what it needs
     large = problem(vertices)
     print(f"{vertices:,} vertices, {EDGES_PER_VERTEX * vertices:,} edges")
     # σ = 100 leaves nothing to rank by on such a graph, and warns. It shows the highest cost.

@@ -3,7 +3,7 @@
 Usage: python benchmarks/vertex_learning.py [VERTICES [LABELS [CLASSES]]]
 
 The graph is random with five edges a vertex, of which four in five stay within a class. The time
-covers the whole command, with reading and writing, after a small run that compiles.
+covers the whole command, with reading and writing, after a small run that does the imports.
 """
 
 import os
